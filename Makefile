@@ -1,0 +1,29 @@
+BIN := .venv/bin
+
+.PHONY: demo test lint bench setup pins
+
+demo: setup
+	@$(BIN)/envlab demo
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@for file in data/tasks/*/hidden/evaluate.py judge/tasks/starter/hidden/evaluate.py; do \
+		echo "mypy $$file"; $(BIN)/mypy "$$file" || exit 1; \
+	done
+	$(BIN)/lint-imports --no-cache
+
+bench: setup
+	$(BIN)/python tests/benchmarks/speed.py
+
+setup:
+	@sh scripts/setup.sh
+
+# Pin the newest versions that pyproject.toml allows.
+pins: setup
+	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable '.[dev]'
+	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -1,0 +1,56 @@
+"""Where work happens: start runs, look at them, and grade.
+
+>>> run = envkernel.run("circle-packing", time="30s", seed=1)
+>>> run.status, run.best_score
+
+The names load on first use, so that the command line and the kernel start quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from envkernel.api import (
+        best,
+        check_task,
+        doctor,
+        grade,
+        new_task,
+        open_run,
+        report,
+        run,
+        runs,
+        start,
+        tasks,
+    )
+    from envkernel.handle import Run
+    from judge.errors import BadInput, LabError
+
+__all__ = [
+    "BadInput",
+    "LabError",
+    "Run",
+    "best",
+    "check_task",
+    "doctor",
+    "grade",
+    "new_task",
+    "open_run",
+    "report",
+    "run",
+    "runs",
+    "start",
+    "tasks",
+]
+
+_HOMES = {"BadInput": "judge.errors", "LabError": "judge.errors", "Run": "envkernel.handle"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'envkernel' has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, "envkernel.api")), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

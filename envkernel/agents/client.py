@@ -1,0 +1,22 @@
+"""A Jupyter client, such as bare papermill, in the place of an agent."""
+
+import asyncio
+
+from judge.errors import LabError
+
+
+class JupyterClient:
+    """The client drives the kernel by itself. The session lasts until it lets go."""
+
+    def __init__(self) -> None:
+        self.released = asyncio.Event()
+        self._failure = ""
+
+    async def release(self, failure: str = "") -> None:
+        self._failure = failure
+        self.released.set()
+
+    async def work(self, session: object) -> None:
+        await self.released.wait()
+        if self._failure:
+            raise LabError(self._failure)

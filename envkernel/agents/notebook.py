@@ -1,0 +1,61 @@
+"""A notebook as the agent: papermill on the host, driving the session's kernel."""
+
+import asyncio
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from envkernel.agents.base import AgentOptions
+from envkernel.agents.notebook_file import read_notebook
+from envkernel.aio import cancel, first
+from envkernel.supervisor.helpers import papermill
+from envkernel.supervisor.session import Session
+from judge.errors import BadInput, LabError, nearest
+
+
+class NotebookAgent:
+    def __init__(self, path: str, options: AgentOptions) -> None:
+        self._path = Path(path).expanduser()
+        self._notebook = read_notebook(self._path)
+        self._parameters = self._choose_parameters(options)
+
+    async def work(self, session: Session) -> None:
+        copy = session.scratch / f"{session.name}.ipynb"
+        copy.write_text(json.dumps(self._notebook))
+        async with papermill() as driver:
+            connection = await session.kernel.start()
+            execution = asyncio.create_task(driver.execute(copy, connection, self._parameters))
+            try:
+                await first(execution, session.kernel.wait())
+                if not execution.done():
+                    raise LabError(f"{self._path.name}: {(await session.kernel.wait()).reason}")
+            finally:
+                await cancel(execution)
+        if error := execution.result():
+            raise LabError(f"{self._path.name}: {error}")
+
+    def _choose_parameters(self, options: AgentOptions) -> dict[str, Any]:
+        """The user's parameters, and the seed if the notebook has a use for one."""
+        code = [cell for cell in self._notebook["cells"] if cell["cell_type"] == "code"]
+        used = {word for cell in code for word in re.findall(r"\w+", cell["source"])}
+        defaults = "\n".join(c["source"] for c in code if "parameters" in c["metadata"]["tags"])
+        declared = re.findall(r"^(\w+) *[:=]", defaults, re.MULTILINE)
+        for name in options.params.keys() - used:
+            if meant := nearest(name, declared):
+                raise BadInput(f"{self._path} has no parameter '{name}'. Did you mean '{meant}'?")
+        return ({"seed": options.seed} if "seed" in used else {}) | options.params
+
+
+class BaselineAgent(NotebookAgent):
+    """The task's own baseline.ipynb."""
+
+    def __init__(self, argument: str, options: AgentOptions) -> None:
+        if argument:
+            raise BadInput("The agent 'baseline' takes no argument. Use -p NAME VALUE.")
+        if options.task.baseline is None:
+            raise BadInput(
+                f"{options.task.path} has no baseline.ipynb. Choose an agent with --agent: "
+                "a notebook, or 'cmd:COMMAND'."
+            )
+        super().__init__(str(options.task.baseline), options)

@@ -1,0 +1,147 @@
+"""The Python API. The command line is a thin layer over it.
+
+A task is a bundled name or a path. A run is an id, a unique start or end of one, or "last".
+`home` is the lab home, by default $ENVLAB_HOME or the nearest `runs` folder.
+"""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from envkernel.aio import run_sync
+from envkernel.client import launch
+from envkernel.grading import check, offline
+from envkernel.handle import Run
+from envkernel.health import check_machine
+from judge.errors import BadInput
+from judge.ledger.export import export_best
+from judge.ledger.history import History
+from judge.ledger.home import Home, RunFolder
+from judge.tasks import catalog, new
+from judge.verdict import Verdict
+
+StrPath = str | os.PathLike[str]
+
+
+def start(
+    task: StrPath,
+    *,
+    agent: StrPath | None = None,
+    time: str | float | None = None,
+    seed: int | None = None,
+    params: Mapping[str, Any] | None = None,
+    workspace: StrPath | None = None,
+    sandbox: str = "auto",
+    detach: bool = False,
+    home: StrPath | None = None,
+) -> Run:
+    """Start a run, and return at once. Without `detach`, it is interrupted if this process ends."""
+    paths = {"task": task, "agent": agent, "workspace": workspace, "home": home}
+    request = {name: os.fspath(path) for name, path in paths.items() if path is not None}
+    options = {"time": time, "seed": seed, "params": dict(params or {}), "sandbox": sandbox}
+    launched = launch({**request, **options, "detach": detach})
+    assert launched.run
+    return Run(launched.run)
+
+
+def run(task: StrPath, **options: Any) -> Run:
+    """Start a run with the options of `start`, and wait for its end. Ctrl-C stops it cleanly."""
+    started = start(task, **options)
+    try:
+        return started.wait()
+    except KeyboardInterrupt:
+        started.stop()
+        raise
+
+
+def open_run(run: StrPath = "last", *, home: StrPath | None = None) -> Run:
+    return Run(Home.find(home).run(os.fspath(run)).path)
+
+
+def runs(*, home: StrPath | None = None) -> list[Run]:
+    """Every run in the lab home, oldest first. For many runs, `judge.connect()` is quicker."""
+    return [Run(Home.find(home).path / run_id) for run_id in _run_ids(home, "true")]
+
+
+def grade(task: StrPath, path: StrPath, *, sandbox: str = "auto") -> Verdict:
+    """Grade a folder, or one file where the task asks for one. This starts no run."""
+
+    async def grade_once() -> Verdict:
+        async with offline.open_judge(catalog.find_task(task), sandbox) as judge:
+            return await offline.grade_path(judge, Path(path))
+
+    return run_sync(grade_once())
+
+
+def best(run_or_task: StrPath, out: StrPath, *, home: StrPath | None = None) -> dict[str, Any]:
+    """Write the best submission, its verdict and the code that produced it into a new folder."""
+    name, lab_home = os.fspath(run_or_task), Home.find(home)
+    try:
+        folders = [lab_home.run(name)]
+    except BadInput as no_run:
+        folders = _runs_of_task(name, lab_home, no_run)
+    return export_best([History(folder) for folder in folders], Path(out))
+
+
+def report(*runs: StrPath, out: StrPath | None = None, home: StrPath | None = None) -> Path:
+    """Write one self-contained page for these runs, by default the last one."""
+    from judge.report import write_report
+
+    opened = {run.id: run for run in (open_run(name, home=home) for name in runs or ["last"])}
+    for each in opened.values():
+        each._complete_files()
+    return write_report(
+        [RunFolder(run.path) for run in opened.values()], Path(out) if out else None
+    )
+
+
+def tasks() -> list[dict[str, Any]]:
+    """The bundled tasks."""
+    return [
+        {
+            "name": task.name,
+            "description": task.manifest.description,
+            "direction": task.manifest.direction,
+            "best_known": task.manifest.score.best_known,
+            "time_s": task.manifest.budget.time,
+            "path": str(task.path),
+        }
+        for task in catalog.bundled()
+    ]
+
+
+def new_task(folder: StrPath) -> Path:
+    """Write a small, working task to edit."""
+    return new.new_task(Path(folder)).path
+
+
+def check_task(task: StrPath, *, sandbox: str = "auto") -> list[check.Finding]:
+    """Check that a task's judge accepts its reference and refuses junk, and that nothing leaks."""
+    return run_sync(check.check_task(catalog.find_task(task), sandbox))
+
+
+def doctor() -> list[check.Finding]:
+    """Check that runs can work on this machine, by trying each part."""
+    return run_sync(check_machine())
+
+
+def _runs_of_task(name: str, home: Home, no_run: BadInput) -> list[RunFolder]:
+    """The runs on the newest version of a task, since scores of two versions do not compare."""
+    if not _run_ids(home.path, "task = ?", name):
+        try:
+            name = catalog.find_task(name).name
+        except BadInput as no_task:
+            raise BadInput(f"{no_run}\n{no_task}") from None
+    newest = "SELECT arg_max(task_digest, started_at) FROM runs WHERE task = ?"
+    if not (ids := _run_ids(home.path, f"task_digest = ({newest})", name)):
+        raise BadInput(f"There are no runs of the task '{name}' in {home.path}.")
+    return [RunFolder(home.path / run_id) for run_id in ids]
+
+
+def _run_ids(home: StrPath | None, condition: str, *values: str) -> list[str]:
+    from judge import connect
+
+    with connect(home) as db:
+        query = f"SELECT run_id FROM runs WHERE {condition} ORDER BY started_at"
+        return [run_id for (run_id,) in db.execute(query, values).fetchall()]

@@ -1,0 +1,57 @@
+"""The `envlab` command. Each command imports what it needs, so that --help is instant."""
+
+import logging
+import sys
+
+import typer
+
+from envkernel.cli import results, running, tasks
+from judge.errors import BadInput, LabError
+from judge.text import printable
+
+
+def _group(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def build() -> typer.Typer:
+    app = _group("Set AI agents on hard, scored problems. Start with `envlab demo`.")
+    app.command()(running.demo)
+    app.command(cls=running.WithPairs)(running.run)
+    for command in (running.stop, results.runs, results.show, results.best, results.report):
+        app.command()(command)
+    for other in (results.sql, tasks.grade, tasks.regrade, tasks.tasks, tasks.doctor):
+        app.command()(other)
+    task = _group("Make and check tasks.")
+    task.command()(tasks.new)
+    task.command()(tasks.check)
+    app.add_typer(task, name="task")
+    return app
+
+
+def main() -> None:
+    """Exit status: 0 done, 1 failed, 2 bad input."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Plain("envlab: %(message)s"))
+    log = logging.getLogger("envlab")
+    log.addHandler(handler)
+    try:
+        build()()
+    except LabError as error:
+        log.error("%s", error)
+        sys.exit(2 if isinstance(error, BadInput) else 1)
+    except OSError as error:
+        log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        sys.exit(1)
+
+
+class _Plain(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))

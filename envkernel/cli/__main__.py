@@ -1,0 +1,3 @@
+from envkernel.cli import main
+
+main()

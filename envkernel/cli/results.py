@@ -1,0 +1,187 @@
+"""Commands that look at runs."""
+
+import csv
+import json
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import envkernel
+import judge
+from envkernel.cli.printing import (
+    AsJson,
+    RunName,
+    near,
+    print_fields,
+    print_json,
+    print_table,
+    say,
+)
+from judge.errors import BadInput, LabError
+from judge.text import format_score, printable, shorten
+from judge.units import format_duration
+
+_LATEST = 10
+
+
+def runs(as_json: AsJson = False) -> None:
+    """List the runs in the lab home, oldest first."""
+    from judge.ledger.home import Home
+
+    home = Home.find().path
+    rows = _records(*_query("SELECT * EXCLUDE (versions) FROM runs ORDER BY started_at"))
+    if as_json:
+        print_json([row | {"path": str(home / row["run_id"])} for row in rows])
+    elif not rows:
+        say(f"There are no runs in {home} yet. Try `envlab demo`.")
+    else:
+        print_table(
+            ["run", "task", "status", "time", "best", "final", "agent"],
+            [
+                [
+                    *(row["run_id"], row["task"], row["status"], format_duration(row["elapsed_s"])),
+                    *(format_score(row["best_score"]), format_score(row["final_score"])),
+                    row["agent"],
+                ]
+                for row in rows
+            ],
+        )
+
+
+def show(run: RunName = "last", as_json: AsJson = False) -> None:
+    """Show a run: its settings, scores and latest verdicts."""
+    opened = envkernel.open_run(run)
+    row, submissions = opened.summary(), opened.submissions
+    if as_json:
+        print_json(row | {"time_left_s": opened.time_left, "submissions": submissions})
+        return
+    limit = format_duration(row["time_limit_s"])
+    spent = f"{format_duration(row['elapsed_s'])} of {limit}"
+    running = row["status"] == "running"
+    errors = [submission["detail"] for submission in submissions if submission["status"] == "error"]
+    print_fields(
+        [
+            ("Run", opened.id),
+            ("Task", f"{row['task']} ({row['direction']}, digest {row['task_digest'][:12]})"),
+            ("Agent", row["agent"]),
+            ("Seed", row["seed"]),
+            ("Settings", json.dumps(row["params"], ensure_ascii=False)),
+            ("Status", ": ".join(filter(None, (row["status"], row["reason"])))),
+            ("Time", f"{format_duration(opened.time_left)} left of {limit}" if running else spent),
+            ("Best score", format_score(row["best_score"])),
+            ("Final score", format_score(row["final_score"])),
+            ("Folder", near(opened.path)),
+            ("Judge error", errors[-1] if errors else None),
+        ]
+    )
+    if submissions:
+        latest = submissions[-_LATEST:]
+        say(f"\nThe last {len(latest)} of {len(submissions)} verdicts:")
+        print_table(
+            ["submission", "time", "verdict", "score", "feedback"], map(_verdict_row, latest)
+        )
+
+
+def best(
+    run_or_task: Annotated[str, typer.Argument(metavar="RUN|TASK")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder to write into.")],
+    as_json: AsJson = False,
+) -> None:
+    """Write out the best submission, with its verdict and its code."""
+    result = envkernel.best(run_or_task, out)
+    if higher := result["higher"]:
+        what = "final workspace" if higher["source"] == "final" else "hidden snapshot"
+        score = format_score(higher["score"])
+        say(f"A {what} of run {higher['run_id']} scored better: {score}.", aside=True)
+    if as_json:
+        print_json(result)
+    else:
+        which = f"submission {result['number']}" if result["number"] else "the workspace"
+        score = format_score(result["score"])
+        say(f"Wrote {which} of run {result['run_id']}, score {score}, to {out}")
+
+
+def report(
+    names: Annotated[list[str] | None, typer.Argument(metavar="RUN...")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Where to write it.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a self-contained HTML report of one run or several."""
+    path = envkernel.report(*(names or []), out=out)
+    if as_json:
+        print_json({"path": str(path)})
+    else:
+        say(str(path))
+
+
+def sql(
+    query: Annotated[str, typer.Argument(metavar="QUERY")],
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Query the tables, live runs included."""
+    if as_csv and as_json:
+        raise BadInput("Choose one of --csv and --json.")
+    columns, rows = _query(query)
+    if as_json:
+        print_json(_records(columns, rows))
+    elif as_csv:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(
+            [_csv_cell(value) for value in row] for row in (columns, *rows)
+        )
+    else:
+        print_table(list(columns), rows)
+
+
+def _query(query: str) -> tuple[dict[str, str], list[tuple[Any, ...]]]:
+    """The columns with their types, and the rows."""
+    import duckdb
+
+    from judge.ledger import database
+    from judge.ledger.home import Home
+
+    with suppress(LabError, OSError):  # The answer is right without it.
+        database.catch_up(Home.find())
+    with judge.connect() as db:
+        try:
+            result = db.execute(query)
+            if result is None:
+                raise BadInput("The query is empty. Try: envlab sql 'FROM leaderboard'")
+            columns: dict[str, str] = {}
+            for name, kind, *_ in result.description:
+                columns[f"{name}_{len(columns)}" if name in columns else name] = str(kind)
+            return columns, result.fetchall()
+        except duckdb.Error as error:
+            raise BadInput(f"The query failed. {error}") from None
+
+
+def _records(columns: dict[str, str], rows: list[tuple[Any, ...]]) -> list[dict[str, Any]]:
+    return [
+        {
+            name: json.loads(value) if kind == "JSON" and value is not None else value
+            for (name, kind), value in zip(columns.items(), row, strict=True)
+        }
+        for row in rows
+    ]
+
+
+def _csv_cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _verdict_row(submission: dict[str, Any]) -> list[object]:
+    valid = submission["status"] == "valid"
+    return [
+        submission["number"] or submission["source"],
+        format_duration(submission["elapsed_s"]),
+        submission["status"],
+        format_score(submission["score"]) if valid else "",
+        shorten(submission["feedback"], 200),
+    ]

@@ -1,0 +1,120 @@
+"""Commands about tasks and their judges."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import envkernel
+from envkernel.cli.printing import (
+    AsJson,
+    RunName,
+    SandboxName,
+    TaskName,
+    near,
+    print_fields,
+    print_json,
+    print_table,
+    say,
+)
+from judge.text import format_score
+
+if TYPE_CHECKING:
+    from envkernel.grading.check import Finding
+    from judge.verdict import Verdict
+
+
+def tasks(as_json: AsJson = False) -> None:
+    """List the bundled tasks."""
+    rows = envkernel.tasks()
+    if as_json:
+        print_json(rows)
+    else:
+        columns = ["name", "direction", "best_known", "description"]
+        print_table(columns, [[row[name] for name in columns] for row in rows])
+
+
+def new(folder: Annotated[Path, typer.Argument(metavar="DIR")], as_json: AsJson = False) -> None:
+    """Write a small, working task to edit."""
+    import shlex
+
+    path = envkernel.new_task(folder)
+    if as_json:
+        print_json({"path": str(path)})
+    else:
+        here = shlex.quote(str(folder))
+        say(f"Wrote {near(path)}. Edit task.md and hidden/evaluate.py, then:")
+        say(f"  envlab task check {here}\n  envlab run {here}")
+
+
+def check(task: TaskName, sandbox: SandboxName = "auto", as_json: AsJson = False) -> None:
+    """Check that a task's judge is sound, and that nothing hidden leaks."""
+    _print_findings(envkernel.check_task(task, sandbox=sandbox), as_json)
+
+
+def doctor(as_json: AsJson = False) -> None:
+    """Check that runs can work on this machine."""
+    _print_findings(envkernel.doctor(), as_json)
+
+
+def grade(
+    task: TaskName,
+    path: Annotated[str, typer.Argument(metavar="PATH", help="A folder, or one file.")],
+    sandbox: SandboxName = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Grade a submission, without starting a run."""
+    verdict = envkernel.grade(task, path, sandbox=sandbox)
+    if verdict.status == "error":
+        say(f"envlab: {verdict.detail.rstrip()}", aside=True)
+    if as_json:
+        print_json(verdict.model_dump(exclude={"detail"}))
+    else:
+        score = format_score(verdict.score) if verdict.status == "valid" else None
+        fields = {"Verdict": verdict.status, "Score": score, "Feedback": verdict.feedback or None}
+        print_fields([*fields.items(), *verdict.metrics.items()])
+    raise typer.Exit(int(verdict.status == "error"))
+
+
+def regrade(
+    run: RunName,
+    task: Annotated[
+        str | None,
+        typer.Option("--task", metavar="TASK", help="Where the task is, if it has moved."),
+    ] = None,
+    sandbox: SandboxName = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Grade a run's stored submissions again, and show what differs."""
+    result = envkernel.open_run(run).regrade(task, sandbox=sandbox)
+    if as_json:
+        print_json(result.as_dict())
+        return
+    if result.task_changed:
+        say("The task has changed since this run.")
+    say(f"Graded {len(result.verdicts)} again, and {len(result.differences) or 'none'} differ.")
+    if result.differences:
+        print_table(
+            ["session", "submission", "before", "now"],
+            [
+                [old.session, old.number or old.source, _outcome(old.verdict), _outcome(new)]
+                for old, new in result.differences
+            ],
+        )
+    say(f"The ledger is unchanged. This result is in {near(result.path)}")
+
+
+def _outcome(verdict: "Verdict") -> str:
+    if verdict.status == "valid":
+        return repr(verdict.score)
+    return f"{verdict.status}: {(verdict.detail or verdict.feedback).partition(chr(10))[0]}"
+
+
+def _print_findings(findings: "list[Finding]", as_json: bool) -> None:
+    ok = all(finding.result != "fail" for finding in findings)
+    if as_json:
+        print_json({"ok": ok, "checks": [finding._asdict() for finding in findings]})
+    else:
+        marks = {"pass": "ok  ", "warn": "warn", "fail": "FAIL"}
+        print_fields((f"{marks[f.result]}  {f.check}", f.detail) for f in findings)
+    raise typer.Exit(int(not ok))

@@ -1,0 +1,113 @@
+"""The one client of a supervisor, shared by the command line, the kernel and the protocols."""
+
+import json
+import select
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from judge.errors import BadInput, LabError
+
+
+class SupervisorGone(LabError):
+    def __init__(self) -> None:
+        super().__init__("The run is over: its supervisor has ended.")
+
+
+class Pending:
+    """A request whose answer may take hours."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+
+    def ready(self) -> bool:
+        poller = select.poll()
+        poller.register(self._connection, select.POLLIN)
+        return bool(poller.poll(0))
+
+    def result(self) -> Any:
+        try:
+            with self._connection, self._connection.makefile("rb") as file:
+                reply = json.loads(file.readline())
+        except (OSError, ValueError):
+            raise SupervisorGone from None
+        return _unwrap(reply)
+
+
+class Control(NamedTuple):
+    """A supervisor's control socket: one JSON line each way for each connection."""
+
+    path: str
+
+    def call(self, op: str, **fields: Any) -> Any:
+        return self.begin(op, **fields).result()
+
+    def begin(self, op: str, **fields: Any) -> Pending:
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            connection.connect(self.path)
+            connection.sendall(json.dumps({"op": op, **fields}).encode() + b"\n")
+        except OSError:
+            connection.close()
+            raise SupervisorGone from None
+        return Pending(connection)
+
+
+class Launched(NamedTuple):
+    process: subprocess.Popen[bytes]
+    control: Control
+    run: Path | None
+    """None for a kernel without a task."""
+
+
+def launch(request: dict[str, Any]) -> Launched:
+    """Start a supervisor, and return once it has checked the request and begun the run.
+
+    Its standard input is the lifeline. Unless the request says `detach`, the run is interrupted
+    when this process ends.
+    """
+    try:
+        line = json.dumps(request, allow_nan=False).encode() + b"\n"
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"Parameters must be JSON values: {error}") from None
+    process = subprocess.Popen(
+        # -P: the current folder may be a workspace, and the host imports nothing from one.
+        [sys.executable, "-P", "-m", "envkernel.supervisor"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+    assert process.stdin
+    assert process.stdout
+    threading.Thread(target=_hold, args=[process], daemon=True).start()
+    try:
+        process.stdin.write(line)
+        process.stdin.flush()
+        with process.stdout:
+            said = process.stdout.read().decode(errors="replace")
+    except BaseException:
+        process.kill()
+        raise
+    try:
+        reply = json.loads(said.splitlines()[-1])
+    except (IndexError, ValueError):
+        raise LabError(f"The supervisor could not start.\n{said}") from None
+    started = _unwrap(reply)
+    return Launched(process, Control(started["control"]), started["run"] and Path(started["run"]))
+
+
+def _hold(process: subprocess.Popen[bytes]) -> None:
+    """Keep the lifeline open, even if the caller drops its handle, and reap the supervisor."""
+    process.wait()
+    if process.stdin:
+        process.stdin.close()
+
+
+def _unwrap(reply: dict[str, Any]) -> Any:
+    if "error" in reply:
+        raise (BadInput if reply.get("bad_input") else LabError)(reply["error"])
+    return reply["ok"]

@@ -1,0 +1,112 @@
+"""`envlab task check`: try a task's judge the way a careless or cunning agent would."""
+
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from envkernel.agents.notebook_file import read_notebook
+from envkernel.grading.judge import Judge
+from envkernel.grading.offline import freeze_path, grade_path, open_judge
+from judge.errors import LabError
+from judge.files import is_glob
+from judge.tasks.leaks import find_leaks
+from judge.tasks.task import Task
+from judge.text import format_score
+from judge.verdict import Verdict, rank_of
+
+_JUNK = {"empty": "", "null": "null", "NaN": "NaN"}
+
+
+class Finding(NamedTuple):
+    check: str
+    result: Literal["pass", "warn", "fail"]
+    detail: str
+
+    @classmethod
+    def of(cls, check: str, passed: bool, detail: str) -> "Finding":
+        return cls(check, "pass" if passed else "fail", detail)
+
+
+async def check_task(task: Task, sandbox: str) -> list[Finding]:
+    findings = _check_files(task)
+    async with open_judge(task, sandbox) as judge:
+        findings += [finding async for finding in _check_junk(judge)]
+        findings += [finding async for finding in _check_reference(judge)]
+    return findings
+
+
+def _check_files(task: Task) -> list[Finding]:
+    leaks = "; ".join(find_leaks(task))
+    findings = [
+        Finding("manifest", "pass", f"{task.name}, digest {task.digest[:12]}"),
+        Finding.of("brief", bool(task.brief.strip()), f"{len(task.brief.split())} words"),
+        Finding.of("no leak", not leaks, leaks or "no hidden file has a public copy"),
+    ]
+    anchors, direction = task.manifest.score, task.manifest.direction
+    if anchors.baseline is not None and anchors.best_known is not None:
+        ordered = rank_of(anchors.best_known, direction) > rank_of(anchors.baseline, direction)
+        detail = f"{direction}, from baseline {anchors.baseline} to best_known {anchors.best_known}"
+        findings.append(Finding.of("anchors fit the direction", ordered, detail))
+    if task.baseline:
+        try:
+            cells = len(read_notebook(task.baseline)["cells"])
+            findings.append(Finding("baseline", "pass", f"{cells} cells, not executed"))
+        except LabError as error:
+            findings.append(Finding("baseline", "fail", str(error)))
+    return findings
+
+
+async def _check_junk(judge: Judge) -> AsyncIterator[Finding]:
+    names = _junk_names(judge.task)
+    for label, content in _JUNK.items():
+        with tempfile.TemporaryDirectory() as folder:
+            for path in (Path(folder, name) for name in names):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(content)
+            verdict = await grade_path(judge, Path(folder))
+        yield Finding.of(f"{label} is invalid", verdict.status == "invalid", _describe(verdict))
+
+
+def _junk_names(task: Task) -> list[str]:
+    """The names that a submission's files would have."""
+    if known := task.files("solution"):
+        return list(known)
+    names = [name.replace("**/", "") for name in task.manifest.submit]
+    names = [name.replace("*", "x").replace("?", "x") if is_glob(name) else name for name in names]
+    return [name if Path(name).suffix else f"{name}/file" for name in names]
+
+
+async def _check_reference(judge: Judge) -> AsyncIterator[Finding]:
+    task = judge.task
+    starter = await grade_path(judge, task.public) if task.public else None
+    if starter:
+        yield Finding.of("starter is judged", starter.status != "error", _describe(starter))
+    if not task.solution:
+        yield Finding("reference", "warn", "there is no solution/, so nothing shows it is solvable")
+        return
+    verdict = await grade_path(judge, task.solution)
+    yield Finding.of("reference is valid", verdict.status == "valid", _describe(verdict))
+    if verdict.rank is None:
+        return
+    if starter and starter.status == "valid":
+        detail = f"{format_score(verdict.score)} against {format_score(starter.score)}"
+        yield Finding.of("reference beats the starter", verdict.beats(starter), detail)
+    if (passing := task.manifest.score.passing) is not None:
+        passes = verdict.rank >= rank_of(passing, task.manifest.direction)
+        yield Finding.of("reference passes", passes, f"the pass mark is {passing}")
+    again = await grade_path(judge, task.solution)
+    detail = f"{format_score(verdict.score)}, then {format_score(again.score)}"
+    noisy: Literal["warn", "fail"] = "warn" if again.status == "valid" else "fail"
+    yield Finding("two gradings agree", "pass" if again.agrees_with(verdict) else noisy, detail)
+    try:
+        if svg := await judge.draw(freeze_path(judge, task.solution)):
+            yield Finding("figure", "pass", f"{len(svg):,} characters of SVG")
+    except LabError as error:
+        yield Finding("figure", "fail", str(error))
+
+
+def _describe(verdict: Verdict) -> str:
+    if verdict.status == "valid":
+        return f"valid, score {format_score(verdict.score)}"
+    return f"{verdict.status}: {verdict.detail or verdict.feedback}"

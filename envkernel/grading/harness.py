@@ -1,0 +1,94 @@
+"""One judge sandbox: started ahead of need, up to reading the submission, and used once."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from typing import Any, Self
+
+from envkernel.aio import first
+from envkernel.grading.candidate import RunRequest, run_candidate
+from envkernel.sandbox.base import CHANNELS, WORKSPACE, File, Sandbox
+from envkernel.sandbox.site import HIDDEN, Site
+from envkernel.sandbox.streams import Tail, describe_exit, follow
+from judge.units import MB, format_duration
+
+Message = dict[str, Any]
+Files = Mapping[str, File]
+
+_CHANNEL = "judge"
+_LONGEST_MESSAGE = 256 * MB
+
+
+class Harness:
+    _exit: asyncio.Task[int]
+
+    def __init__(self, site: Site, sandbox: Sandbox) -> None:
+        self.sandbox = sandbox
+        self.printed = Tail()
+        self._site = site
+        self._channel: asyncio.Future[tuple[asyncio.StreamReader, asyncio.StreamWriter]]
+        self._channel = asyncio.get_running_loop().create_future()
+        self._in_candidate = False
+
+    @classmethod
+    async def start(cls, site: Site) -> Self:
+        self = cls(site, await site.judge())
+        try:
+            await self.sandbox.listen(_CHANNEL, self._accept, _LONGEST_MESSAGE)
+            program = [self.sandbox.python, "-P", "-m", "judge.harness"]
+            process = await self.sandbox.exec([*program, f"{CHANNELS}/{_CHANNEL}", HIDDEN])
+        except BaseException:
+            await self.sandbox.kill()
+            raise
+        process.stdin.close()
+        self._exit = asyncio.create_task(follow(process, self.printed))
+        return self
+
+    async def ask(self, job: Message, files: Files) -> Message:
+        """Return the harness's result, or an `error` or `invalid` one that says why it has none."""
+        timeout = self._site.task.manifest.judge.timeout
+        await self.sandbox.copy_in(files, WORKSPACE)
+        try:
+            async with asyncio.timeout(timeout):
+                if result := await self._converse({**job, "path": WORKSPACE}, files):
+                    return result
+                how = describe_exit(self.sandbox, await asyncio.shield(self._exit))
+                return {"type": "error", "detail": f"hidden/evaluate.py {how}, without a score."}
+        except TimeoutError:
+            limit = f"the judge's time limit of {format_duration(timeout)}"
+            if self._in_candidate:
+                return {"type": "invalid", "feedback": f"the submitted code ran past {limit}"}
+            return {
+                "type": "error",
+                "detail": f"hidden/evaluate.py timed out: it ran past {limit}.",
+            }
+
+    async def close(self) -> None:
+        await self.sandbox.kill()
+        await self._exit
+        if self._channel.done():
+            self._channel.result()[1].close()
+
+    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Only the first connection counts: the harness makes it before the evaluator loads."""
+        if self._channel.done():
+            writer.close()
+        else:
+            self._channel.set_result((reader, writer))
+
+    async def _converse(self, message: Message, files: Files) -> Message | None:
+        await first(self._channel, self._exit)
+        if not self._channel.done():
+            return None
+        reader, writer = self._channel.result()
+        while True:
+            writer.write(json.dumps(message).encode() + b"\n")
+            try:
+                message = dict(json.loads(await reader.readline()))
+            except (ValueError, ConnectionError):
+                return None
+            if message["type"] != "run":
+                return message
+            self._in_candidate = True
+            message = await run_candidate(self._site, files, RunRequest.model_validate(message))
+            self._in_candidate = False

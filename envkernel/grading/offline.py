@@ -1,0 +1,118 @@
+"""Use a task's judge outside a run: grade a folder, grade a run again, draw a figure."""
+
+import glob
+import json
+import logging
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from envkernel.grading.judge import Judge
+from envkernel.sandbox.backends import choose_backend
+from envkernel.sandbox.site import Site
+from envkernel.scratch import scratch_folder
+from judge import Invalid
+from judge.errors import BadInput, LabError
+from judge.files import is_glob, write_atomically
+from judge.ledger.freeze import freeze
+from judge.ledger.home import Home, RunFolder
+from judge.ledger.state import GradedSubmission, RunState
+from judge.ledger.store import Store
+from judge.tasks.task import Task
+from judge.verdict import Verdict
+
+log = logging.getLogger("envlab")
+
+
+@asynccontextmanager
+async def open_judge(
+    task: Task, sandbox: str, run: RunFolder | None = None
+) -> AsyncIterator[Judge]:
+    """A judge of the submissions in `run`, or with an empty store that lasts as long as it does."""
+    _, backend = choose_backend(sandbox)
+    home = Home(run.path.parent) if run else Home.find()
+    with scratch_folder() as scratch:
+        store = Store(run.store if run else scratch / "store")
+        async with Judge(Site(task, backend, home, scratch), store) as judge:
+            yield judge
+
+
+async def grade_path(judge: Judge, path: Path) -> Verdict:
+    """Grade a folder, or one file under any name where the task asks for one."""
+    try:
+        return await judge.grade(freeze_path(judge, path))
+    except Invalid as error:
+        return Verdict.invalid(str(error))
+
+
+def freeze_path(judge: Judge, path: Path) -> str:
+    manifest = judge.task.manifest
+    if path.is_dir():
+        return freeze(path, manifest, judge.store)
+    if not os.path.lexists(path):
+        raise BadInput(f"{path} does not exist.")
+    wanted, *others = manifest.submit
+    if others or wanted == ".":
+        raise BadInput(
+            f"{path} is one file, but the task asks for {manifest.submit}. Give a folder."
+        )
+    alone = manifest.model_copy(update={"submit": [glob.escape(path.name)]})
+    (blob,) = judge.store.tree(freeze(path.parent, alone, judge.store)).values()
+    name = str(Path(wanted).with_name(path.name)).replace("**/", "") if is_glob(wanted) else wanted
+    return judge.store.put_tree({name: blob})
+
+
+@dataclass(frozen=True)
+class Regrade:
+    """The result of grading a run's stored submissions again."""
+
+    path: Path
+    """The JSON file, beside the ledger, that holds it."""
+    task_changed: bool
+    verdicts: list[tuple[GradedSubmission, Verdict]]
+    """Each submission, with its verdict now."""
+
+    @property
+    def differences(self) -> list[tuple[GradedSubmission, Verdict]]:
+        return [(old, new) for old, new in self.verdicts if not old.verdict.agrees_with(new)]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "run_id": self.path.parent.name,
+            "path": str(self.path),
+            "task_changed": self.task_changed,
+            "regraded": len(self.verdicts),
+            "differences": [
+                {
+                    "session": old.session,
+                    "seq": old.seq,
+                    "source": old.source,
+                    "before": old.verdict.model_dump(),
+                    "now": new.model_dump(),
+                }
+                for old, new in self.differences
+            ],
+        }
+
+
+async def regrade(run: RunFolder, state: RunState, task: Task, sandbox: str) -> Regrade:
+    async with open_judge(task, sandbox, run) as judge:
+        verdicts = [(old, await judge.grade(old.digest)) for old in state.submissions if old.digest]
+    path = run.path / f"regrade-{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}.json"
+    result = Regrade(path, task.digest != state.started.task.digest, verdicts)
+    write_atomically(path, json.dumps(result.as_dict() | {"task_digest": task.digest}, indent=1))
+    return result
+
+
+async def keep_figure(judge: Judge, run: RunFolder, digest: str) -> None:
+    """Draw a submission into the run's folder. A report can do without, so a failure only warns."""
+    try:
+        if svg := await judge.draw(digest):
+            run.figure(digest).parent.mkdir(exist_ok=True)
+            write_atomically(run.figure(digest), svg)
+    except LabError as error:
+        log.warning("The task's figure could not be drawn: %s", error)

@@ -1,0 +1,1 @@
+"""The `envkernel` kernel: the provisioner on the host, and the ipykernel subclass inside."""

@@ -1,0 +1,54 @@
+"""%submit, %scores and %time."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from IPython.core.error import UsageError
+from IPython.core.magic import (
+    Magics,
+    line_magic,
+    magics_class,
+    needs_local_scope,
+    no_var_expand,
+    output_can_be_silenced,
+)
+
+from envkernel.guest import lab
+
+
+@magics_class
+class LabMagics(Magics):
+    def __init__(self, shell: Any) -> None:
+        self._ipython_time = shell.find_line_magic("time")
+        super().__init__(shell)
+
+    @line_magic
+    def submit(self, line: str) -> object:
+        """Send the files that the task names to the judge, and return the verdict."""
+        return _call(lab.submit, line)
+
+    @line_magic
+    def scores(self, line: str) -> object:
+        """List this session's verdicts."""
+        return _call(lab.scores, line)
+
+    @no_var_expand
+    @needs_local_scope
+    @output_can_be_silenced
+    @line_magic
+    def time(self, line: str, local_ns: dict[str, Any] | None = None) -> object:
+        """Alone, show the time left. Before a statement, time it, as IPython's %time does."""
+        if line.strip() in ("", "--json"):
+            return _call(lab.time, line)
+        return self._ipython_time(line, local_ns=local_ns)
+
+
+def _call(tool: Callable[[], object], line: str) -> object:
+    match line.split():
+        case []:
+            return tool()
+        case ["--json"]:
+            print(json.dumps(tool()))
+            return None
+    raise UsageError(f"%{tool.__name__} takes no arguments but --json")

@@ -1,0 +1,41 @@
+"""Cut endless output: keep its start and its end, and mark the gap."""
+
+from judge.units import KB, MB, format_size
+
+MAX_RICH = 20 * MB
+"""Pictures, HTML and other rich output of one cell."""
+MAX_MESSAGE = 64 * MB
+"""Any one message from a kernel."""
+RICH_CUT = f"\n[output cut: this cell has shown more than {format_size(MAX_RICH)} of rich output]\n"
+
+
+class OutputCut:
+    """Lets `limit` characters through, then holds back all but the last few."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._seen = 0
+        self._tail = ""
+        self._held = 0
+
+    @property
+    def is_cut(self) -> bool:
+        return self._seen > self._limit
+
+    def feed(self, text: str) -> str:
+        """Return the part of `text` to pass on now."""
+        room = max(0, self._limit - self._seen)
+        was_cut = self.is_cut
+        self._seen += len(text)
+        if len(text) <= room:
+            return text
+        self._held += len(text) - room
+        self._tail = (self._tail + text[room:])[-min(self._limit, 8 * KB) :]
+        mark = "" if was_cut else f"\n[output cut after {self._limit:,} characters]\n"
+        return text[:room] + mark
+
+    def finish(self) -> str:
+        """Return the end that was held back, if anything was."""
+        tail, missing = self._tail, self._held - len(self._tail)
+        self._tail, self._held = "", 0
+        return f"[{missing:,} characters left out; the end follows]\n{tail}" if tail else ""

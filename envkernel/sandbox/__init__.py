@@ -1,0 +1,1 @@
+"""Sandboxes: one small protocol, and the backends that implement it."""

@@ -1,0 +1,115 @@
+"""The contract of a sandbox backend. tests/envkernel/sandbox/test_conformance.py enforces it.
+
+Callers assume no path, process id or interpreter in common with a sandbox. A command that
+fails is a result; a sandbox that is missing or dead is a SandboxError.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol, Self
+
+from judge.errors import LabError
+
+WORKSPACE = "/workspace"
+"""The current folder of every command."""
+CHANNELS = "/run/envlab"
+"""Where a sandbox's sockets lie."""
+
+Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+
+
+class SandboxError(LabError):
+    """A sandbox cannot start, or has ended."""
+
+
+class Limits(NamedTuple):
+    """Totals over a whole sandbox. One that exceeds a limit is killed, and `failure` says why."""
+
+    memory: int
+    """Bytes, with the files in /tmp and in other folders that the host does not keep."""
+    disk: int
+    """Bytes in the workspace."""
+    processes: int
+    """Processes and threads."""
+
+
+class File(NamedTuple):
+    source: Path
+    executable: bool = False
+
+
+@dataclass(frozen=True)
+class SandboxSpec:
+    limits: Limits
+    workspace: Path | None = None
+    """The host folder that keeps the workspace. Without one, it ends with the sandbox."""
+    mounts: Mapping[str, Path] = field(default_factory=dict)
+    """Host folders to show read-only, by their path in the sandbox."""
+    hide: Sequence[Path] = ()
+    """Host folders that must not show through any mount, those of the backend included."""
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+class Process(Protocol):
+    stdin: asyncio.WriteTransport
+    stdout: asyncio.StreamReader
+    stderr: asyncio.StreamReader
+
+    async def wait(self) -> int:
+        """The exit status, or minus the signal. A sandbox's end counts as SIGKILL."""
+
+    def signal(self, number: int) -> None:
+        """Signal the command's process group, if it is still there."""
+
+    def close(self) -> None:
+        """Release the three streams."""
+
+
+class Sandbox(Protocol):
+    """No network, no capabilities, and nothing of the host but what its spec names.
+
+    It ends, with every process in it, when the process that started it does.
+    """
+
+    python: str
+    """EnvLab's interpreter in the sandbox, which can import `envkernel`, `judge` and `lab`."""
+    failure: str | None
+    """The limit that the sandbox was killed for, as a phrase such as "used more than ..."."""
+
+    @classmethod
+    async def start(cls, spec: SandboxSpec) -> Self:
+        """Raises SandboxError, saying why and how to fix it."""
+
+    @classmethod
+    def version(cls) -> str:
+        """The version of the program behind this backend, for the record."""
+
+    @property
+    def alive(self) -> bool: ...
+
+    async def exec(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Process:
+        """Start a command in a process group of its own. An unknown one exits with 127."""
+
+    async def listen(self, name: str, handler: Handler, line_limit: int) -> None:
+        """Open a channel out: call `handler` for each connection to the socket CHANNELS/name."""
+
+    async def expose(self, name: str, host_path: Path) -> bool:
+        """Open a channel in: make the socket CHANNELS/name reachable at `host_path`.
+
+        False if there is no such socket yet. Nothing that the sandbox does later can make
+        `host_path` lead anywhere else.
+        """
+
+    async def copy_in(self, files: Mapping[str, File], folder: str) -> None:
+        """Write files into a writable folder, following no link there."""
+
+    async def copy_out(self, path: str, limit: int) -> bytes:
+        """Read a plain file of at most `limit` bytes, following no link. Else SandboxError."""
+
+    async def kill(self) -> None:
+        """End every process, and return once all are dead. Safe to call again."""
+
+
+Backend = type[Sandbox]

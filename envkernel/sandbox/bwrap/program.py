@@ -1,0 +1,52 @@
+"""The bwrap program on this machine, and what to do when it will not start."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from envkernel.sandbox.base import SandboxError
+
+_INSTALL = "Install bubblewrap 0.8 or newer, for example with `sudo apt-get install bubblewrap`."
+_APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
+
+def find() -> str:
+    if sys.platform != "linux":
+        raise SandboxError("The bubblewrap sandbox needs Linux. Use a Linux machine or VM.")
+    program = shutil.which("bwrap") or shutil.which("bwrap", path=os.defpath)
+    if program is None:
+        raise SandboxError(f"No sandbox can start, because bwrap is missing. {_INSTALL}")
+    return program
+
+
+def version() -> str:
+    return subprocess.run([find(), "--version"], capture_output=True, text=True).stdout.strip()
+
+
+def counts_processes_by_sandbox() -> bool:
+    """Before Linux 5.14, RLIMIT_NPROC counts all of the user's processes on the machine."""
+    return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 14)
+
+
+def explain(stderr: str) -> SandboxError:
+    if "Unknown option" in stderr:
+        fix = _INSTALL
+    elif not re.search("not permitted|Permission denied|namespace", stderr):
+        fix = "Run `envlab doctor` to check this machine."
+    elif _APPARMOR.exists() and _APPARMOR.read_text().strip() == "1":
+        fix = (
+            "This system restricts user namespaces with AppArmor. To allow them for bwrap alone:\n"
+            f"  echo 'abi <abi/4.0>, profile bwrap {find()} flags=(unconfined) {{ userns, }}'"
+            " | sudo tee /etc/apparmor.d/bwrap\n"
+            "  sudo apparmor_parser -r /etc/apparmor.d/bwrap"
+        )
+    else:
+        fix = (
+            "bubblewrap needs user namespaces. On a host, run `sudo sysctl "
+            "user.max_user_namespaces=15000`. A container needs `--security-opt seccomp=unconfined "
+            "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
+        )
+    return SandboxError(f"No sandbox can start: {stderr.strip() or 'bwrap ended at once'}\n{fix}")

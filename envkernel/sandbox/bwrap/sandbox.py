@@ -1,0 +1,227 @@
+"""One bwrap process, with init.py inside it."""
+
+import asyncio
+import itertools
+import json
+import marshal
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from envkernel.aio import cancel, first
+from envkernel.sandbox.base import File, Handler, SandboxError, SandboxSpec
+from envkernel.sandbox.bwrap import layout, program
+from envkernel.sandbox.bwrap.rootfs import RootFS
+from envkernel.sandbox.bwrap.watchdog import Watchdog
+
+_INIT = Path(__file__).resolve().with_name("init.py")
+# Started by root, bwrap keeps root's capabilities unless it is given all of these.
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
+    *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--as-pid-1"),
+)
+
+
+class Command:
+    """A command's pipes go straight to it: none of its output passes through init."""
+
+    stdin: asyncio.WriteTransport
+
+    def __init__(self, send_signal: Callable[[int], None]) -> None:
+        self.stdout = asyncio.StreamReader()
+        self.stderr = asyncio.StreamReader()
+        self.ended: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._send_signal = send_signal
+        self._readers: list[asyncio.ReadTransport] = []
+
+    async def attach(self, stdin: int, stdout: int, stderr: int) -> None:
+        loop = asyncio.get_running_loop()
+        writing, *reading = os.fdopen(stdin, "wb"), os.fdopen(stdout, "rb"), os.fdopen(stderr, "rb")
+        self.stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, writing)
+        for reader, pipe in zip((self.stdout, self.stderr), reading, strict=True):
+            protocol = asyncio.StreamReaderProtocol(reader)
+            transport, _ = await loop.connect_read_pipe(lambda p=protocol: p, pipe)  # type: ignore[misc]
+            self._readers.append(transport)
+
+    async def wait(self) -> int:
+        return await asyncio.shield(self.ended)
+
+    def signal(self, number: int) -> None:
+        self._send_signal(number)
+
+    def close(self) -> None:
+        if not self.stdin.is_closing() or self.stdin.get_write_buffer_size():
+            self.stdin.abort()
+        for transport in self._readers:
+            transport.close()
+
+
+class Bubblewrap:
+    python = sys.executable
+
+    def __init__(
+        self, bwrap: subprocess.Popen[bytes], init: socket.socket, root: RootFS, spec: SandboxSpec
+    ) -> None:
+        self.failure: str | None = None
+        self._bwrap = bwrap
+        self._init = init
+        self._root = root
+        self._numbers = itertools.count()
+        self._commands: dict[int, Command] = {}
+        self._servers: list[asyncio.Server] = []
+        self._doomed = asyncio.Event()
+        self._life = asyncio.create_task(self._live(spec))
+
+    @classmethod
+    async def start(cls, spec: SandboxSpec) -> Self:
+        ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        try:
+            with theirs:
+                bwrap = _launch(spec, theirs.fileno())
+            ours.setblocking(False)
+            await _readable(ours.fileno())
+            _, fds, _, _ = socket.recv_fds(ours, 16, 1)
+            if not fds:
+                raise program.explain(bwrap.communicate()[1].decode(errors="replace"))
+        except BaseException:
+            ours.close()
+            raise
+        os.set_inheritable(fds[0], False)
+        return cls(bwrap, ours, RootFS(fds[0]), spec)
+
+    @classmethod
+    def version(cls) -> str:
+        return program.version()
+
+    @property
+    def alive(self) -> bool:
+        return not self._doomed.is_set()
+
+    async def exec(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Command:
+        self._require_life()
+        number = next(self._numbers)
+        command = Command(lambda signum: self._signal(number, signum))
+        (their_in, our_in), (our_out, their_out), (our_err, their_err) = (os.pipe() for _ in "012")
+        theirs = [their_in, their_out, their_err]
+        try:
+            await command.attach(our_in, our_out, our_err)
+            self._require_life()
+            request = marshal.dumps((number, list(argv), dict(env or {})))
+            socket.send_fds(self._init, [request], theirs)
+        except OSError as error:
+            command.close()
+            raise SandboxError(f"{argv[0]} cannot start: {error.strerror}") from None
+        finally:
+            for fd in theirs:
+                os.close(fd)
+        self._commands[number] = command
+        return command
+
+    async def listen(self, name: str, handler: Handler, line_limit: int) -> None:
+        self._require_life()
+        listener = self._root.bind(name)
+        self._servers.append(
+            await asyncio.start_unix_server(handler, sock=listener, limit=line_limit)
+        )
+
+    async def expose(self, name: str, host_path: Path) -> bool:
+        self._require_life()
+        return self._root.expose(name, host_path)
+
+    async def copy_in(self, files: Mapping[str, File], folder: str) -> None:
+        self._require_life()
+        await asyncio.to_thread(self._root.write, files, folder)
+
+    async def copy_out(self, path: str, limit: int) -> bytes:
+        self._require_life()
+        return await asyncio.to_thread(self._root.read, path, limit)
+
+    async def kill(self) -> None:
+        self._doomed.set()
+        await asyncio.shield(self._life)
+
+    def _require_life(self) -> None:
+        if not self.alive:
+            raise SandboxError(f"The sandbox {self.failure or 'has ended'}.")
+
+    def _signal(self, number: int, signum: int) -> None:
+        with suppress(OSError):
+            self._init.send(marshal.dumps((number, int(signum))))
+
+    async def _live(self, spec: SandboxSpec) -> None:
+        """Run until init ends, a limit is exceeded or `kill` is called. Then end everything."""
+        watches = [asyncio.create_task(watch) for watch in (self._hear_init(), self._guard(spec))]
+        try:
+            await first(self._doomed.wait(), *watches)
+        finally:
+            self._doomed.set()
+            self._kill_init()
+            await cancel(*watches)
+            self._init.close()
+            for server in self._servers:
+                server.close()
+            await self._wait_for_bwrap()
+            self._root.close()
+            for command in self._commands.values():
+                command.ended.set_result(-signal.SIGKILL)
+
+    async def _hear_init(self) -> None:
+        with suppress(ConnectionError):
+            while report := await asyncio.get_running_loop().sock_recv(self._init, 64):
+                number, returncode = map(int, report.split())
+                self._commands.pop(number).ended.set_result(returncode)
+
+    async def _guard(self, spec: SandboxSpec) -> None:
+        with suppress(FileNotFoundError):  # The sandbox's mounts go when it ends.
+            self.failure = await Watchdog(self._root.fd, spec).excess()
+
+    def _kill_init(self) -> None:
+        """Closing init's socket would do, but among a thousand busy processes init runs late."""
+        assert self._bwrap.stdout
+        with suppress(ProcessLookupError, ValueError):
+            pid = json.loads(os.read(self._bwrap.stdout.fileno(), 4096).splitlines()[0])
+            if self._bwrap.poll() is None:
+                os.kill(pid["child-pid"], signal.SIGKILL)
+
+    async def _wait_for_bwrap(self) -> None:
+        """bwrap waits for init, and Linux lets init end only once all the others are dead."""
+        assert self._bwrap.stderr
+        await _readable(self._bwrap.stderr.fileno())
+        await asyncio.to_thread(self._bwrap.communicate)
+
+
+def _launch(spec: SandboxSpec, init_fd: int) -> subprocess.Popen[bytes]:
+    # The limit is above the watchdog's, so that the watchdog gets to name the cause.
+    processes = spec.limits.processes + 16 if program.counts_processes_by_sandbox() else -1
+    init = [
+        layout.BASE_PYTHON,
+        "-IS",
+        str(_INIT),
+        *map(str, (init_fd, spec.limits.disk, processes)),
+    ]
+    return subprocess.Popen(
+        [program.find(), *_ISOLATION, "--json-status-fd", "1", *layout.arguments(spec), *init],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        pass_fds=[init_fd],
+        env={},
+        cwd="/",
+        start_new_session=True,  # No terminal to type into, and no Ctrl-C from it.
+    )
+
+
+async def _readable(fd: int) -> None:
+    loop = asyncio.get_running_loop()
+    ready = asyncio.Event()
+    loop.add_reader(fd, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(fd)

@@ -1,0 +1,135 @@
+"""Totals of memory, processes and disk. bubblewrap has none, so they are polled, and overshoot."""
+
+import asyncio
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from envkernel.aio import cancel
+from envkernel.sandbox.base import SandboxSpec
+from envkernel.sandbox.bwrap.layout import memory_folders
+from judge.files import MAX_DEPTH, walk
+from judge.units import KB, format_size
+
+_BUSY_S, _IDLE_S = 0.05, 0.5
+_DISK_S = 0.5
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+
+
+class _Process(NamedTuple):
+    pid: str
+    ticks: int
+    threads: int
+    resident: int
+
+
+class Watchdog:
+    def __init__(self, root_fd: int, spec: SandboxSpec) -> None:
+        self._root = root_fd
+        self._spec = spec
+        self._interval = _BUSY_S
+        self._active = asyncio.Event()
+
+    async def excess(self) -> str:
+        """Return once a limit is exceeded, with a phrase that says which."""
+        watches = [asyncio.create_task(self._watch_processes())]
+        if self._spec.workspace:
+            watches.append(asyncio.create_task(self._watch_disk(self._spec.workspace)))
+        try:
+            done, _ = await asyncio.wait(watches, return_when=asyncio.FIRST_COMPLETED)
+            return done.pop().result()
+        finally:
+            await cancel(*watches)
+
+    async def _watch_processes(self) -> str:
+        limits = self._spec.limits
+        crowded = f"ran more than {limits.processes:,} processes and threads"
+        before: list[_Process] = []
+        while True:
+            await asyncio.sleep(self._interval)
+            pids = self._pids()
+            if len(pids) > limits.processes:
+                return crowded
+            now = list(self._read(pids))
+            if sum(process.threads for process in now) > limits.processes:
+                return crowded
+            if self._memory(now) > limits.memory:
+                return f"used more than {format_size(limits.memory)} of memory"
+            if now != before:
+                self._active.set()
+            self._interval = _BUSY_S if now != before else min(_IDLE_S, self._interval * 1.3)
+            before = now
+
+    async def _watch_disk(self, workspace: Path) -> str:
+        limit = self._spec.limits.disk
+        # A workspace that starts over the limit may stay there, so that it can be cleaned up.
+        at_start = await asyncio.to_thread(_disk_use, workspace)
+        allowed = max(limit, at_start or 0)
+        while True:
+            await self._active.wait()
+            self._active.clear()
+            began = time.monotonic()
+            used = await asyncio.to_thread(_disk_use, workspace)
+            if used is None:
+                return f"nested folders more than {MAX_DEPTH} deep, where they cannot be measured"
+            if used > allowed:
+                return f"used more than {format_size(limit)} of disk"
+            await asyncio.sleep(max(_DISK_S, 10 * (time.monotonic() - began)))
+
+    def _pids(self) -> list[str]:
+        names = os.listdir(f"/proc/self/fd/{self._root}/proc")
+        return [name for name in names if name.isdigit() and name != "1"]
+
+    def _read(self, pids: list[str]) -> Iterator[_Process]:
+        for pid in pids:
+            # The fields after the command's name, which may itself hold spaces and brackets.
+            if fields := self._proc(pid, "stat").rpartition(b")")[2].split():
+                ticks = sum(map(int, fields[11:15]))
+                yield _Process(pid, ticks, int(fields[17]), int(fields[21]) * _PAGE)
+
+    def _memory(self, processes: list[_Process]) -> int:
+        files = 0
+        for folder in memory_folders(self._spec):
+            usage = os.statvfs(f"/proc/self/fd/{self._root}{folder}")
+            files += (usage.f_blocks - usage.f_bfree) * usage.f_frsize
+        rough = files + sum(process.resident for process in processes)
+        # The rough sum counts pages that forked workers share once for each. The exact one is slow.
+        if rough <= self._spec.limits.memory:
+            return rough
+        return files + sum(map(self._own_share, processes))
+
+    def _own_share(self, process: _Process) -> int:
+        shares = re.findall(rb"Pss_(?:Anon|Shmem): +(\d+)", self._proc(process.pid, "smaps_rollup"))
+        if shares:
+            return sum(map(int, shares)) * KB
+        return sum(still_there.resident for still_there in self._read([process.pid]))
+
+    def _proc(self, pid: str, name: str) -> bytes:
+        try:
+            fd = os.open(f"proc/{pid}/{name}", os.O_RDONLY, dir_fd=self._root)
+            try:
+                return os.read(fd, 4096)
+            finally:
+                os.close(fd)
+        except OSError:
+            return b""
+
+
+def _disk_use(workspace: Path) -> int | None:
+    """Bytes on disk, or None if some are out of the walk's reach."""
+    used = 0
+    linked: set[int] = set()
+    try:
+        for entry in walk(workspace, skip=()):
+            if entry.problem and entry.path.count("/") >= MAX_DEPTH:
+                return None
+            if entry.stat.st_ino not in linked:
+                used += max(entry.stat.st_blocks * 512, 512)
+            if entry.is_file and entry.stat.st_nlink > 1:
+                linked.add(entry.stat.st_ino)
+    except (PermissionError, FileNotFoundError):
+        pass
+    return used

@@ -1,0 +1,94 @@
+"""Read what a sandboxed command prints, on any backend."""
+
+import asyncio
+import codecs
+import signal
+import time
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+from envkernel.aio import cancel
+from envkernel.output import OutputCut
+from envkernel.sandbox.base import Process, Sandbox
+from judge.units import KB, MB
+
+Stream = Literal["stdout", "stderr"]
+
+_LINGER_S = 0.25
+
+
+class Result(NamedTuple):
+    stdout: str
+    stderr: str
+    returncode: int
+    seconds: float
+
+
+async def run(
+    sandbox: Sandbox, argv: Sequence[str], stdin: str = "", limit: int = 16 * MB
+) -> Result:
+    """Run a command to its end. Output beyond `limit` characters a stream is cut and marked."""
+    cuts = {"stdout": OutputCut(limit), "stderr": OutputCut(limit)}
+    parts: dict[str, list[str]] = {"stdout": [], "stderr": []}
+
+    def keep(stream: Stream, text: str) -> None:
+        if kept := cuts[stream].feed(text):
+            parts[stream].append(kept)
+
+    data = stdin.encode(errors="replace")
+    began = time.perf_counter()
+    process = await sandbox.exec(argv)
+    process.stdin.write(data)
+    process.stdin.close()
+    following = asyncio.create_task(follow(process, keep))
+    try:
+        returncode = await process.wait()
+        seconds = time.perf_counter() - began
+        await following
+    finally:
+        await cancel(following)
+    stdout, stderr = ("".join(parts[name]) + cuts[name].finish() for name in parts)
+    return Result(stdout, stderr, returncode, seconds)
+
+
+async def follow(process: Process, sink: Callable[[Stream, str], None]) -> int:
+    """Pass a command's output to `sink` as it comes, and return its exit status."""
+
+    async def pump(name: Stream, reader: asyncio.StreamReader) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        while chunk := await reader.read(64 * KB):
+            sink(name, decoder.decode(chunk))
+        sink(name, decoder.decode(b"", final=True))
+
+    streams: dict[Stream, asyncio.StreamReader] = {
+        "stdout": process.stdout,
+        "stderr": process.stderr,
+    }
+    pumps = [asyncio.create_task(pump(*stream)) for stream in streams.items()]
+    try:
+        returncode = await process.wait()
+        # A background process can keep the streams open long after the command has ended.
+        await asyncio.wait(pumps, timeout=_LINGER_S)
+        return returncode
+    finally:
+        process.close()
+        await cancel(*pumps)
+
+
+class Tail:
+    """A sink for `follow` that keeps only the last of the output, to explain a failure."""
+
+    def __init__(self) -> None:
+        self.text = ""
+
+    def __call__(self, stream: Stream, text: str) -> None:
+        self.text = (self.text + text)[-4 * KB :]
+
+
+def describe_exit(sandbox: Sandbox, returncode: int) -> str:
+    """Why a command ended, as a phrase that follows its name."""
+    if sandbox.failure:
+        return f"was killed, because its sandbox {sandbox.failure}"
+    if -returncode in set(signal.Signals):
+        return f"was killed by {signal.Signals(-returncode).name}"
+    return f"exited with status {returncode}"

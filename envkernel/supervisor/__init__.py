@@ -1,0 +1,1 @@
+"""One process for each run: the parent of its sandboxes, and the only writer of its ledger."""

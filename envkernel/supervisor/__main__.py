@@ -1,0 +1,55 @@
+"""Read one request on standard input, answer on standard output, and see the run through."""
+
+import asyncio
+import json
+import logging
+import os
+import resource
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from envkernel.lifeline import die_with_holder
+from envkernel.scratch import scratch_folder
+from envkernel.supervisor.plain import serve_plain_kernel
+from envkernel.supervisor.plan import Plan, Request
+from envkernel.supervisor.rpc import error_reply
+from envkernel.supervisor.supervisor import supervise
+from judge.errors import LabError
+
+
+def main() -> None:
+    request = Request(**json.loads(sys.stdin.readline()))
+    if not request.detach:
+        die_with_holder()
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    _allow_many_files()
+    try:
+        with scratch_folder() as scratch:
+            if request.task is None:
+                asyncio.run(serve_plain_kernel(request, scratch, _announce))
+            else:
+                asyncio.run(supervise(Plan.of(request), scratch, _announce))
+    except (LabError, OSError) as error:
+        print(f"\n{json.dumps(error_reply(error))}")
+        sys.exit(1)
+
+
+def _announce(control: Path, run: Path | None, log: Path) -> None:
+    """Answer the launcher. It reads to the end, so all later output goes to `log`."""
+    started: dict[str, Any] = {"control": str(control), "run": run and str(run)}
+    with log.open("ab") as file:
+        print(f"\n{json.dumps({'ok': started})}", flush=True)
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+
+
+def _allow_many_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""The supervisor's hold on its ledger: it appends events, and folds them as it goes."""
+
+import asyncio
+import os
+import shutil
+
+from envkernel.supervisor.clock import Clock
+from judge.errors import LabError
+from judge.files import sync_folder
+from judge.ledger.events import Heartbeat, RunStarted
+from judge.ledger.home import RunFolder
+from judge.ledger.log import E, Writer
+from judge.ledger.state import RunState
+
+HEARTBEAT_S = 5.0
+
+
+class Journal:
+    def __init__(self, folder: RunFolder, started: RunStarted) -> None:
+        """Create the run's folder, whole: no reader sees it before it has a locked ledger."""
+        self.folder = folder
+        self.clock = Clock(started.time_limit_s)
+        self._fault: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        draft = RunFolder(folder.path.with_name(f".{folder.id}"))
+        try:
+            draft.store.mkdir(parents=True)
+            self._writer = Writer(draft.ledger)
+            self.state = RunState(self._writer.append(started, 0.0), live=True)
+            self._writer.sync()
+            sync_folder(draft.path)
+            os.rename(draft.path, folder.path)
+            sync_folder(folder.path.parent)
+        except OSError:
+            shutil.rmtree(draft.path, ignore_errors=True)
+            raise
+
+    def record(self, event: E) -> E:
+        """Append an event. If the disk refuses, this raises LabError and so does `keep`."""
+        try:
+            stamped = self._writer.append(event, self.clock.elapsed_s)
+        except OSError as error:
+            fault = LabError(f"{self.folder.ledger} cannot be written: {error.strerror}")
+            if not self._fault.done():
+                self._fault.set_exception(fault)
+            raise fault from None
+        self.state.apply(stamped)
+        return stamped
+
+    async def commit(self, event: E) -> E:
+        """Append an event, and return once it is on disk."""
+        stamped = self.record(event)
+        await asyncio.to_thread(self._writer.sync)
+        return stamped
+
+    async def keep(self) -> None:
+        """Record the time spent, so that a killed run knows it. Ends only by raising."""
+        while True:
+            await asyncio.wait([self._fault], timeout=HEARTBEAT_S)
+            if self._fault.done():
+                self._fault.result()
+            if self.clock.elapsed_s - self.state.elapsed_s >= HEARTBEAT_S / 2:
+                self.record(Heartbeat())
+
+    def close(self) -> None:
+        self._writer.close()

@@ -1,0 +1,29 @@
+"""A kernel without a task: a sandbox with an empty workspace, and no run, judge or ledger."""
+
+from pathlib import Path
+
+from envkernel.agents.client import JupyterClient
+from envkernel.sandbox.backends import choose_backend
+from envkernel.sandbox.base import SandboxSpec
+from envkernel.sandbox.site import limits_of
+from envkernel.supervisor.bench import Bench
+from envkernel.supervisor.kernels import KernelHost
+from envkernel.supervisor.plan import Request
+from envkernel.supervisor.rpc import Announce, Server
+from judge.ledger.home import Home
+from judge.tasks.manifest import Environment
+
+
+async def serve_plain_kernel(request: Request, scratch: Path, announce: Announce) -> None:
+    _, backend = choose_backend(request.sandbox)
+    defaults = Environment()
+    workspace = scratch / "workspace"
+    workspace.mkdir()
+    spec = SandboxSpec(limits_of(defaults), workspace, hide=[Home.find(request.home).path])
+    bench = Bench(lambda: backend.start(spec))
+    kernel = KernelHost(bench, scratch, defaults.output)
+    client = JupyterClient()
+    async with Server({**kernel.operations, "release": client.release}).listening(scratch / "ctl"):
+        announce(scratch / "ctl", None, scratch / "log")
+        await client.released.wait()
+        await bench.close("The kernel has been shut down.")

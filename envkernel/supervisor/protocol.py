@@ -1,0 +1,37 @@
+"""Execute a protocol notebook. It is trusted code, in a plain kernel on the host."""
+
+import asyncio
+import json
+from pathlib import Path
+from typing import Any
+
+from envkernel.aio import cancel, first
+from envkernel.protocols import CONTROL_VARIABLE, SessionFailed
+from envkernel.resources import NOTEBOOKS
+from envkernel.supervisor.helpers import helper, papermill
+from envkernel.supervisor.kernels import new_connection
+from judge.errors import LabError
+
+
+async def execute_protocol(
+    name: str, parameters: dict[str, Any], output: Path, control: Path
+) -> None:
+    """Raises LabError if a cell fails or the kernel dies."""
+    connection = new_connection(control.parent)
+    file = Path(connection["ip"]).with_suffix(".json")
+    file.write_text(json.dumps(connection))
+    # Its own IPython folder, so that the user's start-up files have no say in a run.
+    env = {CONTROL_VARIABLE: str(control), "IPYTHONDIR": str(file.parent), "JPY_PARENT_PID": "1"}
+    args = ("-f", str(file), "--HistoryManager.hist_file=:memory:")
+    async with helper("envkernel.protocols", *args, env=env) as kernel, papermill() as driver:
+        notebook = NOTEBOOKS / f"protocols/{name}.ipynb"
+        execution = asyncio.create_task(driver.execute(notebook, connection, parameters, output))
+        try:
+            await first(execution, kernel.wait())
+            if not execution.done():
+                raise LabError(f"The protocol's kernel died, with status {kernel.returncode}.")
+        finally:
+            await cancel(execution)
+    if error := execution.result():
+        _, _, own_words = error.partition(f" raised {SessionFailed.__name__}: ")
+        raise LabError(own_words or f"The protocol failed: {error}")

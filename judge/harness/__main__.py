@@ -1,0 +1,122 @@
+"""Load the evaluator, wait for one submission, answer, and end.
+
+It speaks JSON lines on its own socket, so nothing that is printed can pass for a score.
+Usage: python -m judge.harness SOCKET HIDDEN_FOLDER
+"""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import socket
+import sys
+
+from judge.harness.api import Invalid, Score, Submission, is_finite
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any
+
+    Message = dict[str, Any]
+
+
+class BadResult(Exception):
+    """The evaluator returned something that cannot be used."""
+
+
+class Channel:
+    def __init__(self, path: str) -> None:
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect(path)
+        self._file = connection.makefile("rwb")
+        self._turn = _thread.allocate_lock()  # An evaluator may call `run` from several threads.
+
+    def send(self, message: Message) -> None:
+        self._file.write(json.dumps(message).encode() + b"\n")
+        self._file.flush()
+
+    def receive(self) -> Message:
+        message: Message = json.loads(self._file.readline())
+        return message
+
+    def ask(self, request: Message) -> Message:
+        with self._turn:
+            self.send(request)
+            return self.receive()
+
+
+def main(socket_path: str, hidden: str) -> None:
+    channel = Channel(socket_path)
+    os.chdir(hidden)
+    sys.path.insert(0, hidden)
+    try:
+        try:
+            evaluator = __import__("evaluate")
+        finally:  # Even a failure to load is reported as the answer to a job.
+            job = channel.receive()
+        result = _do(job["type"], evaluator, Submission(job["path"], channel.ask), job)
+    except BadResult as error:
+        result = {"type": "error", "detail": f"hidden/evaluate.py: {error}"}
+    except BaseException:  # noqa: BLE001 - even `sys.exit(0)` in an evaluator is an error.
+        result = {"type": "error", "detail": _traceback()}
+    sys.stdout.flush()
+    sys.stderr.flush()
+    channel.send(result)
+
+
+def _do(kind: str, evaluator: ModuleType, submission: Submission, job: Message) -> Message:
+    try:
+        if kind == "figure":
+            return _figure(evaluator, submission, job["out"])
+        return _evaluate(evaluator, submission)
+    except Invalid as error:
+        return {"type": "invalid", "feedback": str(error)}
+
+
+def _evaluate(evaluator: ModuleType, submission: Submission) -> Message:
+    if not hasattr(evaluator, "evaluate"):
+        raise BadResult("it must define a function evaluate(submission)")
+    result = evaluator.evaluate(submission)
+    score = result if isinstance(result, Score) else Score(result)
+    return {
+        "type": "valid",
+        "score": _number(score.value, "the score"),
+        "feedback": str(score.feedback),
+        "metrics": {str(k): _number(v, f"metric {k!r}", True) for k, v in score.metrics.items()},
+    }
+
+
+def _number(value: Any, what: str, allow_bool: bool = False) -> float:
+    # A returned True is more likely a slip than a score of 1.
+    is_bool = type(value).__name__ == "bool"
+    if not hasattr(value, "__float__") or (is_bool and not allow_bool) or not is_finite(value):
+        raise BadResult(f"{what} must be a finite number, not {value!r:.80}")
+    return float(value)
+
+
+def _figure(evaluator: ModuleType, submission: Submission, out: str) -> Message:
+    if not hasattr(evaluator, "figure"):
+        return {"type": "figure", "drawn": False}
+    svg = evaluator.figure(submission)
+    if not isinstance(svg, str) or "<svg" not in svg:
+        raise BadResult("figure() must return SVG text")
+    with open(out, "w", encoding="utf-8") as file:
+        file.write(svg)
+    return {"type": "figure", "drawn": True}
+
+
+def _traceback() -> str:
+    """The current exception's traceback, starting in the evaluator's own code."""
+    import traceback
+
+    _, error, frame = sys.exc_info()
+    while frame and frame.tb_frame.f_code.co_filename == __file__:
+        frame = frame.tb_next
+    lines = traceback.format_exception(None, error, frame)
+    return f"hidden/evaluate.py raised {lines[-1].strip()}\n{''.join(lines)}"
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,167 @@
+"""scores.duckdb: a copy of the ledgers that can be behind, held by someone, or lost.
+
+A writer adds what is missing, or skips if the file is held. A reader lays what is missing over
+it in memory. So nobody waits for a person who has the file open, and nobody sees stale rows.
+"""
+
+import fcntl
+import hashlib
+import json
+import logging
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection as Connection
+
+from judge.errors import LabError
+from judge.ledger.history import History
+from judge.ledger.home import Home, RunFolder
+from judge.ledger.log import LedgerError, has_writer
+from judge.ledger.rows import rows_of
+
+log = logging.getLogger("envlab")
+
+TABLES = ("runs", "submissions", "actions", "messages", "usage")
+_SCHEMA = Path(__file__).with_name("schema.sql").read_text()
+_VIEWS = Path(__file__).with_name("views.sql").read_text()
+_VERSION = hashlib.sha256((_SCHEMA + _VIEWS).encode()).hexdigest()[:12]
+
+# DuckDB raises one class of error for most of these, and for a full disk too.
+_HELD = ("could not set lock", "different configuration", "file handle conflict")
+_DAMAGED = ("not a valid duckdb", "corrupt", "could not read enough", "serializ", "replaying wal")
+
+
+def connect(home: Home) -> Connection:
+    """An in-memory database that shows every run in `home`."""
+    db = duckdb.connect(config={"autoinstall_known_extensions": False})
+    stored: dict[str, str] = {}
+    if home.database.exists():
+        with suppress(duckdb.Error):  # Held for writing, or damaged: the ledgers have it all.
+            db.execute(f"ATTACH {_literal(home.database)} AS stored (READ_ONLY)")
+            stored = _stamps(db, "stored._ledgers")
+    runs = home.runs()
+    current = {run.id for run in runs if stored.get(run.id) == _stamp(run)}
+
+    db.execute("CREATE SCHEMA overlay; USE overlay")
+    db.execute(_SCHEMA)
+    _load(db, [run for run in runs if run.id not in current])
+    db.execute("USE main")
+    stale = ", ".join(map(_literal, stored.keys() - current))
+    for table in TABLES:
+        query = f"FROM overlay.{table}"
+        if current:
+            query += f" UNION ALL FROM stored.{table}"
+            query += f" WHERE run_id NOT IN ({stale})" if stale else ""
+        db.execute(f"CREATE VIEW {table} AS {query}")
+    db.execute(_VIEWS)
+    return db
+
+
+def catch_up(home: Home) -> None:
+    """Publish if a run that is over is missing. Otherwise leave the file free for others."""
+    stored: dict[str, str] = {}
+    with suppress(duckdb.Error), duckdb.connect(home.database, read_only=True) as db:
+        stored = _stamps(db, "_ledgers")
+    if any(stored.get(run.id) != _stamp(run) and _is_over(run) for run in home.runs()):
+        publish(home)
+
+
+def publish(home: Home, finishing: RunFolder | None = None) -> bool:
+    """Bring scores.duckdb up to date with every run that is over. False if the file is held.
+
+    `finishing` is a run whose supervisor has written the last event, and is calling this.
+    """
+    with home.marker.open("ab") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)  # Runs that finish together wait for each other.
+        try:
+            _update(home, finishing)
+        except duckdb.Error as error:
+            if _says(error, _HELD):
+                return False
+            if not _says(error, _DAMAGED):
+                raise LabError(f"{home.database} cannot be written: {error}") from None
+            log.warning("%s is damaged and is being rebuilt: %s", home.database, error)
+            for path in home.path.glob(f"{home.database.name}*"):
+                if path.suffix in (".duckdb", ".wal"):
+                    path.replace(f"{path}.damaged")
+            _update(home, finishing)
+    return True
+
+
+def _says(error: duckdb.Error, signs: Iterable[str]) -> bool:
+    return any(sign in str(error).lower() for sign in signs)
+
+
+def _update(home: Home, finishing: RunFolder | None) -> None:
+    with duckdb.connect(home.database) as db:
+        db.begin()
+        db.execute("CREATE TABLE IF NOT EXISTS _ledgers (run_id VARCHAR, stamp VARCHAR)")
+        stored = _stamps(db, "_ledgers")
+        if not any(stamp.startswith(_VERSION) for stamp in stored.values()):
+            db.execute(_SCHEMA.replace("CREATE TABLE", "CREATE OR REPLACE TABLE"))
+            db.execute(_VIEWS)
+        runs = home.runs()
+        current = {run.id for run in runs if stored.get(run.id) == _stamp(run)}
+        if stale := list(stored.keys() - current):
+            for table in (*TABLES, "_ledgers"):
+                db.execute(f"DELETE FROM {table} WHERE run_id IN (SELECT unnest(?))", [stale])
+        missing = (run for run in runs if run.id not in current)
+        stamps = {run: _stamp(run) for run in missing if run == finishing or _is_over(run)}
+        for run in _load(db, stamps):
+            db.execute(f"INSERT INTO _ledgers VALUES ({_literal(run.id)}, '{stamps[run]}')")
+        db.commit()
+
+
+def _is_over(run: RunFolder) -> bool:
+    try:
+        return not has_writer(run.ledger)
+    except LedgerError:
+        return False
+
+
+def _stamp(run: RunFolder) -> str:
+    """Equal stamps mean equal rows, because a ledger only grows."""
+    try:
+        return f"{_VERSION}:{run.ledger.stat().st_size}"
+    except OSError:
+        return "gone"
+
+
+def _stamps(db: Connection, table: str) -> dict[str, str]:
+    return dict(db.execute(f"SELECT run_id, stamp FROM {table}").fetchall())
+
+
+def _load(db: Connection, runs: Iterable[RunFolder]) -> list[RunFolder]:
+    """Insert the runs' rows, and return the runs that could be read. One never hides another."""
+    loaded = []
+    with tempfile.TemporaryDirectory(prefix="envlab-rows-") as folder, ExitStack() as stack:
+        files = {table: stack.enter_context(Path(folder, table).open("wb")) for table in TABLES}
+        for run in runs:
+            places = {file: file.tell() for file in files.values()}
+            try:
+                for table, row in rows_of(History(run)):
+                    files[table].write(json.dumps(row).encode() + b"\n")
+                loaded.append(run)
+            except LedgerError as error:
+                log.warning("Run %s is left out: %s", run.id, error)
+                for file, place in places.items():
+                    file.truncate(file.seek(place))
+        for table, file in files.items():
+            if file.tell():
+                file.flush()
+                _insert(db, table, Path(folder, table))
+    return loaded
+
+
+def _insert(db: Connection, table: str, lines: Path) -> None:
+    # Through a file, because DuckDB takes rows from Python a thousand times more slowly.
+    columns = {name: kind for name, kind, *_ in db.execute(f"DESCRIBE {table}").fetchall()}
+    source = f"read_json({_literal(lines)}, format = 'newline_delimited', columns = {columns})"
+    db.execute(f"INSERT INTO {table} FROM {source}")
+
+
+def _literal(value: object) -> str:
+    return "'" + str(value).replace("'", "''") + "'"

@@ -1,0 +1,131 @@
+"""The lab home, and where things lie in a run's folder."""
+
+import os
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from judge.errors import BadInput, suggest
+
+_MARKER = ".envlab"
+_LEDGER = "events.jsonl"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def id(self) -> str:
+        return self.path.name
+
+    @property
+    def ledger(self) -> Path:
+        return self.path / _LEDGER
+
+    @property
+    def store(self) -> Path:
+        return self.path / "store"
+
+    @property
+    def protocol_notebook(self) -> Path:
+        return self.path / "run.ipynb"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "supervisor.log"
+
+    def figure(self, digest: str) -> Path:
+        return self.path / "figures" / f"{digest}.svg"
+
+    def workspace(self, session: str) -> Path:
+        return self.path / "sessions" / session / "workspace"
+
+    def notebook(self, session: str) -> Path:
+        return self.path / "sessions" / session / "notebook.ipynb"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def find(cls, given: str | os.PathLike[str] | None = None) -> Self:
+        """`given`, else $ENVLAB_HOME, else the nearest lab home at or above here, else ./runs."""
+        if given := given or os.environ.get("ENVLAB_HOME"):
+            return cls(Path(given).expanduser().resolve())
+        here = Path.cwd()
+        nearby = [folder / "runs" for folder in (here, *here.parents)]
+        homes = [path for path in nearby if _is_home(path)]
+        # An agent could plant a lab home in its workspace, so one inside another does not count.
+        homes = [path for path in homes if not any(other in path.parents for other in homes)]
+        return cls((homes[0] if homes else nearby[0]).resolve())
+
+    @property
+    def database(self) -> Path:
+        return self.path / "scores.duckdb"
+
+    @property
+    def marker(self) -> Path:
+        return self.path / _MARKER
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self.marker.touch()
+        except OSError as error:
+            raise BadInput(
+                f"{self.path} cannot be the lab home: {error.strerror}. Set ENVLAB_HOME."
+            ) from None
+
+    def new_run(self) -> RunFolder:
+        return RunFolder(self.path / f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(3).hex()}")
+
+    def runs(self) -> list[RunFolder]:
+        names = sorted(os.listdir(self.path)) if self.path.is_dir() else []
+        folders = (RunFolder(self.path / name) for name in names if not name.startswith("."))
+        return [folder for folder in folders if os.path.isfile(folder.ledger)]
+
+    def run(self, name: str) -> RunFolder:
+        """The run with this id, this unique start or end of an id, or this path; or `last`."""
+        if os.sep in name and os.path.isfile(Path(name, _LEDGER)):
+            return RunFolder(Path(name).resolve())
+        runs = self.runs()
+        if not runs:
+            raise BadInput(f"There are no runs in {self.path} yet.")
+        if name == "last":
+            return max(runs, key=_started_at)
+        matches = (
+            [run for run in runs if run.id == name]
+            or [run for run in runs if name and run.id.startswith(name)]
+            or [run for run in runs if name and run.id.endswith(name)]
+        )
+        if len(matches) > 1:
+            some = ", ".join(run.id for run in matches[-3:])
+            raise BadInput(
+                f"'{name}' fits {len(matches)} runs, such as {some}. Give more of the id."
+            )
+        if not matches:
+            hint = suggest(name, ["last", *(run.id for run in runs[-5:])])
+            raise BadInput(f"There is no run '{name}' in {self.path}. {hint}")
+        return matches[0]
+
+
+def _is_home(path: Path) -> bool:
+    # Other tools, TensorBoard among them, also make folders called `runs`.
+    return os.path.isfile(path / _MARKER) or os.path.isfile(Home(path).database)
+
+
+def _started_at(run: RunFolder) -> float:
+    """Ids carry local time, to the second, so only the ledger can tell which run came last."""
+    from judge.ledger.log import LedgerError, Reader
+
+    try:
+        return next(Reader(run.ledger).read()).at.timestamp()
+    except (LedgerError, StopIteration):
+        return 0.0

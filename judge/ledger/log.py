@@ -1,0 +1,102 @@
+"""events.jsonl: one writer, who holds its lock, and any number of readers."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from judge.errors import LabError
+from judge.ledger.events import EVENT, FORMAT, Event
+
+E = TypeVar("E", bound=Event)
+
+
+class LedgerError(LabError):
+    """A ledger cannot be read."""
+
+
+class Writer:
+    """Creates a ledger and appends to it. The lock is held until `close`, or the process dies."""
+
+    def __init__(self, path: Path) -> None:
+        self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
+        fcntl.flock(self._fd, fcntl.LOCK_EX)
+        self._seq = 0
+        self.size = 0
+
+    def append(self, event: E, elapsed_s: float) -> E:
+        """Stamp and write an event. It then survives a kill, and after `sync` a power cut."""
+        stamp = {"seq": self._seq + 1, "at": datetime.now(UTC), "elapsed_s": round(elapsed_s, 4)}
+        stamped: E = event.model_copy(update=stamp)  # type: ignore[assignment]
+        fields = {"seq": 0, "type": "", **stamped.model_dump(), "at": stamped.at.isoformat()}
+        # "replace": agents' text may hold lone surrogates, which no JSON reader should meet.
+        line = json.dumps(fields, ensure_ascii=False, allow_nan=False).encode(errors="replace")
+        rest = memoryview(line + b"\n")
+        try:
+            while rest:
+                rest = rest[os.write(self._fd, rest) :]
+        except OSError:
+            os.ftruncate(self._fd, self.size)  # Leave no half line for the next event to join.
+            raise
+        self._seq += 1
+        self.size += len(line) + 1
+        return stamped
+
+    def sync(self) -> None:
+        os.fsync(self._fd)
+
+    def close(self) -> None:
+        os.close(self._fd)
+
+
+class Reader:
+    """Reads a ledger, remembering its place: each `read` yields only what is new."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.offset = 0
+        self._line = 0
+
+    def read(self) -> Iterator[Event]:
+        """A last line without its end is still being written, or was torn: it is left alone."""
+        try:
+            file = self.path.open("rb")
+        except OSError as error:
+            raise LedgerError(f"{self.path}: {error.strerror}") from None
+        with file:
+            file.seek(self.offset)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    return
+                event = self._parse(line)
+                self.offset += len(line)
+                self._line += 1
+                yield event
+
+    def _parse(self, line: bytes) -> Event:
+        try:
+            if self._line == 0 and (version := json.loads(line)["format"]) != FORMAT:
+                raise LedgerError(
+                    f"{self.path} has ledger format {version}, and this EnvLab reads format "
+                    f"{FORMAT}. Upgrade EnvLab to open it."
+                )
+            return EVENT.validate_json(line)
+        except (ValidationError, ValueError, KeyError, TypeError):
+            raise LedgerError(f"{self.path}: line {self._line + 1} is damaged.") from None
+
+
+def has_writer(path: Path) -> bool:
+    """Ask this before reading: a ledger that had no writer then is complete."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except OSError as error:
+        raise LedgerError(f"{path}: {error.strerror}") from None
+    return False

@@ -1,0 +1,72 @@
+CREATE TABLE runs (
+    run_id VARCHAR,
+    task VARCHAR,
+    agent VARCHAR,
+    model VARCHAR,
+    seed BIGINT,
+    status VARCHAR,
+    reason VARCHAR,
+    started_at TIMESTAMP,
+    elapsed_s DOUBLE,
+    time_limit_s DOUBLE,
+    cost_usd DOUBLE,
+    best_score DOUBLE,
+    final_score DOUBLE,
+    best_rank DOUBLE[],
+    direction VARCHAR,
+    task_digest VARCHAR,
+    sandbox VARCHAR,
+    study VARCHAR,
+    params JSON,
+    versions JSON
+);
+
+CREATE TABLE submissions (
+    run_id VARCHAR,
+    session VARCHAR,
+    seq BIGINT,
+    number BIGINT,
+    source VARCHAR,
+    elapsed_s DOUBLE,
+    status VARCHAR,
+    score DOUBLE,
+    rank DOUBLE[],
+    feedback VARCHAR,
+    metrics JSON,
+    detail VARCHAR,
+    digest VARCHAR,
+    judge_s DOUBLE
+);
+
+CREATE TABLE actions (
+    run_id VARCHAR,
+    session VARCHAR,
+    seq BIGINT,
+    elapsed_s DOUBLE,
+    author VARCHAR,
+    kind VARCHAR,
+    code VARCHAR,
+    status VARCHAR,
+    seconds DOUBLE,
+    output VARCHAR
+);
+
+CREATE TABLE messages (
+    run_id VARCHAR,
+    session VARCHAR,
+    seq BIGINT,
+    elapsed_s DOUBLE,
+    author VARCHAR,
+    text VARCHAR
+);
+
+CREATE TABLE usage (
+    run_id VARCHAR,
+    session VARCHAR,
+    seq BIGINT,
+    elapsed_s DOUBLE,
+    model VARCHAR,
+    input_tokens BIGINT,
+    output_tokens BIGINT,
+    cost_usd DOUBLE
+);

@@ -1,0 +1,73 @@
+"""The score curve, as a plotly figure in plain dicts: plotly's classes are slow to load."""
+
+import html
+from collections.abc import Mapping
+from typing import Any
+
+from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, RunState
+
+Trace = dict[str, Any]
+
+_COLOURS = ("#2a78d6", "#e8710a", "#1e9e6a", "#c2409a", "#7a5af5", "#a68a00", "#d64545")
+_GREY, _GRID = "#858b94", "rgba(133, 139, 148, 0.2)"
+_UNITS = ((3 * 3600, 3600, "hours"), (300, 60, "minutes"), (0, 1, "seconds"))
+
+
+def score_curve(runs: Mapping[str, RunState]) -> dict[str, Any]:
+    """Scores against time, for runs of one task, by their ids."""
+    longest = max(state.elapsed_s for state in runs.values())
+    scale, unit = next((scale, unit) for least, scale, unit in _UNITS if longest >= least)
+    traces = []
+    for index, (run_id, state) in enumerate(runs.items()):
+        colour = _COLOURS[index % len(_COLOURS)]
+        own = _traces(state, scale, colour)
+        if len(runs) > 1:  # One entry in the legend for each run.
+            label = {"name": html.escape(run_id), "legendgroup": str(index)}
+            own = [trace | label | {"showlegend": trace is own[0]} for trace in own]
+        traces += own
+    task = next(iter(runs.values())).started.task
+    if task.best_known is not None:
+        line = {"color": _GREY, "dash": "dot", "width": 1.5}
+        known = {"x": [0, longest / scale], "y": [task.best_known] * 2, "hoverinfo": "y+name"}
+        traces.append(known | {"name": "best known", "mode": "lines", "line": line})
+    better = "higher" if task.direction == "maximize" else "lower"
+    axis = {"gridcolor": _GRID, "zeroline": False, "automargin": True}
+    layout = {
+        "xaxis": axis | {"title": {"text": f"time ({unit})"}, "rangemode": "tozero"},
+        "yaxis": axis | {"title": {"text": f"score ({better} is better)"}, "hoverformat": ".12~g"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "margin": {"t": 30, "r": 10, "b": 45, "l": 60},
+        "font": {"color": _GREY, "family": "system-ui, sans-serif"},
+        "paper_bgcolor": "rgba(0, 0, 0, 0)",
+        "plot_bgcolor": "rgba(0, 0, 0, 0)",
+        "showlegend": True,
+    }
+    return {"data": traces, "layout": layout}
+
+
+def _traces(state: RunState, scale: float, colour: str) -> list[Trace]:
+    def points(submissions: list[GradedSubmission]) -> Trace:
+        times = [submission.elapsed_s / scale for submission in submissions]
+        return {"x": times, "y": [submission.verdict.score for submission in submissions]}
+
+    valid = sorted(
+        (s for s in state.submissions if s.verdict.status == "valid"), key=lambda s: s.seq
+    )
+    sent = [submission for submission in valid if submission.source in SUBMITTED_ON_PURPOSE]
+    records: list[GradedSubmission] = []
+    for submission in sent:
+        if submission.verdict.beats(records[-1].verdict if records else None):
+            records.append(submission)
+    steps = points(records)
+    if records:
+        steps["x"].append(state.elapsed_s / scale)
+        steps["y"].append(steps["y"][-1])
+    final = [submission for submission in valid if submission.source == "final"]
+    dot = {"color": colour, "size": 7, "opacity": 0.55}
+    diamond = {"color": colour, "size": 11, "symbol": "diamond-open", "line": {"width": 2}}
+    traces = [
+        steps | {"name": "best so far", "mode": "lines", "line": {"color": colour, "shape": "hv"}},
+        points(sent) | {"name": "submission", "mode": "markers", "marker": dot},
+        points(final) | {"name": "final workspace", "mode": "markers", "marker": diamond},
+    ]
+    return [trace for trace in traces if trace["x"]]

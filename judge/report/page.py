@@ -1,0 +1,79 @@
+"""Fill page.html from ledgers. It makes no request, and nothing an agent wrote runs in it."""
+
+import base64
+import secrets
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from judge.files import write_atomically
+from judge.ledger.history import History
+from judge.ledger.home import RunFolder
+from judge.ledger.state import GradedSubmission, RunState, score_of
+from judge.report.curve import score_curve
+from judge.text import format_score, printable, shorten
+from judge.units import format_duration
+
+_MOST_ROWS = 300
+
+
+def write_report(runs: Sequence[RunFolder], out: Path | None = None) -> Path:
+    """Write to `out`; by default into the run's folder, or the lab home for several."""
+    out = out or (runs[0].report if len(runs) == 1 else runs[0].path.parent / "report.html")
+    if out.is_dir():
+        out /= "report.html"
+    states = {run: History(run).current() for run in runs}
+    by_task: dict[str, dict[RunFolder, RunState]] = {}
+    for run, state in states.items():
+        by_task.setdefault(state.started.task.digest, {})[run] = state
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(score=format_score, duration=format_duration, brief=_brief)
+    page = templates.get_template("page.html").render(
+        tasks=[_task_section(of_task) for of_task in by_task.values()],
+        single=len(states) == 1,
+        score_of=score_of,
+        nonce=secrets.token_hex(16),
+        plotly=(files("plotly") / "package_data/plotly.min.js").read_text(encoding="utf-8"),
+    )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(out, page)
+    return out.resolve()
+
+
+def _task_section(states: dict[RunFolder, RunState]) -> dict[str, Any]:
+    scored = any(state.best or state.final for state in states.values())
+    return {
+        "task": next(iter(states.values())).started.task,
+        "curve": score_curve({run.id: state for run, state in states.items()}) if scored else None,
+        "runs": [
+            {"id": run.id, "state": state, "figure": _figure(run, state), "rows": _rows(state)}
+            for run, state in states.items()
+        ],
+    }
+
+
+def _figure(run: RunFolder, state: RunState) -> str | None:
+    """As the source of an <img>, in which an SVG can neither run scripts nor load anything."""
+    shown = state.best or state.final
+    if shown and shown.digest and (path := run.figure(shown.digest)).exists():
+        return f"data:image/svg+xml;base64,{base64.b64encode(path.read_bytes()).decode()}"
+    return None
+
+
+def _rows(state: RunState) -> list[GradedSubmission]:
+    """The latest submissions, newest first, and the best one wherever it came."""
+    rows = state.submissions[: -_MOST_ROWS - 1 : -1]
+    return [*rows, state.best] if state.best and state.best not in rows else rows
+
+
+def _brief(text: str) -> str:
+    return shorten(printable(text), 1500)

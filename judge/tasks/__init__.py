@@ -1,0 +1,1 @@
+"""Tasks: the folder format, the bundled ones, and new ones."""

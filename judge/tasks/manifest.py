@@ -1,0 +1,149 @@
+"""envlab.toml: its keys, and messages for its mistakes."""
+
+import re
+import tomllib
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    ValidationError,
+)
+from pydantic_core import ErrorDetails
+
+from judge.errors import BadInput, nearest, suggest
+from judge.text import read_text
+from judge.units import GB, MB, parse_duration, parse_size
+from judge.verdict import Direction
+
+FORMAT = 1
+
+# Keys that are set aside for features this version lacks. Ignoring one would change the score.
+_UNSUPPORTED = {("data",)} | {
+    (table, key)
+    for table in ("environment", "judge")
+    for key in ("cpus", "gpus", "python", "requirements", "image", "dockerfile")
+}
+
+
+def _check_pattern(pattern: str) -> str:
+    path = PurePosixPath(pattern)
+    if not pattern.strip() or path.is_absolute() or ".." in path.parts or "\0" in pattern:
+        raise ValueError(f"{pattern!r} must be a path inside the workspace.")
+    if "\\" in pattern:
+        raise ValueError(f"{pattern!r} must have / between folders, not a backslash.")
+    return str(path)
+
+
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .+-]{0,99}", name):
+        raise ValueError(f"{name!r} may hold only letters, digits, spaces and . + - _")
+    return name
+
+
+Duration = Annotated[float, BeforeValidator(parse_duration)]
+Size = Annotated[int, BeforeValidator(parse_size)]
+Patterns = Annotated[
+    list[Annotated[str, AfterValidator(_check_pattern)]],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    Field(min_length=1),
+]
+
+
+class _Table(BaseModel):
+    # Strict, so that "false" or "0.5" in quotes is an error and never quietly something else.
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class Anchors(_Table):
+    baseline: FiniteFloat | None = None
+    best_known: FiniteFloat | None = None
+    passing: FiniteFloat | None = Field(None, alias="pass")
+
+
+class Budget(_Table):
+    time: Duration = 3600.0
+
+
+class Resources(_Table):
+    memory: Annotated[Size, Field(ge=32 * MB)] = 4 * GB
+    disk: Size = 10 * GB
+    processes: int = Field(1024, ge=1)
+
+
+class Environment(Resources):
+    """The session, and submitted code."""
+
+    output: Size = 1 * MB
+
+
+class JudgeSettings(Resources):
+    timeout: Duration = 60.0
+    max_submission: Size = 64 * MB
+
+
+class Manifest(_Table):
+    format: int = FORMAT
+    name: Annotated[str, AfterValidator(_check_name)]
+    description: str = ""
+    direction: Direction
+    submit: Patterns
+    score: Anchors = Anchors()
+    budget: Budget = Budget()
+    environment: Environment = Environment()
+    judge: JudgeSettings = JudgeSettings()
+
+
+def read_manifest(path: Path) -> Manifest:
+    """Raises BadInput, naming the file and every mistake in it."""
+    try:
+        data = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(f"{path}: not valid TOML: {error}") from None
+    version = data.get("format", FORMAT)
+    if type(version) is int and version != FORMAT:
+        raise BadInput(f"{path}: format {version} is unknown. This EnvLab reads format {FORMAT}.")
+    try:
+        return Manifest.model_validate(data)
+    except ValidationError as invalid:
+        errors = invalid.errors()
+    # A misspelt key is one mistake, though it also leaves the right key missing.
+    meant = {
+        nearest(str(e["loc"][-1]), _keys(())) for e in errors if e["type"] == "extra_forbidden"
+    }
+    errors = [e for e in errors if not (e["type"] == "missing" and e["loc"][-1] in meant)]
+    raise BadInput("\n".join(f"{path}: {_explain(error)}" for error in errors))
+
+
+def _explain(error: ErrorDetails) -> str:
+    location = tuple(part for part in error["loc"] if isinstance(part, str))
+    key = ".".join(location)
+    match error["type"]:
+        case "extra_forbidden" if location in _UNSUPPORTED:
+            return f"'{key}' is not supported by this version of EnvLab."
+        case "extra_forbidden" if len(location) > 1 and location[-1] in _keys(()):
+            return f"'{location[-1]}' must stand at the top of the file, above [{location[0]}]."
+        case "extra_forbidden":
+            return f"unknown key '{key}'. {suggest(location[-1], _keys(location[:-1]))}"
+        case "missing":
+            return f"the key '{key}' is missing."
+        case "value_error":
+            return f"{key}: {error['ctx']['error']}"
+        case "literal_error":
+            given = error["input"]
+            return f"{key}: {given!r} is unknown. {suggest(str(given), get_args(Direction))}"
+        case "model_type":
+            return f"'{key}' must be a table: write [{key}], with its keys below."
+    return f"{key}: {error['msg'].replace('Input should', 'must')}, not {error['input']!r}."
+
+
+def _keys(table: tuple[str, ...]) -> list[str]:
+    model: Any = Manifest
+    for name in table:
+        model = model.model_fields[name].annotation
+    return [field.alias or name for name, field in model.model_fields.items()]

@@ -1,0 +1,25 @@
+"""Write a small, working task for an author to edit."""
+
+import re
+import shutil
+from pathlib import Path
+
+from judge.errors import BadInput
+from judge.files import CLUTTER
+from judge.tasks.task import MANIFEST, Task
+
+STARTER = Path(__file__).resolve().with_name("starter")
+
+
+def new_task(folder: Path) -> Task:
+    """Raises BadInput rather than touch a folder that holds anything."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise BadInput(f"{folder} exists already. Choose a new folder.")
+    ignore = shutil.ignore_patterns(*CLUTTER)
+    shutil.copytree(
+        STARTER, folder, ignore=ignore, copy_function=shutil.copyfile, dirs_exist_ok=True
+    )
+    name = re.sub(r"[^\w.+-]+", "-", folder.resolve().name).strip(".+-")[:100] or "task"
+    manifest = folder / MANIFEST
+    manifest.write_text(manifest.read_text("utf-8").replace("my-task", name), "utf-8")
+    return Task.load(folder)

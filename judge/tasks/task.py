@@ -1,0 +1,113 @@
+"""A task folder, checked and ready to use."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from judge.errors import BadInput
+from judge.files import CLUTTER
+from judge.tasks.manifest import Manifest, read_manifest
+from judge.text import read_text
+
+MANIFEST = "envlab.toml"
+BRIEF = "task.md"
+
+
+@dataclass(frozen=True)
+class Task:
+    path: Path
+    manifest: Manifest
+    brief: str
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Raises BadInput, naming the file and the cause."""
+        folder = folder.resolve()
+        if not (folder / MANIFEST).is_file():
+            raise BadInput(f"{folder} has no {MANIFEST}. Make a task with `envlab task new DIR`.")
+        task = cls(folder, read_manifest(folder / MANIFEST), read_text(folder / BRIEF))
+        if not (task.hidden / "evaluate.py").is_file():
+            raise BadInput(
+                f"{folder / 'hidden/evaluate.py'} is missing: a task needs an evaluator."
+            )
+        for shown in filter(None, (task.public, task.data)):
+            for secret in filter(None, (task.hidden, task.solution)):
+                if secret.is_relative_to(shown) or shown.is_relative_to(secret):
+                    raise BadInput(f"{folder}: sessions see {shown}, which overlaps {secret}.")
+        return task
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @property
+    def hidden(self) -> Path:
+        return (self.path / "hidden").resolve()
+
+    @property
+    def public(self) -> Path | None:
+        return self._folder("public")
+
+    @property
+    def data(self) -> Path | None:
+        return self._folder("data")
+
+    @property
+    def solution(self) -> Path | None:
+        return self._folder("solution")
+
+    @property
+    def baseline(self) -> Path | None:
+        path = self.path / "baseline.ipynb"
+        return path if path.is_file() else None
+
+    def files(self, part: str) -> dict[str, Path]:
+        """The files of `public`, `data`, `hidden` or `solution`, by their path within it."""
+        folder = self._folder(part)
+        return {str(path.relative_to(folder)): path for path in _files(folder)} if folder else {}
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes when the problem does. The baseline and the reference are no part of that."""
+        files = {name: self.path / name for name in (MANIFEST, BRIEF)}
+        for part in ("public", "data", "hidden"):
+            files |= {f"{part}/{name}": path for name, path in self.files(part).items()}
+        digest = hashlib.sha256()
+        for name, path in sorted(files.items()):
+            digest.update(os.fsencode(name) + b"\0" + file_digest(path))
+        return digest.hexdigest()
+
+    def _folder(self, name: str) -> Path | None:
+        path = self.path / name
+        if os.path.lexists(path) and not path.is_dir():
+            raise BadInput(f"{path} must be a folder, or a link to one that exists.")
+        return path.resolve() if path.is_dir() else None
+
+
+def file_digest(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+
+
+def _files(root: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise BadInput(f"{error.filename}: {error.strerror}")
+
+    for parent, folders, names in os.walk(root, onerror=refuse):
+        folders[:] = sorted(set(folders) - CLUTTER)
+        for name in sorted({*names, *folders} - CLUTTER):
+            path = Path(parent, name)
+            # A link out of public/ could publish a hidden file; one out of hidden/ would dangle.
+            if path.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(root)):
+                raise BadInput(f"{path} is a link, and not to a file in {root}. Copy its target.")
+            if path.is_file():
+                yield path
+            elif not path.is_dir():
+                raise BadInput(f"{path} is not a plain file.")

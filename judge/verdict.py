@@ -1,0 +1,67 @@
+"""The three verdicts, and the one rule that ranks them."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, FiniteFloat, model_validator
+
+from judge.text import shorten
+
+Direction = Literal["minimize", "maximize"]
+
+MAX_FEEDBACK = 16_000
+ERROR_FEEDBACK = "The judge failed. This is no verdict on the submission."
+
+
+class Verdict(BaseModel):
+    """`valid` with a score, `invalid` with a reason, or `error`: our fault or the evaluator's."""
+
+    model_config = ConfigDict(frozen=True)
+
+    status: Literal["valid", "invalid", "error"]
+    score: FiniteFloat | None = None
+    rank: tuple[FiniteFloat, ...] | None = None
+    """Compared from the left, and higher wins, whatever the task's direction."""
+    feedback: str = ""
+    metrics: dict[str, FiniteFloat] = {}
+    detail: str = ""
+    """For the operator alone: the evaluator's traceback and what it printed."""
+
+    @model_validator(mode="after")
+    def _only_valid_has_a_score(self) -> Self:
+        valid = self.status == "valid"
+        if (self.score is not None) != valid or (self.rank is not None) != valid:
+            raise ValueError("a verdict has a score and a rank exactly when it is valid")
+        return self
+
+    @classmethod
+    def valid(
+        cls, score: float, direction: Direction, feedback: str, metrics: dict[str, float]
+    ) -> Self:
+        return cls(
+            status="valid",
+            score=score,
+            rank=rank_of(score, direction),
+            feedback=shorten(feedback, MAX_FEEDBACK),
+            metrics=metrics,
+        )
+
+    @classmethod
+    def invalid(cls, reason: str) -> Self:
+        return cls(status="invalid", feedback=shorten(reason, MAX_FEEDBACK))
+
+    @classmethod
+    def error(cls, detail: str) -> Self:
+        return cls(status="error", feedback=ERROR_FEEDBACK, detail=shorten(detail, MAX_FEEDBACK))
+
+    def beats(self, other: "Verdict | None") -> bool:
+        """Whether this is valid and strictly better. On a tie, the earlier verdict stays best."""
+        if self.rank is None:
+            return False
+        return other is None or other.rank is None or self.rank > other.rank
+
+    def agrees_with(self, other: "Verdict") -> bool:
+        return (self.status, self.score) == (other.status, other.score)
+
+
+def rank_of(score: float, direction: Direction) -> tuple[float, ...]:
+    return (score if direction == "maximize" else -score,)

@@ -1,0 +1,62 @@
+#!/bin/sh
+# Sets up what is missing: bubblewrap, and .venv with the pinned dependencies.
+# PYTHON chooses the interpreter.
+set -eu
+cd "$(dirname "$0")/.."
+
+has() { command -v "$1" >/dev/null 2>&1; }
+die() { echo "setup: $*" >&2; exit 1; }
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"
+    elif has sudo; then sudo "$@"
+    else die "this needs root, and there is no sudo. Ask an administrator to run: $*"
+    fi
+}
+
+install_package() {
+    echo "$1 is missing. Installing it with the system's package manager, which needs root."
+    if has apt-get; then
+        as_root apt-get update -qq || true # One unreachable source need not stop the install.
+        as_root apt-get install -y -qq "$1" >/dev/null
+    elif has dnf; then as_root dnf install -y "$1"
+    elif has pacman; then as_root pacman -S --noconfirm --needed "$1"
+    elif has zypper; then as_root zypper --non-interactive install "$1"
+    elif has apk; then as_root apk add "$1"
+    else die "no known package manager was found. Install $1, and run this again."
+    fi
+}
+
+find_python() {
+    for python in ${PYTHON:-python3 python3.11 python3.12 python3.13 python3.14}; do
+        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            return
+        fi
+    done
+    die "EnvLab needs Python 3.11 or newer. Install it, or name it: make PYTHON=/path/to/python"
+}
+
+[ "$(uname)" = Linux ] || die "EnvLab's sandbox needs Linux. Use a Linux machine or VM."
+has bwrap || install_package bubblewrap
+
+# A virtual environment holds its own path, so a moved checkout needs a new one.
+if [ "$(cat .venv/made-in 2>/dev/null)" != "$PWD" ] || [ ! -x .venv/bin/python ]; then
+    find_python
+    if ! "$python" -c 'import ensurepip' 2>/dev/null; then
+        install_package "$("$python" -c 'import sys; print("python%d.%d-venv" % sys.version_info[:2])')"
+    fi
+    echo "Making a virtual environment in .venv."
+    "$python" -m venv --clear .venv
+    echo "$PWD" >.venv/made-in
+fi
+
+wanted=$(cat pyproject.toml constraints.txt share/kernels/*/kernel.json | cksum)
+if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
+    echo "Installing EnvLab and its pinned dependencies. This takes a minute or two."
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check \
+        --constraint constraints.txt --editable '.[dev]'
+    echo "$wanted" >.venv/installed
+fi
+
+# Sandboxes see the source read-only, so without this each would compile it again.
+.venv/bin/python -m compileall -q envkernel judge jlab_ext
