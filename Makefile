@@ -6,7 +6,7 @@ demo: setup
 	@$(BIN)/envlab demo
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -19,6 +19,7 @@ lint: setup
 
 bench: setup
 	$(BIN)/python tests/benchmarks/speed.py
+	$(BIN)/python tests/benchmarks/baseline.py
 
 setup:
 	@sh scripts/setup.sh

@@ -37,6 +37,11 @@ class EnvKernelApp(IPKernelApp):
         context.sndhwm = 0
         super().init_iopub(context)
 
+    def init_code(self) -> None:
+        """The kernel is up, so the workspace's modules can no longer get in its way."""
+        super().init_code()
+        sys.path.insert(0, "")
+
     def log_connection_info(self) -> None:
         """ipykernel would print advice for a terminal, where we keep why a kernel died."""
         self.parent_handle = 1

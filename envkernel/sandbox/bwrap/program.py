@@ -22,6 +22,18 @@ def find() -> str:
     return program
 
 
+def command() -> list[str]:
+    """How to start bwrap.
+
+    Root's sandbox owns the host's /dev/null and could change its mode. bwrap cannot mount a
+    device read-only, but it inherits that from a private mount namespace made around it.
+    """
+    if os.geteuid() != 0 or not (unshare := shutil.which("unshare", path=os.defpath)):
+        return [find()]
+    script = 'mount -o remount,bind,ro /dev 2>/dev/null; exec "$@"'
+    return [unshare, "--map-root-user", "--mount", "/bin/sh", "-c", script, "sh", find()]
+
+
 def version() -> str:
     return subprocess.run([find(), "--version"], capture_output=True, text=True).stdout.strip()
 

@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -66,7 +67,7 @@ class Bubblewrap:
     python = sys.executable
 
     def __init__(
-        self, bwrap: subprocess.Popen[bytes], init: socket.socket, root: RootFS, spec: SandboxSpec
+        self, bwrap: "_Bwrap", init: socket.socket, root: RootFS, spec: SandboxSpec
     ) -> None:
         self.failure: str | None = None
         self._bwrap = bwrap
@@ -83,12 +84,12 @@ class Bubblewrap:
         ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         try:
             with theirs:
-                bwrap = _launch(spec, theirs.fileno())
+                bwrap = _Bwrap(spec, theirs.fileno())
             ours.setblocking(False)
             await _readable(ours.fileno())
             _, fds, _, _ = socket.recv_fds(ours, 16, 1)
             if not fds:
-                raise program.explain(bwrap.communicate()[1].decode(errors="replace"))
+                raise program.explain(await bwrap.wait())
         except BaseException:
             ours.close()
             raise
@@ -161,12 +162,12 @@ class Bubblewrap:
             await first(self._doomed.wait(), *watches)
         finally:
             self._doomed.set()
-            self._kill_init()
+            self._bwrap.kill_init()
             await cancel(*watches)
             self._init.close()
             for server in self._servers:
                 server.close()
-            await self._wait_for_bwrap()
+            await self._bwrap.wait()
             self._root.close()
             for command in self._commands.values():
                 command.ended.set_result(-signal.SIGKILL)
@@ -181,40 +182,42 @@ class Bubblewrap:
         with suppress(FileNotFoundError):  # The sandbox's mounts go when it ends.
             self.failure = await Watchdog(self._root.fd, spec).excess()
 
-    def _kill_init(self) -> None:
+
+class _Bwrap:
+    """The process outside the sandbox, which waits for init."""
+
+    def __init__(self, spec: SandboxSpec, init_fd: int) -> None:
+        # The limit is above the watchdog's, so that the watchdog gets to name the cause.
+        processes = spec.limits.processes + 16 if program.counts_processes_by_sandbox() else -1
+        init = [str(_INIT), *map(str, (init_fd, spec.limits.disk, processes))]
+        command = [*program.command(), *_ISOLATION, *layout.arguments(spec)]
+        # Not a pipe: if we died now, SIGPIPE would kill bwrap and leave its child waiting.
+        self._status = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [*command, "--json-status-fd", "1", layout.BASE_PYTHON, "-IS", *init],
+            stdin=subprocess.DEVNULL,
+            stdout=self._status,
+            stderr=subprocess.PIPE,
+            pass_fds=[init_fd],
+            env={},
+            cwd="/",
+            start_new_session=True,  # No terminal to type into, and no Ctrl-C from it.
+        )
+
+    def kill_init(self) -> None:
         """Closing init's socket would do, but among a thousand busy processes init runs late."""
-        assert self._bwrap.stdout
-        with suppress(ProcessLookupError, ValueError):
-            pid = json.loads(os.read(self._bwrap.stdout.fileno(), 4096).splitlines()[0])
-            if self._bwrap.poll() is None:
-                os.kill(pid["child-pid"], signal.SIGKILL)
+        status = json.loads(os.pread(self._status.fileno(), 4096, 0).splitlines()[0])
+        if self._process.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(status["child-pid"], signal.SIGKILL)
 
-    async def _wait_for_bwrap(self) -> None:
-        """bwrap waits for init, and Linux lets init end only once all the others are dead."""
-        assert self._bwrap.stderr
-        await _readable(self._bwrap.stderr.fileno())
-        await asyncio.to_thread(self._bwrap.communicate)
-
-
-def _launch(spec: SandboxSpec, init_fd: int) -> subprocess.Popen[bytes]:
-    # The limit is above the watchdog's, so that the watchdog gets to name the cause.
-    processes = spec.limits.processes + 16 if program.counts_processes_by_sandbox() else -1
-    init = [
-        layout.BASE_PYTHON,
-        "-IS",
-        str(_INIT),
-        *map(str, (init_fd, spec.limits.disk, processes)),
-    ]
-    return subprocess.Popen(
-        [program.find(), *_ISOLATION, "--json-status-fd", "1", *layout.arguments(spec), *init],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        pass_fds=[init_fd],
-        env={},
-        cwd="/",
-        start_new_session=True,  # No terminal to type into, and no Ctrl-C from it.
-    )
+    async def wait(self) -> str:
+        """Return what bwrap printed. Linux lets init end only once all the others are dead."""
+        assert self._process.stderr
+        with self._status:
+            await _readable(self._process.stderr.fileno())
+            _, stderr = await asyncio.to_thread(self._process.communicate)
+        return stderr.decode(errors="replace")
 
 
 async def _readable(fd: int) -> None:

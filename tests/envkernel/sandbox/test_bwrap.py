@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import pytest
+
+from envkernel.sandbox.bwrap.layout import _links_along, _stack
+from support import envlab, envlab_json, write
+
+
+def test_a_checkout_inside_a_mount_shows_only_its_packages():
+    usr, checkout = Path("/usr"), Path("/usr/src/app")
+    binds = {path: path for path in (usr, usr / "lib", checkout / "judge")}
+    assert _stack(binds, {checkout, checkout / "data/tasks", Path("/elsewhere")}) == {
+        usr: usr,
+        checkout: None,
+        checkout / "judge": checkout / "judge",
+    }
+
+
+def test_a_folder_with_a_longer_name_is_not_mistaken_for_a_child():
+    assert _stack({Path("/a"): Path("/a")}, {Path("/ab")}) == {Path("/a"): Path("/a")}
+
+
+def test_every_link_on_the_way_to_the_interpreter_is_kept(tmp_path):
+    write(tmp_path / "3.12.1/bin/python", "")
+    (tmp_path / "3.12").symlink_to("3.12.1")
+    (tmp_path / "python").symlink_to(tmp_path / "3.12/bin/python")
+    assert _links_along(tmp_path / "python") == {
+        tmp_path / "python": tmp_path / "3.12/bin/python",
+        tmp_path / "3.12": Path("3.12.1"),
+    }
+
+
+@pytest.fixture
+def refused_namespaces(tmp_path, monkeypatch):
+    """bwrap as it behaves on a machine that forbids user namespaces."""
+    script = "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n"
+    write(tmp_path / "bin/bwrap", script).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+
+
+@pytest.mark.usefixtures("refused_namespaces")
+def test_without_a_sandbox_nothing_runs_and_the_fix_is_named(task, home, tmp_path):
+    done = envlab("run", task, "--agent", f"cmd:touch {tmp_path}/ran", status=1)
+    assert "No permissions to create new namespace" in done.stderr
+    assert "user namespaces" in done.stderr
+    assert not (tmp_path / "ran").exists()
+    assert not list(home.glob("*/events.jsonl"))
+    assert envlab_json("doctor", status=1)["ok"] is False

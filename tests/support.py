@@ -1,0 +1,160 @@
+"""What the tests share: small tasks and notebooks, and the real `envlab` command."""
+
+import json
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+from judge.ledger import events as ledger
+from judge.ledger.home import RunFolder
+from judge.ledger.log import Writer
+from judge.verdict import Verdict
+
+ROOT = Path(__file__).resolve().parents[1]
+BIN = Path(sys.executable).parent
+SECRET = "hidden-" + "7c1f0e"  # In two parts, so that a search for it cannot find this file.
+
+NEAREST = """
+    from judge import Invalid, Score
+
+    def evaluate(submission):
+        answer = submission.json("answer.json")
+        if not isinstance(answer, (int, float)):
+            raise Invalid("answer.json must hold one number")
+        return Score(abs(answer - 42), feedback="distance to the target")
+"""
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text), encoding="utf-8")
+    return path
+
+
+def make_task(folder, evaluator=NEAREST, toml="", submit=("answer.json",), direction="minimize"):
+    top = f'format = 1\nname = "nearest"\ndirection = "{direction}"\nsubmit = {list(submit)}\n'
+    write(folder / "envlab.toml", top + textwrap.dedent(toml))
+    write(folder / "task.md", "Guess the number.\n")
+    write(folder / "hidden/evaluate.py", evaluator)
+    write(folder / "hidden/secret.txt", SECRET)
+    return folder
+
+
+def make_notebook(path, *sources, parameters=None):
+    def cell(number, source, tags):
+        fields = {"cell_type": "code", "id": f"c{number}", "execution_count": None, "outputs": []}
+        return fields | {"metadata": {"tags": tags}, "source": textwrap.dedent(source).strip()}
+
+    cells = [cell(0, parameters, ["parameters"])] if parameters else []
+    cells += [cell(number, source, []) for number, source in enumerate(sources, 1)]
+    kernel = {"name": "envkernel", "display_name": "EnvLab", "language": "python"}
+    notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": {"kernelspec": kernel}}
+    return write(path, json.dumps(notebook | {"cells": cells}))
+
+
+def envlab(*args, status=0):
+    done = subprocess.run([BIN / "envlab", *map(str, args)], capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def envlab_json(*args, status=0):
+    return json.loads(envlab(*args, "--json", status=status).stdout)
+
+
+def refusal(*args):
+    """The message for bad input, which must be all that the command prints."""
+    done = envlab(*args, status=2)
+    assert not done.stdout
+    assert "Traceback" not in done.stderr
+    return done.stderr
+
+
+def events(run_path, kind=None):
+    lines = (Path(run_path) / "events.jsonl").read_bytes().split(b"\n")[:-1]
+    return [event for event in map(json.loads, lines) if kind in (None, event["type"])]
+
+
+def printed(run_path):
+    return "".join(event["text"] for event in events(run_path, "output"))
+
+
+def session_notebook(run_path):
+    import nbformat
+
+    notebook = nbformat.read(Path(run_path) / "sessions/main/notebook.ipynb", as_version=4)
+    nbformat.validate(notebook)
+    return notebook
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+def descendants():
+    """This process's living descendants. conftest.py makes it adopt orphans, so none is missed."""
+    living = []
+    for process in psutil.Process().children(recursive=True):
+        try:
+            if process.status() != psutil.STATUS_ZOMBIE and "playwright" not in process.exe():
+                living.append(process)
+        except psutil.NoSuchProcess:
+            continue
+    return living
+
+
+def shared(name):
+    path = ROOT.parent / "shared/data" / name
+    if not path.exists():
+        pytest.skip(f"the published data is not at {path}")
+    return path
+
+
+class Recording:
+    """Writes a ledger as a supervisor would, for tests of what reads one."""
+
+    def __init__(self, folder, direction, digest):
+        self.folder, self._direction, self._elapsed = folder, direction, 0
+        folder.workspace("main").mkdir(parents=True)
+        self.writer = Writer(folder.ledger)
+        task = ledger.TaskRecord(
+            name="t", path="", bundled=False, digest=digest, direction=direction
+        )
+        machine = {"sandbox": "bwrap", "versions": {}, "host": "", "pid": 0, "control": ""}
+        options = {"protocol": "solo", "agent": "baseline", "seed": 0, "time_limit_s": 60}
+        self.add(ledger.RunStarted(task=task, **options, **machine))
+        self.add(ledger.SessionStarted(session="main", agent="baseline"))
+
+    def add(self, event):
+        self._elapsed += 1
+        return self.writer.append(event, self._elapsed)
+
+    def submit(self, verdict, source="agent"):
+        """`verdict` may be a score, or None for an invalid one."""
+        if verdict is None:
+            verdict = Verdict.invalid("no")
+        elif not isinstance(verdict, Verdict):
+            verdict = Verdict.valid(verdict, self._direction, "", {})
+        sent = self.add(ledger.Submitted(session="main", source=source, number=1, digest=None))
+        self.add(ledger.Graded(submission=sent.seq, verdict=verdict, seconds=0))
+
+
+@contextmanager
+def recorded_run(home, scores=(), direction="minimize", digest="d", end="finished", name=None):
+    run = Recording(RunFolder(home.path / name) if name else home.new_run(), direction, digest)
+    for score in scores:
+        run.submit(score)
+    yield run
+    if end:
+        run.add(ledger.RunEnded(status=end))
+    run.writer.close()

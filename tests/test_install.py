@@ -1,0 +1,112 @@
+"""The built wheel, in an environment of its own, used by an ordinary user."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, SECRET, make_task, printed
+
+NOBODY = 65534
+
+
+class Install:
+    def __init__(self, folder):
+        self.folder, self.venv = folder, folder / "环境 env"
+        self.user = (
+            {"user": NOBODY, "group": NOBODY, "extra_groups": []} if not os.geteuid() else {}
+        )
+
+    def run(self, *command, check=True):
+        env = {"PATH": os.defpath, "HOME": str(self.folder / "user"), "LANG": "C.UTF-8"}
+        options = {"cwd": self.folder / "user", "env": env, "capture_output": True, "text": True}
+        done = subprocess.run(command, **options, **self.user)
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+
+@pytest.fixture(scope="module")
+def install():
+    # Root's own Python may lie in a folder that nobody else can enter.
+    version = f"python{sysconfig.get_python_version()}"
+    python = shutil.which(version, path="/usr/bin") if not os.geteuid() else sys.executable
+    if python is None:
+        pytest.skip(f"there is no /usr/bin/{version} for an ordinary user to run")
+    with tempfile.TemporaryDirectory() as name:
+        self = Install(Path(name))
+        self.folder.chmod(0o755)
+        (self.folder / "user").mkdir()
+        (self.folder / "user").chmod(0o777)
+        subprocess.run([python, "-m", "venv", "--without-pip", self.venv], check=True)
+        build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", name]
+        subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+        # The dependencies come from this environment, so that nothing is downloaded.
+        shutil.copytree(
+            sysconfig.get_path("purelib"),
+            self.venv / "lib" / version / "site-packages",
+            ignore=shutil.ignore_patterns("*envlab*"),
+            copy_function=link_or_copy,
+            dirs_exist_ok=True,
+        )
+        pip = [self.venv / "bin/python", "-m", "pip", "install", "-q", "--no-deps", "--no-index"]
+        subprocess.run([*pip, *self.folder.glob("*.whl")], check=True)
+        yield self
+
+
+def link_or_copy(source, target):
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def test_the_demo_and_the_kernel_work(install):
+    envlab = install.venv / "bin/envlab"
+    assert json.loads(install.run(envlab, "doctor", "--json").stdout)["ok"]
+    run = json.loads(install.run(envlab, "demo", "--time", "15s", "--json").stdout)
+    assert run["best_score"] > 2.55
+    assert "data:image/svg+xml" in Path(run["path"], "report.html").read_text()
+
+
+def test_neither_a_session_nor_submitted_code_finds_a_hidden_file(install):
+    assert list(install.venv.glob("lib/*/site-packages/judge/_tasks/*/hidden/evaluate.py"))
+    search = "find / -path /proc -prune -o -name secret.txt -print -o -name envlab.toml -print"
+    search += " -o -path '*/hidden/evaluate*' -print 2>/dev/null; echo searched"
+    evaluator = f"""
+        from judge import Score
+        def evaluate(submission):
+            return Score(0, submission.run(["sh", "-c", {search!r}]).stdout)
+    """
+    # The worst place for a user's tasks: inside the environment, which every sandbox mounts.
+    task = make_task(install.venv / "share/tasks/mine", evaluator)
+    make_task(install.venv / "share/tasks/another")
+    agent = f"cmd:{search}; echo 1 > answer.json; lab submit"
+    done = install.run(install.venv / "bin/envlab", "run", task, "--agent", agent, "--json")
+    shown = printed(json.loads(done.stdout)["path"])
+    assert shown == "searched\nSubmission 1: valid, score 0.0 (best so far)\nsearched\n\n"
+    assert SECRET not in done.stdout
+    shutil.rmtree(task.parent)
+
+
+def test_the_conformance_suite_passes(install):
+    tests = shutil.copytree(ROOT / "tests", install.folder / "tests")
+    suite = tests / "envkernel/sandbox/test_conformance.py"
+    options = [
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "--import-mode=importlib",
+        "-o",
+        f"pythonpath={tests}",
+    ]
+    done = install.run(
+        install.venv / "bin/python", "-m", "pytest", *options, "--rootdir", install.folder, suite
+    )
+    assert " passed" in done.stdout
+    assert "skipped" not in done.stdout
