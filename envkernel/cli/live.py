@@ -69,11 +69,13 @@ def _print_verdict(
 
 def _status(state: RunState, left: float) -> Text:
     sent = sum(session.submitted for session in state.sessions.values())
+    known = state.started.task.best_known
     over = state.ended or not left
     return Text.assemble(
         "finishing" if over else f"{format_duration(round(left))} left",
         "  best ",
         (format_score(score_of(state.best)), "bold"),
+        "" if known is None else f"  (best known {format_score(known)})",
         f"  {sent} submitted",
     )
 
@@ -81,5 +83,5 @@ def _status(state: RunState, left: float) -> Text:
 def _bar(state: RunState, left: float) -> RenderableType:
     limit = state.started.time_limit_s
     grid = Table.grid(padding=(0, 2))
-    grid.add_row(ProgressBar(limit, limit - left, width=24), _status(state, left))
+    grid.add_row(ProgressBar(limit, limit - left, width=12), _status(state, left))
     return grid

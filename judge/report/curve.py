@@ -32,9 +32,10 @@ def score_curve(runs: Mapping[str, RunState]) -> dict[str, Any]:
         traces.append(known | {"name": "best known", "mode": "lines", "line": line})
     better = "higher" if task.direction == "maximize" else "lower"
     axis = {"gridcolor": _GRID, "zeroline": False, "automargin": True}
+    score_title = {"text": f"score ({better} is better)", "standoff": 14}
     layout = {
         "xaxis": axis | {"title": {"text": f"time ({unit})"}, "rangemode": "tozero"},
-        "yaxis": axis | {"title": {"text": f"score ({better} is better)"}, "hoverformat": ".12~g"},
+        "yaxis": axis | {"title": score_title, "hoverformat": ".12~g"},
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "margin": {"t": 30, "r": 10, "b": 45, "l": 60},
         "font": {"color": _GREY, "family": "system-ui, sans-serif"},
