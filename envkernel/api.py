@@ -1,9 +1,10 @@
 """The Python API. The command line is a thin layer over it.
 
-A task is a bundled name or a path. A run is an id, a unique start or end of one, or "last".
+A task is a bundled name or a path. A run is a Run, an id, a unique start or end of one, or "last".
 `home` is the lab home, by default $ENVLAB_HOME or the nearest `runs` folder.
 """
 
+import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,6 +21,8 @@ from judge.ledger.history import History
 from judge.ledger.home import Home, RunFolder
 from judge.tasks import catalog, new
 from judge.verdict import Verdict
+
+log = logging.getLogger("envlab")
 
 StrPath = str | os.PathLike[str]
 
@@ -78,10 +81,13 @@ def best(run_or_task: StrPath, out: StrPath, *, home: StrPath | None = None) -> 
     """Write the best submission, its verdict and the code that produced it into a new folder."""
     name, lab_home = os.fspath(run_or_task), Home.find(home)
     try:
-        folders = [lab_home.run(name)]
+        folders, left_out = [lab_home.run(name)], 0
     except BadInput as no_run:
-        folders = _runs_of_task(name, lab_home, no_run)
-    return export_best([History(folder) for folder in folders], Path(out))
+        folders, left_out = _runs_of_task(name, lab_home, no_run)
+    result = export_best([History(folder) for folder in folders], Path(out))
+    if left_out:
+        log.warning("Left out %d runs of other versions of the task; see `envlab runs`.", left_out)
+    return result
 
 
 def report(*runs: StrPath, out: StrPath | None = None, home: StrPath | None = None) -> Path:
@@ -126,8 +132,8 @@ def doctor() -> list[check.Finding]:
     return run_sync(check_machine())
 
 
-def _runs_of_task(name: str, home: Home, no_run: BadInput) -> list[RunFolder]:
-    """The runs on the newest version of a task, since scores of two versions do not compare."""
+def _runs_of_task(name: str, home: Home, no_run: BadInput) -> tuple[list[RunFolder], int]:
+    """The runs on a task's newest version, and how many others it has: their scores differ."""
     if not _run_ids(home.path, "task = ?", name):
         try:
             name = catalog.find_task(name).name
@@ -136,7 +142,8 @@ def _runs_of_task(name: str, home: Home, no_run: BadInput) -> list[RunFolder]:
     newest = "SELECT arg_max(task_digest, started_at) FROM runs WHERE task = ?"
     if not (ids := _run_ids(home.path, f"task_digest = ({newest})", name)):
         raise BadInput(f"There are no runs of the task '{name}' in {home.path}.")
-    return [RunFolder(home.path / run_id) for run_id in ids]
+    others = len(_run_ids(home.path, "task = ?", name)) - len(ids)
+    return [RunFolder(home.path / run_id) for run_id in ids], others
 
 
 def _run_ids(home: StrPath | None, condition: str, *values: str) -> list[str]:

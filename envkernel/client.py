@@ -70,7 +70,7 @@ def launch(request: dict[str, Any]) -> Launched:
     when this process ends.
     """
     try:
-        line = json.dumps(request, allow_nan=False).encode() + b"\n"
+        line = json.dumps(request, allow_nan=False, default=_from_numpy).encode() + b"\n"
     except (TypeError, ValueError) as error:
         raise BadInput(f"Parameters must be JSON values: {error}") from None
     process = subprocess.Popen(
@@ -98,6 +98,12 @@ def launch(request: dict[str, Any]) -> Launched:
         raise LabError(f"The supervisor could not start.\n{said}") from None
     started = _unwrap(reply)
     return Launched(process, Control(started["control"]), started["run"] and Path(started["run"]))
+
+
+def _from_numpy(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"{value!r:.80} is not one.")
+    return value.tolist()
 
 
 def _hold(process: subprocess.Popen[bytes]) -> None:

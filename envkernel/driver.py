@@ -48,11 +48,19 @@ def execute(job: dict[str, Any]) -> str | None:
             iopub_timeout=600,  # By default, output that lags four seconds behind is an error.
         )
     except papermill.PapermillExecutionError as error:
-        return f"cell {error.exec_count} raised {error.ename}: {shorten(error.evalue, 2000)}"
+        number = int(error.exec_count or 0)  # As the user counts code cells: without ours.
+        number -= bool(job["parameters"]) and error.cell_index > _injected_at(job["notebook"])
+        return f"cell {number} raised {error.ename}: {shorten(error.evalue, 2000)}"
     except Exception as error:
         logging.exception("papermill failed")
         return f"papermill raised {type(error).__name__}: {shorten(str(error), 2000)}"
     return None
+
+
+def _injected_at(notebook: str) -> int:
+    with open(notebook, encoding="utf-8") as file:
+        tags = [cell["metadata"].get("tags", []) for cell in json.load(file)["cells"]]
+    return next((index + 1 for index, own in enumerate(tags) if "parameters" in own), 0)
 
 
 def _literal(path: str) -> str:

@@ -36,6 +36,9 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({self.id!r}, status={self.status!r}, best_score={self.best_score!r})"
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @property
     def id(self) -> str:
         return self._folder.id

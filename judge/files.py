@@ -70,14 +70,14 @@ def is_glob(pattern: str) -> bool:
 
 
 def walk(
-    root: Path | int, patterns: Iterable[str] = (".",), skip: Container[str] = CLUTTER
+    root: Path, patterns: Iterable[str] = (".",), skip: Container[str] = CLUTTER
 ) -> Iterator[Entry]:
-    """Yield what the patterns match below `root` (a path or a descriptor), in a fixed order.
+    """Yield what the patterns match below `root`, in a fixed order.
 
     A pattern is a file, a folder (with all that it holds) or a glob, where `**` spans folders.
     Links are yielded, never followed; a link that a pattern names as a folder is yielded too.
     """
-    fd = os.dup(root) if isinstance(root, int) else os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    fd = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
         yield from _walk(fd, "", {PurePosixPath(pattern).parts for pattern in patterns}, skip)
     finally:

@@ -41,17 +41,17 @@ class Verdict(BaseModel):
             status="valid",
             score=score,
             rank=rank_of(score, direction),
-            feedback=shorten(feedback, MAX_FEEDBACK),
+            feedback=_tidy(feedback),
             metrics=metrics,
         )
 
     @classmethod
     def invalid(cls, reason: str) -> Self:
-        return cls(status="invalid", feedback=shorten(reason, MAX_FEEDBACK))
+        return cls(status="invalid", feedback=_tidy(reason))
 
     @classmethod
     def error(cls, detail: str) -> Self:
-        return cls(status="error", feedback=ERROR_FEEDBACK, detail=shorten(detail, MAX_FEEDBACK))
+        return cls(status="error", feedback=ERROR_FEEDBACK, detail=_tidy(detail))
 
     def beats(self, other: "Verdict | None") -> bool:
         """Whether this is valid and strictly better. On a tie, the earlier verdict stays best."""
@@ -61,6 +61,11 @@ class Verdict(BaseModel):
 
     def agrees_with(self, other: "Verdict") -> bool:
         return (self.status, self.score) == (other.status, other.score)
+
+
+def _tidy(text: str) -> str:
+    """Feedback may quote a submission, lone surrogates and all."""
+    return shorten(text, MAX_FEEDBACK).encode(errors="replace").decode()
 
 
 def rank_of(score: float, direction: Direction) -> tuple[float, ...]:

@@ -13,6 +13,8 @@ from envkernel.supervisor.helpers import papermill
 from envkernel.supervisor.session import Session
 from judge.errors import BadInput, LabError, nearest
 
+_DEFINES_SEED = re.compile(r"^\s*(from \S+ import [^;\n]*\b|def )seed\b", re.MULTILINE)
+
 
 class NotebookAgent:
     def __init__(self, path: str, options: AgentOptions) -> None:
@@ -44,7 +46,21 @@ class NotebookAgent:
         for name in options.params.keys() - used:
             if meant := nearest(name, declared):
                 raise BadInput(f"{self._path} has no parameter '{name}'. Did you mean '{meant}'?")
-        return ({"seed": options.seed} if "seed" in used else {}) | options.params
+        if not defaults:
+            self._refuse_overwriting([*options.params, *["seed"] * bool(options.seed)], code)
+        is_function = any(_DEFINES_SEED.search(cell["source"]) for cell in code)
+        wants_seed = "seed" in declared or ("seed" in used and not is_function)
+        return ({"seed": options.seed} if wants_seed else {}) | options.params
+
+    def _refuse_overwriting(self, names: list[str], code: list[dict[str, Any]]) -> None:
+        """With no tagged cell, papermill injects at the top, where a default would undo it."""
+        for name in names:
+            default = re.compile(rf"^{name} *= *([-\d'\"]|True|False|None)", re.MULTILINE)
+            if any(default.search(cell["source"]) for cell in code):
+                raise BadInput(
+                    f"{self._path} sets '{name}' itself, so your value would have no effect. "
+                    "Give the cell with the defaults the tag 'parameters'."
+                )
 
 
 class BaselineAgent(NotebookAgent):

@@ -16,7 +16,7 @@ def read_notebook(path: Path) -> dict[str, Any]:
         raise BadInput(f"{path} is not a notebook: it is not valid JSON ({error}).") from None
     try:
         if (version := notebook["nbformat"]) != 4:
-            raise BadInput(f"{path} has notebook format {version}. Save it in format 4.")
+            raise BadInput(f"{path} has notebook format {version!r}. Save it in format 4.")
         language = notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python")
         if language.lower() != "python":
             raise BadInput(f"{path} is a notebook in {language}, and the kernel runs Python.")
@@ -25,6 +25,9 @@ def read_notebook(path: Path) -> dict[str, Any]:
         raise BadInput(f"{path} is not a notebook: the key {error} is missing.") from None
     except (TypeError, AttributeError):
         raise BadInput(f"{path} is not a notebook: its JSON has another shape.") from None
+    for number, cell in enumerate(cells, 1):
+        if cell["cell_type"] not in ("code", "markdown", "raw"):
+            raise BadInput(f"{path}: cell {number} has the unknown type {cell['cell_type']!r}.")
     return {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
 
 

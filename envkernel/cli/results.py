@@ -25,6 +25,7 @@ from judge.text import format_score, printable, shorten
 from judge.units import format_duration
 
 _LATEST = 10
+_WRITES = ("CREATE", "INSERT", "UPDATE", "DELETE", "DROP", "ALTER")
 
 
 def runs(as_json: AsJson = False) -> None:
@@ -74,6 +75,7 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
             ("Best score", format_score(row["best_score"])),
             ("Final score", format_score(row["final_score"])),
             ("Folder", near(opened.path)),
+            ("Transcript", next(map(near, opened.path.glob("sessions/*/notebook.ipynb")), None)),
             ("Judge error", errors[-1] if errors else None),
         ]
     )
@@ -147,12 +149,18 @@ def _query(query: str) -> tuple[dict[str, str], list[tuple[Any, ...]]]:
         database.catch_up(Home.find())
     with judge.connect() as db:
         try:
-            result = db.execute(query)
-            if result is None:
+            if not (statements := db.extract_statements(query)):
                 raise BadInput("The query is empty. Try: envlab sql 'FROM leaderboard'")
+            if statements[-1].type.name in _WRITES:
+                raise BadInput(
+                    "`envlab sql` saves nothing. To write, open scores.duckdb in DuckDB."
+                )
+            result = db.execute(query)
             columns: dict[str, str] = {}
             for name, kind, *_ in result.description:
-                columns[f"{name}_{len(columns)}" if name in columns else name] = str(kind)
+                while name in columns:
+                    name += f"_{len(columns)}"
+                columns[name] = str(kind)
             return columns, result.fetchall()
         except duckdb.Error as error:
             raise BadInput(f"The query failed. {error}") from None
@@ -161,11 +169,18 @@ def _query(query: str) -> tuple[dict[str, str], list[tuple[Any, ...]]]:
 def _records(columns: dict[str, str], rows: list[tuple[Any, ...]]) -> list[dict[str, Any]]:
     return [
         {
-            name: json.loads(value) if kind == "JSON" and value is not None else value
+            name: _parsed(value) if kind == "JSON" else value
             for (name, kind), value in zip(columns.items(), row, strict=True)
         }
         for row in rows
     ]
+
+
+def _parsed(text: str | None) -> object:
+    try:
+        return text and json.loads(text)
+    except (ValueError, RecursionError):  # DuckDB's JSON is laxer than Python's.
+        return text
 
 
 def _csv_cell(value: object) -> object:

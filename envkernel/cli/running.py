@@ -136,10 +136,8 @@ def _follow(run: "Run", as_json: bool) -> None:
 
 def _print_outcome(run: "Run", as_json: bool) -> None:
     row = summary(run)
-    if row["status"] == "failed":
+    if row["status"] in ("failed", "interrupted"):
         say(f"envlab: {row['reason']}", aside=True)
-    elif row["status"] == "interrupted":
-        say(f"envlab: The supervisor ended early. See {run.path / 'supervisor.log'}.", aside=True)
     if as_json:
         print_json(row)
         return
@@ -152,7 +150,7 @@ def _print_outcome(run: "Run", as_json: bool) -> None:
             ("Final score", format_score(row["final_score"])),
             (
                 "Scores",
-                f'{near(run.path.parent / "scores.duckdb")}  (envlab sql "FROM leaderboard")',
+                f'{near(run.path.parent / "scores.duckdb")}  (envlab sql "SHOW TABLES")',
             ),
             ("Report", report if report.exists() else f"envlab report {run.id}"),
         ]

@@ -65,7 +65,9 @@ async def _check_junk(judge: Judge) -> AsyncIterator[Finding]:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(content)
             verdict = await grade_path(judge, Path(folder))
-        yield Finding.of(f"{label} is invalid", verdict.status == "invalid", _describe(verdict))
+        refused = verdict.status == "invalid"
+        advice = "" if refused else "; the evaluator should raise Invalid for a file like this"
+        yield Finding.of(f"{label} is invalid", refused, _describe(verdict) + advice)
 
 
 def _junk_names(task: Task) -> list[str]:

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from envkernel.aio import first
 from envkernel.grading.candidate import RunRequest, run_candidate
-from envkernel.sandbox.base import CHANNELS, WORKSPACE, File, Sandbox
-from envkernel.sandbox.site import HIDDEN, Site
+from envkernel.sandbox.base import CHANNELS, HIDDEN, WORKSPACE, File, Sandbox
+from envkernel.sandbox.site import Site
 from envkernel.sandbox.streams import Tail, describe_exit, follow
 from judge.units import MB, format_duration
 
@@ -17,6 +17,7 @@ Files = Mapping[str, File]
 
 _CHANNEL = "judge"
 _LONGEST_MESSAGE = 256 * MB
+_LEAST_TIME_TO_LOAD_S = 30
 
 
 class Harness:
@@ -48,20 +49,22 @@ class Harness:
         """Return the harness's result, or an `error` or `invalid` one that says why it has none."""
         timeout = self._site.task.manifest.judge.timeout
         await self.sandbox.copy_in(files, WORKSPACE)
+        # Loading has a limit of its own, or a verdict would depend on how early the sandbox began.
+        limit = max(timeout, _LEAST_TIME_TO_LOAD_S)
         try:
-            async with asyncio.timeout(timeout):
-                if result := await self._converse({**job, "path": WORKSPACE}, files):
-                    return result
+            async with asyncio.timeout(limit) as timer:
+                if await self._receive():
+                    limit = timeout
+                    timer.reschedule(asyncio.get_running_loop().time() + limit)
+                    if result := await self._converse({**job, "path": WORKSPACE}, files):
+                        return result
                 how = describe_exit(self.sandbox, await asyncio.shield(self._exit))
                 return {"type": "error", "detail": f"hidden/evaluate.py {how}, without a score."}
         except TimeoutError:
-            limit = f"the judge's time limit of {format_duration(timeout)}"
+            late = f"ran past the judge's time limit of {format_duration(limit)}"
             if self._in_candidate:
-                return {"type": "invalid", "feedback": f"the submitted code ran past {limit}"}
-            return {
-                "type": "error",
-                "detail": f"hidden/evaluate.py timed out: it ran past {limit}.",
-            }
+                return {"type": "invalid", "feedback": f"the submitted code {late}"}
+            return {"type": "error", "detail": f"hidden/evaluate.py timed out: it {late}."}
 
     async def close(self) -> None:
         await self.sandbox.kill()
@@ -77,18 +80,21 @@ class Harness:
             self._channel.set_result((reader, writer))
 
     async def _converse(self, message: Message, files: Files) -> Message | None:
+        while True:
+            self._channel.result()[1].write(json.dumps(message).encode() + b"\n")
+            answer = await self._receive()
+            if answer is None or answer["type"] != "run":
+                return answer
+            self._in_candidate = True
+            message = await run_candidate(self._site, files, RunRequest.model_validate(answer))
+            self._in_candidate = False
+
+    async def _receive(self) -> Message | None:
+        """The harness's next message, or None if it has gone."""
         await first(self._channel, self._exit)
         if not self._channel.done():
             return None
-        reader, writer = self._channel.result()
-        while True:
-            writer.write(json.dumps(message).encode() + b"\n")
-            try:
-                message = dict(json.loads(await reader.readline()))
-            except (ValueError, ConnectionError):
-                return None
-            if message["type"] != "run":
-                return message
-            self._in_candidate = True
-            message = await run_candidate(self._site, files, RunRequest.model_validate(message))
-            self._in_candidate = False
+        try:
+            return dict(json.loads(await self._channel.result()[0].readline()))
+        except (ValueError, ConnectionError):
+            return None

@@ -114,5 +114,5 @@ async def keep_figure(judge: Judge, run: RunFolder, digest: str) -> None:
         if svg := await judge.draw(digest):
             run.figure(digest).parent.mkdir(exist_ok=True)
             write_atomically(run.figure(digest), svg)
-    except LabError as error:
+    except (LabError, OSError, ValueError) as error:
         log.warning("The task's figure could not be drawn: %s", error)

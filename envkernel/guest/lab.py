@@ -94,6 +94,7 @@ TOOLS = {tool.__name__: tool for tool in (submit, scores, time)}
 
 def main(argv: list[str]) -> int:
     """The shell command. Exit status: 0 done, 1 failed (an `error` verdict too), 2 bad input."""
+    argv = [word.removesuffix("\r") for word in argv]  # From a script saved on Windows.
     words = [word for word in argv if word != "--json"]
     wants_help = not words or bool({"-h", "--help", "help"} & set(words))
     if wants_help:
@@ -101,7 +102,7 @@ def main(argv: list[str]) -> int:
         return 0
     if words[0] not in TOOLS or len(words) > 1:
         extra = words[0] if words[0] not in TOOLS else words[1]
-        print(f"lab: unexpected argument {extra!r}\n\n{_usage()}", file=sys.stderr)
+        print(f"lab: unexpected argument {extra!r}. See `lab --help`.", file=sys.stderr)
         return 2
     try:
         result = TOOLS[words[0]]()

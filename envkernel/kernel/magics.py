@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from IPython.core.error import UsageError
+from IPython.core.getipython import get_ipython
 from IPython.core.magic import (
     Magics,
     line_magic,
@@ -44,11 +45,18 @@ class LabMagics(Magics):
         return self._ipython_time(line, local_ns=local_ns)
 
 
-def _call(tool: Callable[[], object], line: str) -> object:
-    match line.split():
-        case []:
-            return tool()
-        case ["--json"]:
-            print(json.dumps(tool()))
-            return None
-    raise UsageError(f"%{tool.__name__} takes no arguments but --json")
+def _call(tool: Callable[[], Any], line: str) -> object:
+    """Print the result, wherever in a cell this is, and return it for `verdict = %submit`."""
+    if line.split() not in ([], ["--json"]):
+        raise UsageError(f"%{tool.__name__} takes no arguments but --json")
+    result = tool()
+    print(json.dumps(result) if line.strip() else result)
+    events = get_ipython().events  # type: ignore[union-attr]
+
+    def show_again_in_later_cells() -> None:
+        del result._ipython_display_
+        events.unregister("post_execute", show_again_in_later_cells)
+
+    result._ipython_display_ = lambda: None  # As a cell's last line, it would show twice.
+    events.register("post_execute", show_again_in_later_cells)
+    return result

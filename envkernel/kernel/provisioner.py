@@ -22,6 +22,7 @@ from judge.text import printable
 
 _OPTIONS = ("task", "time", "seed", "sandbox", "home")
 """Each is read from the variable ENVLAB_<NAME>."""
+_BATCH_TOOLS = ("papermill", "jupyter-execute")
 
 
 class Provisioner(KernelProvisionerBase):
@@ -45,7 +46,7 @@ class Provisioner(KernelProvisionerBase):
                 self._supervisor = await asyncio.to_thread(launch, _request(kwargs["env"]))
             info = await self._call("start_kernel")
         except LabError as error:
-            if _program() == "papermill":  # It would bury the message under two tracebacks.
+            if _program() in _BATCH_TOOLS:  # It would bury the message under two tracebacks.
                 print(f"envlab: {printable(str(error))}", file=sys.stderr)
                 raise SystemExit(2 if isinstance(error, BadInput) else 1) from None
             raise
@@ -92,10 +93,12 @@ class Provisioner(KernelProvisionerBase):
         if restart or self._supervisor is None:
             return
         with suppress(SupervisorGone):
+            if self._supervisor.run and isinstance(sys.exception(), KeyboardInterrupt):
+                await self._call("stop")
             await self._call("release", failure=self._death)
         supervisor, self._supervisor = self._supervisor, None
         await asyncio.to_thread(supervisor.process.wait)
-        if supervisor.run and _program() == "papermill":
+        if supervisor.run and _program() in _BATCH_TOOLS:
             print(f"envlab: this run is recorded in {supervisor.run}", file=sys.stderr)
 
     async def _call(self, op: str, **fields: Any) -> Any:

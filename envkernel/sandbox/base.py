@@ -14,6 +14,8 @@ from judge.errors import LabError
 
 WORKSPACE = "/workspace"
 """The current folder of every command."""
+DATA = "/data"
+HIDDEN = "/hidden"
 CHANNELS = "/run/envlab"
 """Where a sandbox's sockets lie."""
 

@@ -3,14 +3,11 @@
 import shutil
 from pathlib import Path
 
-from envkernel.sandbox.base import Backend, Limits, Sandbox, SandboxSpec
+from envkernel.sandbox.base import DATA, HIDDEN, Backend, Limits, Sandbox, SandboxSpec
 from judge.ledger.home import Home
 from judge.tasks.catalog import tasks_in
 from judge.tasks.manifest import Resources
 from judge.tasks.task import Task
-
-HIDDEN = "/hidden"
-DATA = "/data"
 
 
 class Site:

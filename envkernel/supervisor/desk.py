@@ -17,6 +17,8 @@ from judge.ledger.store import Store
 from judge.units import format_size
 from judge.verdict import Verdict
 
+MAX_WAITING = 8
+
 
 class Desk:
     def __init__(
@@ -35,21 +37,26 @@ class Desk:
         self._catch_up = catch_up
         self._workspace: Path = journal.folder.workspace(session)
         self._store = Store(journal.folder.store)
-        self._code = CodeKeeper(self._workspace, self._store)
-        self._turn = asyncio.Lock()
+        self._disk = judge.task.manifest.environment.disk
+        self._code = CodeKeeper(self._workspace, Store(journal.folder.store), self._disk)
+        self._freezing = asyncio.Lock()
+        self._grading: set[asyncio.Task[GradedSubmission]] = set()
         self.open = True
 
     async def submit(self) -> dict[str, Any]:
-        async with self._turn:
+        """The files are frozen on arrival, even while the judge is busy with earlier ones."""
+        async with self._freezing:
             if not self.open or not self._journal.clock.left_s:
                 raise LabError("The session is over.")
-            disk = self._judge.task.manifest.environment.disk
-            if self._store.written > disk:
+            if len(self._grading) >= MAX_WAITING:
+                raise LabError(f"{MAX_WAITING} submissions are waiting. Try again after a verdict.")
+            if self._store.written > self._disk:
                 raise LabError(
-                    f"This session's submissions fill its {format_size(disk)} of storage. "
+                    f"This session's submissions fill its {format_size(self._disk)} of storage. "
                     "The workspace will still be graded at the end."
                 )
-            return self._as_seen(await self._grade(self._author))
+            grading = await self._take(self._author)
+        return self._as_seen(await asyncio.shield(grading))
 
     async def scores(self) -> list[dict[str, Any]]:
         return [
@@ -60,14 +67,14 @@ class Desk:
 
     async def grade_final(self) -> None:
         """Call this once the sandbox is dead. A submission already sent gets its verdict first."""
-        async with self._turn:
-            await self._grade("final")
+        async with self._freezing:
+            await self._take("final")
+        await asyncio.gather(*self._grading)
 
-    async def _grade(self, source: Source) -> GradedSubmission:
-        state = self._journal.state
+    async def _take(self, source: Source) -> asyncio.Task[GradedSubmission]:
         frozen, code = await asyncio.to_thread(self._freeze)
         self._catch_up()
-        number = state.sessions[self._session].submitted + 1
+        number = self._journal.state.sessions[self._session].submitted + 1
         sent = self._journal.record(
             Submitted(
                 session=self._session,
@@ -77,22 +84,27 @@ class Desk:
                 code=code,
             )
         )
+        grading = asyncio.create_task(self._grade(sent.seq, frozen))
+        self._grading.add(grading)
+        grading.add_done_callback(self._grading.discard)
+        return grading
+
+    async def _grade(self, seq: int, frozen: str | Verdict) -> GradedSubmission:
         began = time.monotonic()
         verdict = await self._judge.grade(frozen) if isinstance(frozen, str) else frozen
         seconds = round(time.monotonic() - began, 4)
-        await self._journal.commit(Graded(submission=sent.seq, verdict=verdict, seconds=seconds))
-        return next(graded for graded in reversed(state.submissions) if graded.seq == sent.seq)
+        await self._journal.commit(Graded(submission=seq, verdict=verdict, seconds=seconds))
+        return next(s for s in reversed(self._journal.state.submissions) if s.seq == seq)
 
     def _freeze(self) -> tuple[str | Verdict, str | None]:
         """The submission's digest, or the verdict on one that cannot be frozen; and the code's."""
         try:
-            return freeze(
-                self._workspace, self._judge.task.manifest, self._store
-            ), self._code.keep()
+            digest = freeze(self._workspace, self._judge.task.manifest, self._store)
         except Invalid as error:
             return Verdict.invalid(str(error)), None
         except OSError as error:
             return Verdict.error(f"The submission could not be stored: {error}"), None
+        return digest, self._code.keep()
 
     def _as_seen(self, submission: GradedSubmission) -> dict[str, Any]:
         """Everything that a session learns of a verdict passes through here."""

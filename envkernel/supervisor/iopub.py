@@ -109,11 +109,10 @@ def _apply(action: Action, kind: str, content: dict[str, Any]) -> None:
                 "stderr" if content["name"] == "stderr" else "stdout", str(content["text"])
             )
         case "display_data" | "execute_result" | "update_display_data":
-            display_id = (content.get("transient") or {}).get("display_id")
+            display_id = str((content.get("transient") or {}).get("display_id", ""))
             output = _display(content, is_result=kind == "execute_result")
-            action.show(
-                output, output["data"].get("text/plain", ""), display_id and str(display_id)
-            )
+            plain = output["data"].get("text/plain", "")
+            action.show(output, plain, display_id, update=kind == "update_display_data")
         case "error":
             name, value = str(content["ename"]), str(content["evalue"])
             error = {"output_type": "error", "ename": name, "evalue": value}

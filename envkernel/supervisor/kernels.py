@@ -91,7 +91,7 @@ class KernelHost:
         return await asyncio.shield(self._exit)
 
     async def signal(self, number: int) -> None:
-        if self._process:
+        if self._process and self._exit and not self._exit.done():
             self._signalled |= number in (signal.SIGKILL, signal.SIGTERM)
             self._process.signal(number)
 
@@ -111,6 +111,7 @@ class KernelHost:
     async def _outlive(self, sandbox: Sandbox, process: Process) -> Exit:
         printed = Tail()
         returncode = await follow(process, printed)
+        process.signal(signal.SIGKILL)  # Its workers, which could go on writing answers.
         reason = self._bench.closed or f"The kernel {describe_exit(sandbox, returncode)}."
         died = returncode != 0 and not self._signalled and not self._bench.closed
         if died and printed.text.strip():

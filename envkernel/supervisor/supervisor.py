@@ -82,16 +82,16 @@ class Supervisor:
         watch = asyncio.create_task(self._watch())
         try:
             await first(lead, cut_short)
-            self._cut_short("stopped", "The protocol has ended.")  # It may have left sessions.
-            led_to_the_end = lead.done()
+            if lead.done():
+                self._cut_short("stopped", "The protocol has ended.")  # It may have left sessions.
+                await asyncio.gather(*self._sessions.values())
+                return lead.result()
             outcomes = await asyncio.gather(*self._sessions.values())
             if outcomes:
                 await asyncio.wait([lead], timeout=_PROTOCOL_GRACE_S)
             # A run whose work was all done when its time ran out has finished.
-            untouched = not self._refused and cut_short.result() not in outcomes
-            if led_to_the_end or (lead.done() and untouched):
-                return lead.result()
-            return cut_short.result()
+            work_was_lost = self._refused or cut_short.result() in outcomes
+            return lead.result() if lead.done() and not work_was_lost else cut_short.result()
         except Exception as error:
             log.exception("The supervisor failed")
             self._cut_short("failed", str(error))

@@ -83,6 +83,7 @@ class Action:
         self._cut = cut
         self._stream: Stream = "stdout"
         self._rich = 0
+        self._latest: tuple[Literal["rich", "update"], bytes, str, str | None] | None = None
         self._ended = False
 
     def write(self, stream: Stream, text: str) -> None:
@@ -90,19 +91,22 @@ class Action:
             self._stream = stream
             self._write(stream, self._cut.feed(text))
 
-    def show(self, output: dict[str, Any], plain: str, display_id: str | None = None) -> None:
-        """Record a rich output, in notebook format. An error is never cut for coming late."""
+    def show(
+        self, output: dict[str, Any], plain: str, display_id: str = "", update: bool = False
+    ) -> None:
+        """Record a rich output, in notebook format.
+
+        Past the limit, only the latest one is kept for the end: an error, say, or a last frame.
+        """
         data = json.dumps(output, allow_nan=False).encode()
+        text = f"{shorten(plain, 2 * KB)}\n"
+        self._latest = ("update" if update else "rich", data, text, display_id[:64] or None)
         was_cut = self._rich > MAX_RICH
         self._rich += max(len(data), 4 * KB)
-        if self._rich > MAX_RICH and (self.failed or output["output_type"] != "error"):
-            self._write("stderr", "" if was_cut else RICH_CUT)
-        elif not self._transcript.full:
-            digest = self._transcript.store.put(data)
-            text = f"{shorten(plain, 2 * KB)}\n"
-            self._output(
-                "rich", text=text, digest=digest, display_id=display_id and display_id[:64]
-            )
+        if self._rich <= MAX_RICH:
+            self._store_latest()
+        elif not was_cut and not update:
+            self._write("stderr", RICH_CUT)
 
     def clear(self) -> None:
         # What follows a cut is not recorded, so clearing would erase all that there is.
@@ -113,13 +117,25 @@ class Action:
         if not self._ended:
             self._ended = True
             self._write(self._stream, self._cut.finish())
+            self._store_latest()
             session = self._transcript.session
             self._transcript.record(ActionEnded(session=session, action=self._seq, status=status))
+
+    def _store_latest(self) -> None:
+        if self._latest and not self._transcript.full:
+            kind, data, text, display_id = self._latest
+            self._latest = None
+            try:
+                digest = self._transcript.store.put(data)
+            except OSError:
+                self._write("stdout", text)
+            else:
+                self._output(kind, text=text, digest=digest, display_id=display_id)
 
     def _write(self, stream: Stream, text: str) -> None:
         if text:
             self._transcript.write(self._seq, stream, text)
 
-    def _output(self, kind: Literal["rich", "clear"], **fields: Any) -> None:
+    def _output(self, kind: Literal["rich", "update", "clear"], **fields: Any) -> None:
         output = Output(session=self._transcript.session, action=self._seq, kind=kind, **fields)
         self._transcript.record(output, len(output.text))

@@ -55,7 +55,7 @@ def main(socket_path: str, hidden: str) -> None:
         try:
             evaluator = __import__("evaluate")
         finally:  # Even a failure to load is reported as the answer to a job.
-            job = channel.receive()
+            job = channel.ask({"type": "ready"})
         result = _do(job["type"], evaluator, Submission(job["path"], channel.ask), job)
     except BadResult as error:
         result = {"type": "error", "detail": f"hidden/evaluate.py: {error}"}
@@ -91,7 +91,7 @@ def _evaluate(evaluator: ModuleType, submission: Submission) -> Message:
 def _number(value: Any, what: str, allow_bool: bool = False) -> float:
     # A returned True is more likely a slip than a score of 1.
     is_bool = type(value).__name__ == "bool"
-    if not hasattr(value, "__float__") or (is_bool and not allow_bool) or not is_finite(value):
+    if (is_bool and not allow_bool) or not is_finite(value):
         raise BadResult(f"{what} must be a finite number, not {value!r:.80}")
     return float(value)
 

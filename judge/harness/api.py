@@ -121,7 +121,7 @@ class Submission:
 def is_finite(number: Any) -> bool:
     try:
         return math.isfinite(number)
-    except OverflowError:
+    except (OverflowError, TypeError):
         return False
 
 

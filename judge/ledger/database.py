@@ -8,6 +8,7 @@ import fcntl
 import hashlib
 import json
 import logging
+import re
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
@@ -28,6 +29,10 @@ TABLES = ("runs", "submissions", "actions", "messages", "usage")
 _SCHEMA = Path(__file__).with_name("schema.sql").read_text()
 _VIEWS = Path(__file__).with_name("views.sql").read_text()
 _VERSION = hashlib.sha256((_SCHEMA + _VIEWS).encode()).hexdigest()[:12]
+_WIDTHS = {
+    name: columns.count(",") + 1
+    for name, columns in re.findall(r"CREATE TABLE (\w+) \((.*?)\);", _SCHEMA, re.DOTALL)
+}
 
 # DuckDB raises one class of error for most of these, and for a full disk too.
 _HELD = ("could not set lock", "different configuration", "file handle conflict")
@@ -41,7 +46,7 @@ def connect(home: Home) -> Connection:
     if home.database.exists():
         with suppress(duckdb.Error):  # Held for writing, or damaged: the ledgers have it all.
             db.execute(f"ATTACH {_literal(home.database)} AS stored (READ_ONLY)")
-            stored = _stamps(db, "stored._ledgers")
+            stored = _stamps(db, "stored")
     runs = home.runs()
     current = {run.id for run in runs if stored.get(run.id) == _stamp(run)}
 
@@ -64,7 +69,7 @@ def catch_up(home: Home) -> None:
     """Publish if a run that is over is missing. Otherwise leave the file free for others."""
     stored: dict[str, str] = {}
     with suppress(duckdb.Error), duckdb.connect(home.database, read_only=True) as db:
-        stored = _stamps(db, "_ledgers")
+        stored = _stamps(db)
     if any(stored.get(run.id) != _stamp(run) and _is_over(run) for run in home.runs()):
         publish(home)
 
@@ -98,9 +103,7 @@ def _says(error: duckdb.Error, signs: Iterable[str]) -> bool:
 def _update(home: Home, finishing: RunFolder | None) -> None:
     with duckdb.connect(home.database) as db:
         db.begin()
-        db.execute("CREATE TABLE IF NOT EXISTS _ledgers (run_id VARCHAR, stamp VARCHAR)")
-        stored = _stamps(db, "_ledgers")
-        if not any(stamp.startswith(_VERSION) for stamp in stored.values()):
+        if not (stored := _stamps(db)):
             db.execute(_SCHEMA.replace("CREATE TABLE", "CREATE OR REPLACE TABLE"))
             db.execute(_VIEWS)
         runs = home.runs()
@@ -130,8 +133,14 @@ def _stamp(run: RunFolder) -> str:
         return "gone"
 
 
-def _stamps(db: Connection, table: str) -> dict[str, str]:
-    return dict(db.execute(f"SELECT run_id, stamp FROM {table}").fetchall())
+def _stamps(db: Connection, catalog: str = "") -> dict[str, str]:
+    """What the file holds, by run. Nothing, unless its tables are as this version makes them."""
+    where = _literal(catalog) if catalog else "current_database()"
+    listing = f"SELECT table_name, column_count FROM duckdb_tables() WHERE database_name = {where}"
+    if not _WIDTHS.items() <= dict(db.execute(listing).fetchall()).items():
+        return {}
+    query = f"FROM {catalog or 'main'}._ledgers WHERE starts_with(stamp, '{_VERSION}')"
+    return dict(db.execute(query).fetchall())
 
 
 def _load(db: Connection, runs: Iterable[RunFolder]) -> list[RunFolder]:

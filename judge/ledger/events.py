@@ -93,12 +93,12 @@ class Output(_Event):
     session: str
     action: int
     """The `seq` of the action's start."""
-    kind: Literal["stdout", "stderr", "rich", "clear"]
+    kind: Literal["stdout", "stderr", "rich", "update", "clear"]
     text: str = ""
     digest: str | None = None
-    """For `rich`: the stored output, in notebook format. `text` is then its plain form."""
+    """For `rich` and `update`: the stored output, in notebook format. `text` is its plain form."""
     display_id: str | None = None
-    """Rich outputs that share this are updates of one display."""
+    """An `update` replaces the rich outputs that have this id."""
 
 
 class ActionEnded(_Event):

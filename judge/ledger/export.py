@@ -9,7 +9,7 @@ from judge.errors import BadInput, LabError
 from judge.ledger.history import History
 from judge.ledger.home import RunFolder
 from judge.ledger.notebook import render_notebook
-from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission
+from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, records
 from judge.ledger.store import Store
 
 _VERDICT, _CODE, _NOTEBOOK = "verdict.json", "code", "notebook.ipynb"
@@ -45,11 +45,8 @@ def export_best(histories: Sequence[History], out: Path) -> dict[str, Any]:
 
 
 def _best(graded: Sequence[_Found]) -> _Found | None:
-    best = None
-    for found in graded:
-        if found[1].verdict.beats(best[1].verdict if best else None):
-            best = found
-    return best
+    best = records(submission for _, submission in graded)
+    return next(found for found in graded if found[1] is best[-1]) if best else None
 
 
 def _describe(found: _Found) -> dict[str, Any]:

@@ -73,13 +73,16 @@ def _has_usable_name(entry: Entry) -> bool:
 class CodeKeeper:
     """Keeps a workspace's small text files beside each submission, to show what produced it."""
 
-    def __init__(self, workspace: Path, store: Store) -> None:
+    def __init__(self, workspace: Path, store: Store, allowance: int) -> None:
+        self._allowance = allowance
         self._workspace = workspace
         self._store = store
         self._seen: dict[tuple[int, int, int], str | None] = {}
 
     def keep(self) -> str | None:
-        """Return the digest of the code's tree. An unchanged file is not read again."""
+        """Return the digest of the code's tree, or None once the allowance is used up."""
+        if self._store.written > self._allowance:
+            return None
         tree: dict[str, Blob] = {}
         seen, self._seen = self._seen, {}
         room = _MAX_CODE
@@ -96,9 +99,9 @@ class CodeKeeper:
                 if digest:
                     tree[entry.path] = Blob(digest, entry.executable)
                     room -= size
-        except PermissionError:
+            return self._store.put_tree(tree)
+        except OSError:  # The code is a courtesy: it must never cost a verdict.
             return None
-        return self._store.put_tree(tree)
 
     def _entries(self) -> "itertools.chain[Entry]":
         """Scripts at the top come first, so that a large folder of data cannot crowd them out."""

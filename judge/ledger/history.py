@@ -13,26 +13,23 @@ class History:
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
-        self._reader = Reader(folder.ledger)
-        started = next(self._reader.read(), None)
+        self.reader = Reader(folder.ledger)
+        started = next(self.reader.read(), None)
         if not isinstance(started, RunStarted):
             raise LedgerError(f"{folder.ledger} does not begin with the start of a run.")
         self.state = RunState(started)
 
-    @property
-    def offset(self) -> int:
-        return self._reader.offset
-
     def new_events(self) -> Iterator[Event]:
         """Yield the events not yet seen, each after it has been applied to `state`."""
         self.state.live = has_writer(self.folder.ledger)
-        for event in self._reader.read():
+        for event in self.reader.read():
             try:
                 self.state.apply(event)
-            except KeyError:
-                problem = f"event {event.seq} refers to an event that is missing"
-                raise LedgerError(f"{self.folder.ledger}: {problem}.") from None
-            yield event
+            except KeyError:  # It refers to an event that is lost.
+                self.reader.note_damage(event.seq)
+            else:
+                yield event
+        self.state.damaged_lines = self.reader.damaged_lines
 
     def current(self) -> RunState:
         for _ in self.new_events():

@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import logging
 import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -12,6 +13,8 @@ from pydantic import ValidationError
 
 from judge.errors import LabError
 from judge.ledger.events import EVENT, FORMAT, Event
+
+log = logging.getLogger("envlab")
 
 E = TypeVar("E", bound=Event)
 
@@ -60,6 +63,7 @@ class Reader:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.offset = 0
+        self.damaged_lines = 0
         self._line = 0
 
     def read(self) -> Iterator[Event]:
@@ -76,9 +80,15 @@ class Reader:
                 event = self._parse(line)
                 self.offset += len(line)
                 self._line += 1
-                yield event
+                if event:
+                    yield event
 
-    def _parse(self, line: bytes) -> Event:
+    def note_damage(self, line: int) -> None:
+        self.damaged_lines += 1
+        if self.damaged_lines == 1:
+            log.warning("%s: line %d is damaged. The rest is read without it.", self.path, line)
+
+    def _parse(self, line: bytes) -> Event | None:
         try:
             if self._line == 0 and (version := json.loads(line)["format"]) != FORMAT:
                 raise LedgerError(
@@ -87,7 +97,10 @@ class Reader:
                 )
             return EVENT.validate_json(line)
         except (ValidationError, ValueError, KeyError, TypeError):
-            raise LedgerError(f"{self.path}: line {self._line + 1} is damaged.") from None
+            if self._line == 0:
+                raise LedgerError(f"{self.path}: its first line is damaged.") from None
+            self.note_damage(self._line + 1)
+            return None
 
 
 def has_writer(path: Path) -> bool:

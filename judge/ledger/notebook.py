@@ -23,8 +23,8 @@ Node = dict[str, Any]
 _KERNEL = {"name": "envkernel", "display_name": "EnvLab", "language": "python"}
 
 
-def write_notebook(run: RunFolder, session: str, until: int | None = None) -> None:
-    write_atomically(run.notebook(session), render_notebook(run, session, until))
+def write_notebook(run: RunFolder, session: str) -> None:
+    write_atomically(run.notebook(session), render_notebook(run, session))
 
 
 def render_notebook(run: RunFolder, session: str, until: int | None = None) -> str:
@@ -58,7 +58,7 @@ class _Builder:
         self.cells: list[Node] = []
         self._store = store
         self._outputs: dict[int, list[Node]] = {}
-        self._displays: dict[str, Node] = {}
+        self._displays: dict[str, list[Node]] = {}
 
     def add(self, event: events.Event) -> None:
         match event:
@@ -93,12 +93,13 @@ class _Builder:
             if not outputs or outputs[-1].get("name") != event.kind:
                 outputs.append({"output_type": "stream", "name": event.kind, "text": []})
             outputs[-1]["text"].append(event.text)
-        elif event.display_id in self._displays:
-            self._displays[event.display_id].update(self._rich(event.digest, event.text))
+        elif event.kind == "update":
+            for shown in self._displays.get(event.display_id or "", []):
+                shown.update(self._rich(event.digest, event.text))
         else:
             outputs.append(self._rich(event.digest, event.text))
             if event.display_id:
-                self._displays[event.display_id] = outputs[-1]
+                self._displays.setdefault(event.display_id, []).append(outputs[-1])
 
     def _rich(self, digest: str, plain: str) -> Node:
         try:

@@ -48,7 +48,7 @@ def run_row(state: RunState) -> Row:
         "model": started.model,
         "seed": state.seed,
         "status": state.status,
-        "reason": state.ended.reason if state.ended else "",
+        "reason": state.reason,
         "started_at": started.at.isoformat(),
         "elapsed_s": state.elapsed_s,
         "time_limit_s": started.time_limit_s,
@@ -60,5 +60,6 @@ def run_row(state: RunState) -> Row:
         "task_digest": started.task.digest,
         "sandbox": started.sandbox,
         "params": options | state.params,
+        "damaged_lines": state.damaged_lines,
         "versions": started.versions,
     }

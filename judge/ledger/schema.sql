@@ -18,6 +18,7 @@ CREATE TABLE runs (
     sandbox VARCHAR,
     study VARCHAR,
     params JSON,
+    damaged_lines BIGINT,
     versions JSON
 );
 
@@ -69,4 +70,10 @@ CREATE TABLE usage (
     input_tokens BIGINT,
     output_tokens BIGINT,
     cost_usd DOUBLE
+);
+
+-- Which ledgers the rows above were made from.
+CREATE TABLE _ledgers (
+    run_id VARCHAR,
+    stamp VARCHAR
 );

@@ -31,10 +31,8 @@ class GradedSubmission:
 
 @dataclass
 class SessionState:
-    agent: str
     status: Ending | None = None
     reason: str = ""
-    actions: int = 0
     submitted: int = 0
     best: GradedSubmission | None = None
     final: GradedSubmission | None = None
@@ -47,6 +45,7 @@ class RunState:
     """Whether a supervisor holds the ledger."""
     ended: RunEnded | None = None
     elapsed_s: float = 0.0
+    damaged_lines: int = 0
     injected: dict[str, Any] = field(default_factory=dict)
     sessions: dict[str, SessionState] = field(default_factory=dict)
     submissions: list[GradedSubmission] = field(default_factory=list)
@@ -58,12 +57,10 @@ class RunState:
             case events.ParametersSet():
                 self.injected |= event.params
             case events.SessionStarted():
-                self.sessions[event.session] = SessionState(event.agent)
-            case events.ActionStarted():
-                self.sessions[event.session].actions += 1
+                self.sessions[event.session] = SessionState()
             case events.Submitted():
-                self.ungraded[event.seq] = event
                 self.sessions[event.session].submitted += event.source in SUBMITTED_ON_PURPOSE
+                self.ungraded[event.seq] = event
             case events.Graded():
                 self._grade(self.ungraded.pop(event.submission), event)
             case events.SessionEnded():
@@ -98,6 +95,12 @@ class RunState:
         return "running" if self.live else "interrupted"
 
     @property
+    def reason(self) -> str:
+        if self.ended:
+            return self.ended.reason
+        return "" if self.live else "The run was killed, or its machine went down."
+
+    @property
     def params(self) -> dict[str, Any]:
         """The notebook parameters, also those that a Jupyter client injected."""
         return self.started.params | self.injected
@@ -118,12 +121,18 @@ class RunState:
         return best_of(session.final for session in self.sessions.values())
 
 
+def records(submissions: Iterable[GradedSubmission]) -> list[GradedSubmission]:
+    """The submissions that beat all before them. The last is the best."""
+    found: list[GradedSubmission] = []
+    for submission in submissions:
+        if submission.verdict.beats(found[-1].verdict if found else None):
+            found.append(submission)
+    return found
+
+
 def best_of(submissions: Iterable[GradedSubmission | None]) -> GradedSubmission | None:
-    best = None
-    for submission in sorted(filter(None, submissions), key=lambda s: s.seq):
-        if submission.verdict.beats(best.verdict if best else None):
-            best = submission
-    return best
+    found = records(sorted(filter(None, submissions), key=lambda submission: submission.seq))
+    return found[-1] if found else None
 
 
 def score_of(submission: GradedSubmission | None) -> float | None:

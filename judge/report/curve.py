@@ -4,7 +4,7 @@ import html
 from collections.abc import Mapping
 from typing import Any
 
-from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, RunState
+from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, RunState, records
 
 Trace = dict[str, Any]
 
@@ -37,10 +37,11 @@ def score_curve(runs: Mapping[str, RunState]) -> dict[str, Any]:
         "xaxis": axis | {"title": {"text": f"time ({unit})"}, "rangemode": "tozero"},
         "yaxis": axis | {"title": score_title, "hoverformat": ".12~g"},
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
-        "margin": {"t": 30, "r": 10, "b": 45, "l": 60},
+        "margin": {"t": 30, "r": 30, "b": 45, "l": 60},
         "font": {"color": _GREY, "family": "system-ui, sans-serif"},
         "paper_bgcolor": "rgba(0, 0, 0, 0)",
         "plot_bgcolor": "rgba(0, 0, 0, 0)",
+        "modebar": {"orientation": "v"},
         "showlegend": True,
     }
     return {"data": traces, "layout": layout}
@@ -55,12 +56,8 @@ def _traces(state: RunState, scale: float, colour: str) -> list[Trace]:
         (s for s in state.submissions if s.verdict.status == "valid"), key=lambda s: s.seq
     )
     sent = [submission for submission in valid if submission.source in SUBMITTED_ON_PURPOSE]
-    records: list[GradedSubmission] = []
-    for submission in sent:
-        if submission.verdict.beats(records[-1].verdict if records else None):
-            records.append(submission)
-    steps = points(records)
-    if records:
+    steps = points(records(sent))
+    if sent:
         steps["x"].append(state.elapsed_s / scale)
         steps["y"].append(steps["y"][-1])
     final = [submission for submission in valid if submission.source == "final"]

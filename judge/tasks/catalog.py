@@ -39,4 +39,6 @@ def find_task(name: str | os.PathLike[str]) -> Task:
     if os.path.isfile(path):
         raise BadInput(f"{name} is a file. A task is a folder that holds {MANIFEST}.")
     choices = {*by_name, *map(str, tasks_in(path.parent))}
-    raise BadInput(f"There is no task '{name}'. {suggest(name, choices)}")
+    raise BadInput(
+        f"There is no task '{name}', bundled or in {Path.cwd()}. {suggest(name, choices)}"
+    )

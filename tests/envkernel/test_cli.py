@@ -72,6 +72,15 @@ def test_best_has_the_code_of_its_moment_and_mentions_a_better_workspace(task, t
     assert (tmp_path / "out/code/s.py").read_text() == "old\n"
 
 
+def test_best_of_a_task_says_that_older_versions_are_left_out(task):
+    envlab("run", task, "--agent", SUBMIT.format(42))
+    write(task / "task.md", "A new brief.")
+    envlab("run", task, "--agent", SUBMIT.format(40))
+    done = envlab("best", task, "--out", "out")
+    assert "score 2," in done.stdout
+    assert "Left out 1 runs of other versions" in done.stderr
+
+
 def test_best_says_when_there_is_nothing_valid(task, tmp_path):
     envlab("run", task, "--agent", "cmd:true")
     assert "no valid submission" in envlab("best", "last", "--out", "out", status=1).stderr
@@ -130,6 +139,8 @@ def test_tasks_and_doctor():
         ("run task --agent good.ipynb --sandbox none", "sandbox 'none' is not available"),
         ("run task --agent good.ipynb --workspace .", "would show"),
         ("run task --agent good.ipynb --workspace absent", "neither a folder nor a run"),
+        ("run task --agent untagged.ipynb --seed 5", "sets 'seed' itself"),
+        ("sql DROP/**/VIEW/**/runs", "saves nothing"),
         ("show last", "There are no runs"),
         ("sql SELEKT", "syntax error"),
         ("sql ;", "empty"),
@@ -139,6 +150,7 @@ def test_tasks_and_doctor():
 def test_bad_input_gets_one_message_and_starts_nothing(args, message, tmp_path, home):
     write(tmp_path / "broken.ipynb", '{"cells": [')
     make_notebook(tmp_path / "good.ipynb", "steps", parameters="steps = 1")
+    make_notebook(tmp_path / "untagged.ipynb", "seed = 0")
     assert message in refusal(*args.split())
     assert not home.exists()
 

@@ -45,6 +45,7 @@ class TestVerdicts:
             ("return '3'", "not '3'"),
             ("return True", "not True"),
             ("return Score(1, metrics={'a': float('nan')})", "metric 'a'"),
+            ("return Score(1, metrics={'a': __import__('numpy').ones(2)})", "metric 'a' must be"),
             ("sys.exit(0)", "SystemExit"),
             ("os._exit(0)", "exited with status 0, without a score"),
             ("os.kill(os.getpid(), 11)", "SIGSEGV"),
@@ -59,7 +60,7 @@ class TestVerdicts:
         assert cause in verdict.detail
         assert verdict.feedback == "The judge failed. This is no verdict on the submission."
 
-    @pytest.mark.parametrize("body", ["time.sleep(600)", "return 1\nwhile True: print('x' * 999)"])
+    @pytest.mark.parametrize("body", ["time.sleep(600)", "while True: print('x' * 999)"])
     def test_an_evaluator_that_hangs_is_an_error_and_never_a_zero(self, grade, body):
         verdict = grade(body, toml='[judge]\ntimeout = "1s"')
         assert (verdict.status, verdict.score) == ("error", None)

@@ -79,7 +79,8 @@ def test_each_tool_is_a_call_a_magic_and_a_command(kernel):
     )
     assert kernel.text("%scores").splitlines() == kernel.text("!lab scores").splitlines()
     assert kernel.text("0 < lab.time().left_s < lab.time().limit_s == 3600") == "True"
-    assert kernel.text("%time").endswith(" left of 1:00:00")
+    assert kernel.text("t = %time\nt.limit_s").endswith(" left of 1:00:00\n3600.0")
+    assert kernel.text("t").endswith(" left of 1:00:00")
     assert "left of 1:00:00" in kernel.text("!lab time")
 
 
@@ -108,6 +109,13 @@ def test_a_restart_continues_the_run(kernel, now):
     assert float(kernel.text("lab.time().left_s")) < before
     (run,) = envkernel.runs()
     assert not events(run.path, "notice")
+
+
+def test_a_crashed_kernels_workers_die_with_it(kernel):
+    kernel.client.execute("import os, subprocess; subprocess.Popen(['sleep', '600']); os._exit(1)")
+    until(lambda: not kernel.manager.is_alive())
+    kernel.restart(now=True)
+    assert "sleep" not in kernel.text("!cat /proc/[0-9]*/comm")
 
 
 def test_a_kernel_killed_for_its_memory_restarts_in_a_new_sandbox(tmp_path):
@@ -241,13 +249,14 @@ class TestBarePapermill:
         run = envkernel.open_run()
         assert (run.status, run.best_score, run.final_score) == ("failed", 2, 2)
 
-    def test_killing_papermill_interrupts_the_run(self, task, tmp_path):
+    @pytest.mark.parametrize(("signal", "status"), [(9, "interrupted"), (2, "stopped")])
+    def test_killing_papermill_or_ctrl_c_ends_the_run(self, task, tmp_path, signal, status):
         cells = SUBMIT.format(40), "import time; time.sleep(600)"
         process = papermill(make_notebook(tmp_path / "in.ipynb", *cells), ENVLAB_TASK=str(task))
         run = until(lambda: [run for run in envkernel.runs() if run.best_score])[0]
-        process.kill()
+        process.send_signal(signal)
         process.communicate()
-        assert run.wait().status == "interrupted"
+        assert run.wait().status == status
 
     def test_an_unknown_task_gets_one_message(self, tmp_path):
         process = papermill(make_notebook(tmp_path / "in.ipynb", "1"), ENVLAB_TASK="circle-pakcing")

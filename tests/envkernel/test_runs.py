@@ -3,6 +3,7 @@
 import json
 
 import nbformat
+import numpy as np
 import pytest
 
 import envkernel
@@ -31,7 +32,7 @@ def verdicts(run):
 
 def test_a_run_keeps_best_and_final_apart_and_records_how_to_repeat_it(task, home):
     agent = guesses("NaN", 40, 41, 30) + "; echo 37 > answer.json; echo $ENVLAB_SEED $ENVLAB_PARAMS"
-    run = envkernel.run(task, agent=agent, seed=7, params={"depth": 3}, time="5m")
+    run = envkernel.run(task, agent=agent, seed=np.int64(7), params={"depth": 3}, time="5m")
 
     assert (run.status, run.best_score, run.final_score) == ("finished", 1, 5)
     assert verdicts(run) == [
@@ -84,6 +85,30 @@ def test_a_submission_is_frozen_before_it_is_graded(tmp_path):
     until(lambda: events(run.path, "submitted"))
     write(run.path / "sessions/main/workspace/go", "")
     assert verdicts(run.wait()) == [("agent", "valid", 1), ("final", "valid", 2)]
+
+
+def test_submissions_that_queue_are_frozen_on_arrival(tmp_path):
+    slow = "import time\ndef evaluate(s): time.sleep(1.5); return s.json('answer.json')"
+    step = "echo {0} > answer.json; lab submit & until [ -e {0} ]; do sleep .01; done; "
+    agent = "cmd:" + "".join(map(step.format, (1, 9, 2))) + "sleep 600"
+    run = envkernel.start(make_task(tmp_path / "task", slow), agent=agent)
+    for count, answer in enumerate("192", 1):
+        until(lambda count=count: len(events(run.path, "submitted")) == count)
+        write(run.path / "sessions/main/workspace" / answer, "")
+    assert [submission["score"] for submission in run.stop().submissions] == [1, 9, 2, 2]
+
+
+def test_a_slow_import_does_not_count_against_the_judges_time(tmp_path):
+    slow = "import time\ntime.sleep(2.5)\ndef evaluate(s): return 1"
+    task = make_task(tmp_path / "task", slow, '[judge]\ntimeout = "2s"')
+    run = envkernel.run(task, agent=guesses(1))
+    assert verdicts(run) == [("agent", "valid", 1), ("final", "valid", 1)]
+
+
+def test_feedback_may_quote_any_submitted_text(tmp_path):
+    echo = "import judge\ndef evaluate(s): return judge.Score(1, s.json('answer.json'))"
+    run = envkernel.run(make_task(tmp_path / "task", echo), agent=guesses("""'"a\\ud800"'"""))
+    assert (run.status, printed(run.path).splitlines()[1]) == ("finished", "a?")
 
 
 def test_every_verdict_has_a_fresh_sandbox(tmp_path):
@@ -159,7 +184,7 @@ def test_a_run_can_start_from_a_folder_or_another_run(task, tmp_path):
     write(tmp_path / "mine/answer.json", "39")
     link = f"cmd:ln -s {task}/hidden/secret.txt stolen"
     first = envkernel.run(task, agent=link, workspace=tmp_path / "mine")
-    second = envkernel.run(task, agent="cmd:ls", workspace=first.id)
+    second = envkernel.run(task, agent="cmd:ls", workspace=first)
     assert (first.final_score, second.final_score) == (3, 3)
     assert printed(second.path).split() == ["answer.json", "task.md"]
 
@@ -200,10 +225,25 @@ class TestNotebookAgent:
     )
     def test_a_failure_is_named_and_loses_nothing(self, task, tmp_path, cell, reason):
         cells = "open('answer.json', 'w').write('40'); lab.submit()", cell, "print('never')"
-        run = envkernel.run(task, agent=make_notebook(tmp_path / "agent.ipynb", *cells))
+        run = envkernel.run(
+            task, agent=make_notebook(tmp_path / "agent.ipynb", *cells), params={"x": 1}
+        )
         assert (run.status, run.best_score, run.final_score) == ("failed", 2, 2)
         assert run.summary()["reason"] == reason
         assert "never" not in json.dumps(session_notebook(run.path))
+
+    def test_the_seed_does_not_replace_a_function_of_that_name(self, task, tmp_path):
+        cells = "seed(1); print('ok')"
+        path = make_notebook(tmp_path / "a.ipynb", cells, parameters="from random import seed")
+        assert printed(envkernel.run(task, agent=path).path) == "ok\n"
+
+    def test_the_last_state_of_a_display_is_recorded(self, task, tmp_path):
+        updates = "shown = display(0, display_id=True)\nfor n in range(5300): shown.update(n)"
+        frames = "for n in range(3): display(n, display_id='x', clear=True)"
+        run = envkernel.run(task, agent=make_notebook(tmp_path / "a.ipynb", updates, frames))
+        first, second, *_ = session_notebook(run.path).cells
+        assert [output.data["text/plain"] for output in first.outputs] == ["5299"]
+        assert [output.data["text/plain"] for output in second.outputs] == ["2"]
 
     def test_output_from_before_the_deadline_is_kept(self, task, tmp_path):
         cell = "import time\nprint('working')\ntime.sleep(600)"

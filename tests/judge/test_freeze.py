@@ -94,9 +94,12 @@ def test_the_code_beside_a_submission_is_its_small_text_files(workspace, store):
     write(workspace / "data.csv", "1" * 600_000)
     write(workspace / ".git/config", "x")
     (workspace / "link.py").symlink_to("/etc/passwd")
-    keeper = CodeKeeper(workspace, store)
+    keeper = CodeKeeper(workspace, store, allowance=10_000)
     assert set(store.tree(keeper.keep())) == {
         *("a.json", "b.py", "src/c.py", "src/深/d.py", "src/e.txt")
     }
     write(workspace / "b.py", "same")
     assert store.get(store.tree(keeper.keep())["b.py"].digest) == b"same"
+    write(workspace / "train.log", "x" * 20_000)
+    assert keeper.keep()
+    assert keeper.keep() is None

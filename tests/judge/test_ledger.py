@@ -168,10 +168,30 @@ class TestDatabase:
             assert db.execute("FROM notes").fetchall() == [("mine",)]
 
     def test_a_damaged_run_hides_no_other(self, lab, published, caplog):
-        with published[0].ledger.open("a") as file:
-            file.write("garbage\n")
+        published[0].ledger.write_text("garbage\n")
         assert rows(lab, self.SCORES) == rows(lab, "SELECT score FROM submissions") == [(2,)]
-        assert "events.jsonl: line 6 is damaged" in caplog.text
+        assert "events.jsonl: its first line is damaged" in caplog.text
+
+    def test_a_damaged_line_hides_no_other(self, lab, caplog):
+        with recorded_run(lab, [1, 2, 3]) as run:
+            pass
+        lines = run.folder.ledger.read_bytes().split(b"\n")
+        lines[4] = b"\0" * 99  # The second submission, as a power cut can leave it.
+        run.folder.ledger.write_bytes(b"\n".join(lines))
+        assert rows(lab, "SELECT score FROM submissions") == [(1,), (3,)]
+        assert rows(lab, "SELECT status, damaged_lines FROM runs") == [("finished", 2)]
+        assert "events.jsonl: line 5 is damaged" in caplog.text
+
+    @pytest.mark.usefixtures("published")
+    def test_a_dropped_table_comes_back(self, lab):
+        with duckdb.connect(lab.database) as db:
+            db.execute("DROP TABLE actions")
+        assert rows(lab, self.SCORES) == [(1,), (2,)]
+        database.catch_up(lab)
+        with duckdb.connect(lab.database) as db:
+            assert db.execute(
+                "SELECT count(*) FROM runs, (SELECT count(*) FROM actions)"
+            ).fetchone() == (2,)
 
 
 class TestHome:

@@ -40,12 +40,13 @@ def main(socket_fd: int, max_file: int, max_processes: int) -> None:
     root = os.open("/", os.O_RDONLY).to_bytes(4, sys.byteorder)
     host.sendmsg([b"ready"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, root)])
 
-    commands: dict[int, int] = {}  # Process ids, by the host's number for the command.
+    running: dict[int, int] = {}  # The host's numbers for commands, by process id.
+    groups: dict[int, int] = {}  # The reverse. A command's group can outlive it.
     while True:
         ready, _, _ = select.select([socket_fd, woken], [], [])
         if woken in ready:
             os.read(woken, 4096)
-            report_ends(host, commands)
+            report_ends(host, running)
         if socket_fd in ready:
             data, extra, _, _ = host.recvmsg(MAX_REQUEST, 64, _socket.MSG_CMSG_CLOEXEC)
             if not data:
@@ -54,11 +55,12 @@ def main(socket_fd: int, max_file: int, max_processes: int) -> None:
             if extra:
                 fds = memoryview(extra[0][2]).cast("i").tolist()
                 try:
-                    commands[number] = spawn(request[0], request[1], fds, limits)
+                    groups[number] = spawn(request[0], request[1], fds, limits)
+                    running[groups[number]] = number
                 except OSError:
                     host.send(b"%d 126" % number)
-            elif number in commands:
-                signal_group(commands[number], request[0])
+            elif number in groups:
+                signal_group(groups[number], request[0], groups[number] in running)
 
 
 def protect_self() -> None:
@@ -101,7 +103,7 @@ def become(argv: list[str], env: dict[str, str], fds: list[int], limits: dict[in
         os._exit(126)
 
 
-def report_ends(host: _socket.socket, commands: dict[int, int]) -> None:
+def report_ends(host: _socket.socket, running: dict[int, int]) -> None:
     while True:
         try:
             pid, status = os.waitpid(-1, os.WNOHANG)
@@ -109,16 +111,16 @@ def report_ends(host: _socket.socket, commands: dict[int, int]) -> None:
             return
         if not pid:
             return
-        for number in [number for number in commands if commands[number] == pid]:
-            del commands[number]
-            host.send(b"%d %d" % (number, os.waitstatus_to_exitcode(status)))
+        if pid in running:
+            host.send(b"%d %d" % (running.pop(pid), os.waitstatus_to_exitcode(status)))
 
 
-def signal_group(pid: int, number: int) -> None:
+def signal_group(pid: int, number: int, running: bool) -> None:
     try:
         os.killpg(pid, number)
     except ProcessLookupError:
-        os.kill(pid, number)  # So new that it has no group of its own yet.
+        if running:  # So new that it has no group of its own yet.
+            os.kill(pid, number)
 
 
 if __name__ == "__main__":

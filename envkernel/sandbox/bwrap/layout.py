@@ -7,7 +7,7 @@ from pathlib import Path
 
 import envkernel
 import judge
-from envkernel.sandbox.base import CHANNELS, WORKSPACE, SandboxSpec
+from envkernel.sandbox.base import CHANNELS, DATA, HIDDEN, WORKSPACE, SandboxError, SandboxSpec
 from judge.tasks.catalog import BUNDLED, IN_WHEEL
 from judge.tasks.new import STARTER
 
@@ -22,6 +22,14 @@ _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 _ETC = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
 # Never a whole prefix: it may be the user's project folder, or hold pip.conf and its passwords.
 _OF_A_PREFIX = ("bin", "lib", "lib64", "include", "share", "pyvenv.cfg")
+_RESERVED = (WORKSPACE, DATA, HIDDEN)
+
+
+def inside(path: str | Path) -> Path:
+    """Where a part of the runtime is mounted: at its host path, unless that is one of ours."""
+    if any(map(Path(path).is_relative_to, _RESERVED)):
+        return Path(f"/host{path}")
+    return Path(path)
 
 
 def memory_folders(spec: SandboxSpec) -> list[str]:
@@ -80,17 +88,22 @@ def _cover(path: Path, mounts: dict[Path, Path | None]) -> Path | None:
 @cache
 def _runtime() -> tuple[dict[Path, Path], dict[Path, Path]]:
     """The system and the Python environment, at their host paths: the binds and the links."""
+    if sys.prefix != sys.base_prefix and inside(sys.base_prefix) != Path(sys.base_prefix):
+        raise SandboxError(
+            f"This virtual environment was made from the Python in {sys.base_prefix}, but "
+            f"sandboxes use {', '.join(_RESERVED)} for themselves. Make it from another Python."
+        )
     paths = [*map(Path, _SYSTEM), *map(Path, _ETC), *_PACKAGES, *_site_folders()]
     paths += [prefix / part for prefix in _prefixes() for part in _OF_A_PREFIX]
     binds: dict[Path, Path] = {}
     links: dict[Path, Path] = {}
     for path in filter(os.path.exists, paths):
-        binds[path.resolve()] = path.resolve()
+        binds[inside(path.resolve())] = path.resolve()
         links |= _links_along(path)
     links |= _links_along(Path(sys.executable))
     links |= {Path("/etc", file.name): file for file in (_HERE / "etc").iterdir()}
     links[Path(BASE_PYTHON)] = Path(sys.executable).resolve()
-    return binds, links
+    return binds, {inside(link): inside(destination) for link, destination in links.items()}
 
 
 def _links_along(path: Path) -> dict[Path, Path]:
@@ -124,12 +137,13 @@ def _always_hidden() -> list[Path]:
 
 @cache
 def _variables() -> dict[str, str]:
-    programs = [_GUEST / "bin", Path(sys.executable).parent, "/usr/local/bin", "/usr/bin", "/bin"]
+    programs = [_GUEST / "bin", Path(sys.executable).parent]
+    programs += map(Path, ("/usr/local/bin", "/usr/bin", "/bin"))
     modules = [_PACKAGES[0].parent, *_site_folders()]
     modules = [path for path in modules if not any(map(path.is_relative_to, _prefixes()))]
     return {
-        "PATH": ":".join(map(str, [*programs, Path(BASE_PYTHON).parent])),
-        "PYTHONPATH": ":".join(map(str, [_GUEST, *modules])),
+        "PATH": ":".join(str(inside(path)) for path in (*programs, Path(BASE_PYTHON).parent)),
+        "PYTHONPATH": ":".join(str(inside(path)) for path in (_GUEST, *modules)),
         "PYTHONUNBUFFERED": "1",
         "HOME": HOME,
         "USER": "agent",

@@ -21,7 +21,7 @@ from envkernel.sandbox.bwrap import layout, program
 from envkernel.sandbox.bwrap.rootfs import RootFS
 from envkernel.sandbox.bwrap.watchdog import Watchdog
 
-_INIT = Path(__file__).resolve().with_name("init.py")
+_INIT = layout.inside(Path(__file__).resolve().with_name("init.py"))
 # Started by root, bwrap keeps root's capabilities unless it is given all of these.
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
@@ -64,7 +64,7 @@ class Command:
 
 
 class Bubblewrap:
-    python = sys.executable
+    python = str(layout.inside(sys.executable))
 
     def __init__(
         self, bwrap: "_Bwrap", init: socket.socket, root: RootFS, spec: SandboxSpec

@@ -31,6 +31,7 @@ class Watchdog:
         self._root = root_fd
         self._spec = spec
         self._interval = _BUSY_S
+        self._next_exact = 0.0
         self._active = asyncio.Event()
 
     async def excess(self) -> str:
@@ -56,7 +57,7 @@ class Watchdog:
             now = list(self._read(pids))
             if sum(process.threads for process in now) > limits.processes:
                 return crowded
-            if self._memory(now) > limits.memory:
+            if await self._memory(now) > limits.memory:
                 return f"used more than {format_size(limits.memory)} of memory"
             if now != before:
                 self._active.set()
@@ -90,22 +91,30 @@ class Watchdog:
                 ticks = sum(map(int, fields[11:15]))
                 yield _Process(pid, ticks, int(fields[17]), int(fields[21]) * _PAGE)
 
-    def _memory(self, processes: list[_Process]) -> int:
+    async def _memory(self, processes: list[_Process]) -> int:
         files = 0
         for folder in memory_folders(self._spec):
             usage = os.statvfs(f"/proc/self/fd/{self._root}{folder}")
             files += (usage.f_blocks - usage.f_bfree) * usage.f_frsize
+        # This counts pages that forked workers share once for each of them.
         rough = files + sum(process.resident for process in processes)
-        # The rough sum counts pages that forked workers share once for each. The exact one is slow.
         if rough <= self._spec.limits.memory:
             return rough
-        return files + sum(map(self._own_share, processes))
+        # The exact sum is slow, and slows the processes that it looks at.
+        began = time.monotonic()
+        if began < self._next_exact:
+            return 0
+        shares = await asyncio.to_thread(lambda: [self._shares(process) for process in processes])
+        self._next_exact = time.monotonic() + 10 * (time.monotonic() - began)
+        private, shared = (sum(share[kind] for share in shares) for kind in (0, 1))
+        return private + max(files, shared)  # Shared memory is mostly those same files.
 
-    def _own_share(self, process: _Process) -> int:
-        shares = re.findall(rb"Pss_(?:Anon|Shmem): +(\d+)", self._proc(process.pid, "smaps_rollup"))
-        if shares:
-            return sum(map(int, shares)) * KB
-        return sum(still_there.resident for still_there in self._read([process.pid]))
+    def _shares(self, process: _Process) -> tuple[int, int]:
+        """A process's part of the anonymous memory, and of the shared memory."""
+        found = re.findall(rb"Pss_(?:Anon|Shmem): +(\d+)", self._proc(process.pid, "smaps_rollup"))
+        if len(found) == 2:
+            return int(found[0]) * KB, int(found[1]) * KB
+        return sum(still_there.resident for still_there in self._read([process.pid])), 0
 
     def _proc(self, pid: str, name: str) -> bytes:
         try:

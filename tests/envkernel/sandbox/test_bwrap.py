@@ -1,9 +1,12 @@
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from envkernel.sandbox.bwrap.layout import _links_along, _stack
-from support import envlab, envlab_json, write
+from support import ROOT, envlab, envlab_json, make_task, printed, write
 
 
 def test_a_checkout_inside_a_mount_shows_only_its_packages():
@@ -46,3 +49,32 @@ def test_without_a_sandbox_nothing_runs_and_the_fix_is_named(task, home, tmp_pat
     assert not (tmp_path / "ran").exists()
     assert not list(home.glob("*/events.jsonl"))
     assert envlab_json("doctor", status=1)["ok"] is False
+
+
+@pytest.mark.parametrize("place", ["/workspace", "/data"])
+def test_envlab_may_be_installed_where_sandboxes_have_folders_of_their_own(tmp_path, place):
+    if sys.prefix == sys.base_prefix:
+        pytest.skip("this needs a virtual environment to move")
+    counting = (
+        "def evaluate(s): return len(list(s.path.rglob('*'))) + len(s.run(['ls', '/data']).stdout)"
+    )
+    task = make_task(tmp_path / "task", counting)
+    write(task / "data/a", "")
+    machine = ["bwrap", "--bind", sys.prefix, f"{place}/venv", "--bind", ROOT, f"{place}/envlab"]
+    for path in set(Path("/").iterdir()) - {Path(place)}:
+        machine += (
+            ["--symlink", path.readlink(), path]
+            if path.is_symlink()
+            else ["--dev-bind", path, path]
+        )
+    python = [
+        "env",
+        f"PYTHONPATH={place}/envlab",
+        f"{place}/venv/bin/python",
+        "-m",
+        "envkernel.cli",
+    ]
+    run = ["run", task, "--agent", "cmd:echo 1 > answer.json; lab submit; ls -A", "--json"]
+    result = json.loads(subprocess.run([*machine, *python, *run], stdout=subprocess.PIPE).stdout)
+    assert result["best_score"] == 3
+    assert printed(result["path"]).endswith(")\nanswer.json\ntask.md\n")

@@ -333,6 +333,19 @@ class TestLimits:
         code = "import os, time; x = b'x' * 80_000_000; os.fork(); os.fork(); time.sleep(1)"
         assert (await python(sandbox, code)).returncode == 0
 
+    async def test_shared_memory_counts_once(self, start):
+        sandbox = await start(ROOMY._replace(memory=200 * MB))
+        code = """
+            import mmap, time
+            with open("/dev/shm/block", "w+b") as file:
+                file.truncate(120 << 20)
+                block = mmap.mmap(file.fileno(), 0)
+            for _ in range(120):
+                block.write(b"x" * (1 << 20))
+            time.sleep(1)
+        """
+        assert (await python(sandbox, code)).returncode == 0
+
     async def test_one_file_cannot_outgrow_the_disk(self, start, workspace):
         sandbox = await start(ROOMY._replace(disk=10 * MB))
         assert (await sh(sandbox, "head -c 30M /dev/zero > big")).returncode != 0
