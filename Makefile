@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: demo test lint bench setup pins
+.PHONY: demo test lint bench setup agents pins
 
 demo: setup
 	@$(BIN)/envlab demo
@@ -19,10 +19,16 @@ lint: setup
 
 bench: setup
 	$(BIN)/python tests/benchmarks/speed.py
+	$(BIN)/python tests/benchmarks/models.py
 	$(BIN)/python tests/benchmarks/baseline.py
 
 setup:
 	@sh scripts/setup.sh
+
+# The tests' own copies of the agent CLIs. This needs npm.
+agents:
+	npm install --prefix .tools --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel error \
+		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
 # Pin the newest versions that pyproject.toml allows.
 pins: setup

@@ -6,12 +6,11 @@ A task is a bundled name or a path. A run is a Run, an id, a unique start or end
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from envkernel.aio import run_sync
-from envkernel.client import launch
 from envkernel.grading import check, offline
 from envkernel.handle import Run
 from envkernel.health import check_machine
@@ -31,21 +30,34 @@ def start(
     task: StrPath,
     *,
     agent: StrPath | None = None,
+    model: str | None = None,
     time: str | float | None = None,
+    cost: str | float | None = None,
+    price: str | Sequence[float] | None = None,
     seed: int | None = None,
     params: Mapping[str, Any] | None = None,
     workspace: StrPath | None = None,
+    allow_web: bool = False,
+    patience: str | float | None = None,
     sandbox: str = "auto",
     detach: bool = False,
     home: StrPath | None = None,
 ) -> Run:
-    """Start a run, and return at once. Without `detach`, it is interrupted if this process ends."""
+    """Start a run, and return. Without `detach`, it is interrupted if this process ends."""
     paths = {"task": task, "agent": agent, "workspace": workspace, "home": home}
-    request = {name: os.fspath(path) for name, path in paths.items() if path is not None}
-    options = {"time": time, "seed": seed, "params": dict(params or {}), "sandbox": sandbox}
-    launched = launch({**request, **options, "detach": detach})
-    assert launched.run
-    return Run(launched.run)
+    return Run._launch(
+        **{name: os.fspath(path) for name, path in paths.items() if path is not None},
+        model=model,
+        time=time,
+        cost=cost,
+        price=price,
+        seed=seed,
+        params=dict(params or {}),
+        allow_web=allow_web,
+        patience=patience,
+        sandbox=sandbox,
+        detach=detach,
+    )
 
 
 def run(task: StrPath, **options: Any) -> Run:

@@ -9,17 +9,20 @@ from pathlib import Path
 from typing import Any, Self
 
 from envkernel.aio import run_sync
-from envkernel.client import Control, SupervisorGone
+from envkernel.client import Control, SupervisorGone, launch
 from envkernel.grading import offline
-from judge.errors import BadInput, LabError
+from judge.errors import BadInput, LabError, suggest
+from judge.ledger.atif import trajectory
+from judge.ledger.differences import differences
 from judge.ledger.events import Status
 from judge.ledger.history import History
 from judge.ledger.home import RunFolder
 from judge.ledger.notebook import write_notebook
-from judge.ledger.rows import run_row
+from judge.ledger.rows import messages_of, run_row
 from judge.ledger.state import RunState, score_of
-from judge.tasks.catalog import BUNDLED, find_task
+from judge.tasks.catalog import recorded_task
 from judge.tasks.task import Task
+from judge.units import parse_duration
 
 log = logging.getLogger("envlab")
 
@@ -68,12 +71,17 @@ class Run:
         if state.status == "running":
             with suppress(LabError):
                 return float(self._control().call("time")["left_s"])
-        return max(0.0, state.started.time_limit_s - state.elapsed_s)
+        return max(0.0, state.supervised.time_limit_s - state.elapsed_s)
 
     @property
     def submissions(self) -> list[dict[str, Any]]:
         """The graded submissions, with the fields of the `submissions` table."""
         return [submission.as_dict() for submission in self._state.submissions]
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        """The messages to and from the sessions, with the fields of the `messages` table."""
+        return messages_of(History(self._folder))
 
     def summary(self) -> dict[str, Any]:
         """The run's row of the `runs` table, and its `path`."""
@@ -94,11 +102,73 @@ class Run:
             time.sleep(_POLL_S)
         return self.wait()
 
+    def say(self, text: str, *, session: str | None = None, wait: str | float = 0) -> bool:
+        """Send a message to every working session, or one. True if all have it within `wait`."""
+        try:
+            deadline = time.monotonic() + (0 if wait in (0, "0") else parse_duration(wait))
+        except ValueError as error:
+            raise BadInput(f"The time to wait: {error}") from None
+        if self.status != "running":
+            raise LabError(f"Run {self.id} is not running, so nobody would read the message.")
+        sent = self._control().call("say", text=text, session=session)
+        while any(seq in self._state.sessions[name].undelivered for name, seq in sent.items()):
+            if time.monotonic() >= deadline or self.status != "running":
+                return False
+            time.sleep(_POLL_S)
+        return True
+
+    def resume(
+        self,
+        *,
+        extra_time: str | float | None = None,
+        extra_cost: str | float | None = None,
+        task: str | os.PathLike[str] | None = None,
+        detach: bool = False,
+    ) -> Self:
+        """Go on with the workspace and the conversation. Like `start`, this does not wait."""
+        if self.status != "running":
+            self.wait()  # Its last supervisor may still be writing the report.
+        moved = None if task is None else os.fspath(task)
+        self._launch(
+            resume=str(self.path), time=extra_time, cost=extra_cost, task=moved, detach=detach
+        )
+        return self
+
+    def replay(
+        self,
+        session: str | None = None,
+        *,
+        task: str | os.PathLike[str] | None = None,
+        sandbox: str = "auto",
+    ) -> dict[str, Any]:
+        """Repeat a session's actions in a fresh sandbox, and return what differs."""
+        state, name = self._state, self._session(session)
+        started = state.started
+        if started.model and started.agent.startswith("cmd:"):
+            raise BadInput(f"Run {self.id} cannot be replayed: its command needs a model.")
+        again = self._launch(
+            task=str(recorded_task(started.task, task).path),
+            agent=f"replay:{self._folder.workspace(name).parent}",
+            time=state.supervised.time_limit_s,
+            seed=started.seed,
+            params=started.params,
+            workspace=started.workspace,
+            sandbox=sandbox,
+            home=str(self._folder.replays),
+        )
+        if again.wait().status in ("failed", "interrupted") or not again._state.sessions:
+            raise LabError(f"The replay in {again.path} failed. {again._state.reason}")
+        return differences(self._folder, name, again._folder)
+
+    def export(self, session: str | None = None) -> dict[str, Any]:
+        """A session's trajectory, in ATIF."""
+        return trajectory(self._folder, self._session(session))
+
     def regrade(
         self, task: str | os.PathLike[str] | None = None, *, sandbox: str = "auto"
     ) -> offline.Regrade:
         """Grade the stored submissions again, with the task as it is now. Overwrites nothing."""
-        chosen = self._task() if task is None else find_task(task)
+        chosen = recorded_task(self._state.started.task, task)
         return run_sync(offline.regrade(self._folder, self._state, chosen, sandbox))
 
     def report(self) -> Path:
@@ -108,24 +178,36 @@ class Run:
         self._complete_files()
         return write_report([self._folder])
 
+    @classmethod
+    def _launch(cls, **request: Any) -> Self:
+        launched = launch(request)
+        assert launched.run
+        self = cls(launched.run)
+        # Whoever detaches is about to leave, so a bad key must come to light first.
+        if request.get("detach") and self._state.started.model:
+            try:
+                launched.control.call("model_works")
+            except LabError:
+                self.wait()
+        return self
+
     @property
     def _state(self) -> RunState:
         return self._history.current()
 
     def _control(self) -> Control:
-        started = self._history.state.started
+        started = self._history.state.supervised
         if not os.path.exists(started.control) and started.host != platform.node():
             raise LabError(f"Run {self.id} is on the machine {started.host}. Ask it from there.")
         return Control(started.control)
 
-    def _task(self) -> Task:
-        record = self._history.state.started.task
-        path = BUNDLED / Path(record.path).name if record.bundled else Path(record.path)
-        if not path.is_dir():
-            raise BadInput(
-                f"The task of run {self.id} is no longer at {path}. Name it with --task."
-            )
-        return Task.load(path)
+    def _session(self, name: str | None) -> str:
+        names = list(self._state.sessions)
+        if not names:
+            raise LabError(f"Run {self.id} has no session.")
+        if name in names or (name is None and len(names) == 1):
+            return name or names[0]
+        raise BadInput(f"Name one of the run's sessions. {suggest(name or '', names)}")
 
     def _complete_files(self) -> None:
         """Make what a supervisor writes at the end, for a run that is live or was killed."""
@@ -138,7 +220,7 @@ class Run:
         shown = state.best or state.final
         if shown and shown.digest and not self._folder.figure(shown.digest).exists():
             try:
-                run_sync(self._draw(self._task(), shown.digest))
+                run_sync(self._draw(recorded_task(state.started.task), shown.digest))
             except LabError as error:
                 log.warning("The report has no figure: %s", error)
 

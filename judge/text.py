@@ -39,3 +39,9 @@ def shorten(text: str, limit: int) -> str:
 
 def format_score(score: float | None) -> str:
     return "none" if score is None else f"{score:.13g}"
+
+
+def format_cost(usd: float | None) -> str:
+    if usd is None:
+        return "unknown"
+    return f"${usd:,.2f}" if usd >= 0.1 or usd == 0 else f"${usd:.2g}"

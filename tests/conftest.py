@@ -7,6 +7,7 @@ import hypothesis
 import psutil
 import pytest
 
+import scripted
 import support
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -50,3 +51,23 @@ def anyio_backend():
 @pytest.fixture
 def task(tmp_path):
     return support.make_task(tmp_path / "task")
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted endpoint, and the variables that lead to it."""
+    endpoint = scripted.Endpoint()
+    for name, suffix in ("ANTHROPIC", ""), ("OPENAI", "/v1"):
+        monkeypatch.setenv(f"{name}_BASE_URL", endpoint.url + suffix)
+        monkeypatch.setenv(f"{name}_API_KEY", scripted.KEY)
+    yield endpoint
+    endpoint.close()
+
+
+@pytest.fixture
+def own_clis(monkeypatch):
+    """The copies that `make agents` installs, and never whichever else this machine has."""
+    folder = support.ROOT / ".tools/node_modules/.bin"
+    if not all((folder / name).exists() for name in ("claude", "codex")):
+        support.lacking("Claude Code and Codex are not installed; run `make agents`")
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)

@@ -1,6 +1,7 @@
 """What the tests share: small tasks and notebooks, and the real `envlab` command."""
 
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -11,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import judge
 from judge.ledger import events as ledger
 from judge.ledger.home import RunFolder
 from judge.ledger.log import Writer
@@ -19,6 +21,8 @@ from judge.verdict import Verdict
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 SECRET = "hidden-" + "7c1f0e"  # In two parts, so that a search for it cannot find this file.
+
+WAIT_FOR = "while [ ! -e {} ]; do sleep 0.05; done"
 
 NEAREST = """
     from judge import Invalid, Score
@@ -81,6 +85,20 @@ def events(run_path, kind=None):
     return [event for event in map(json.loads, lines) if kind in (None, event["type"])]
 
 
+def query(sql):
+    with judge.connect() as db:
+        return db.execute(sql).fetchall()
+
+
+def working_on(run, text):
+    until(lambda: [e for e in events(run.path, "action_started") if text in e["code"]])
+
+
+def release(run, name):
+    """Let a session go on that is at WAIT_FOR."""
+    write(run.path / "sessions/main/workspace" / name, "")
+
+
 def printed(run_path):
     return "".join(event["text"] for event in events(run_path, "output"))
 
@@ -111,6 +129,11 @@ def descendants():
         except psutil.NoSuchProcess:
             continue
     return living
+
+
+def lacking(reason):
+    """CI installs everything, so there a missing tool is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def shared(name):

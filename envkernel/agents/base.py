@@ -1,8 +1,10 @@
 """The contract of an agent. A package adds one through the entry point group `envlab.agents`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from envkernel.gateway.access import Access
 from judge.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -14,6 +16,10 @@ class AgentOptions:
     task: Task
     seed: int
     params: dict[str, Any]
+    access: Access | None
+    """The run's model, if it has one."""
+    cwd: Path
+    """What the user's paths are relative to."""
 
 
 class Agent(Protocol):
@@ -23,4 +29,7 @@ class Agent(Protocol):
     """
 
     async def work(self, session: "Session") -> None:
-        """Return when done, or raise LabError. It is cancelled when the run must end."""
+        """Return when done, or raise LabError. It is cancelled when the run must end.
+
+        After a resume it is called again, with the workspace and the home folder as they were.
+        """

@@ -1,6 +1,11 @@
 """`cmd:SHELL COMMAND`: any program, run by bash in the session's sandbox."""
 
+import asyncio
+
 from envkernel.agents.base import AgentOptions
+from envkernel.agents.model_agent import warn_of_deadline
+from envkernel.aio import cancel
+from envkernel.sandbox.base import WORKSPACE
 from envkernel.sandbox.streams import Stream, Tail, describe_exit, follow
 from envkernel.supervisor.session import Session
 from judge.errors import BadInput, LabError
@@ -13,8 +18,16 @@ class CommandAgent:
         self._command = command
 
     async def work(self, session: Session) -> None:
+        """A scaffold with a model finds the deadline's warning in `lab inbox`."""
+        warning = [asyncio.create_task(warn_of_deadline(session))] if session.gateway else []
+        try:
+            await self._run(session)
+        finally:
+            await cancel(*warning)
+
+    async def _run(self, session: Session) -> None:
         sandbox = await session.sandbox()
-        action = session.transcript.begin("shell", self._command, "agent")
+        action = session.transcript.begin("shell", self._command, cwd=WORKSPACE)
         errors = Tail()
 
         def record(stream: Stream, text: str) -> None:

@@ -18,7 +18,7 @@ _DEFINES_SEED = re.compile(r"^\s*(from \S+ import [^;\n]*\b|def )seed\b", re.MUL
 
 class NotebookAgent:
     def __init__(self, path: str, options: AgentOptions) -> None:
-        self._path = Path(path).expanduser()
+        self._path = options.cwd / Path(path).expanduser()
         self._notebook = read_notebook(self._path)
         self._parameters = self._choose_parameters(options)
 
@@ -69,9 +69,11 @@ class BaselineAgent(NotebookAgent):
     def __init__(self, argument: str, options: AgentOptions) -> None:
         if argument:
             raise BadInput("The agent 'baseline' takes no argument. Use -p NAME VALUE.")
+        if options.access:
+            raise BadInput("The agent 'baseline' uses no model. Leave out --model, or --agent.")
         if options.task.baseline is None:
             raise BadInput(
-                f"{options.task.path} has no baseline.ipynb. Choose an agent with --agent: "
-                "a notebook, or 'cmd:COMMAND'."
+                f"{options.task.path} has no baseline.ipynb. Give --model, or choose an agent "
+                "with --agent: a notebook, or 'cmd:COMMAND'."
             )
         super().__init__(str(options.task.baseline), options)

@@ -17,7 +17,9 @@ def load_agent(spec: str, options: AgentOptions) -> Agent:
         if not spec.lower().endswith(".ipynb"):
             if os.path.isfile(spec):
                 raise BadInput(f"{spec} is not a notebook. For a script, use 'cmd:COMMAND'.")
-            hint = suggest(name, {*kinds, "cmd:COMMAND", "FILE.ipynb"} - {"cmd", "notebook"})
+            hint = suggest(
+                name, {*kinds, "cmd:COMMAND", "FILE.ipynb"} - {"cmd", "notebook", "replay"}
+            )
             raise BadInput(f"There is no agent '{spec}'. {hint}")
         name, argument = "notebook", spec
     agent: Agent = kinds[name].load()(argument, options)

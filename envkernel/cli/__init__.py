@@ -2,10 +2,11 @@
 
 import logging
 import sys
+from collections.abc import Callable
 
 import typer
 
-from envkernel.cli import results, running, tasks
+from envkernel.cli import results, running, sessions, tasks
 from judge.errors import BadInput, LabError
 from judge.text import printable
 
@@ -25,10 +26,13 @@ def build() -> typer.Typer:
     app = _group("Set AI agents on hard, scored problems. Start with `envlab demo`.")
     app.command()(running.demo)
     app.command(cls=running.WithPairs)(running.run)
-    for command in (running.stop, results.runs, results.show, results.best, results.report):
+    commands: list[Callable[..., None]] = [
+        *(running.resume, running.stop, sessions.watch, sessions.say),
+        *(results.runs, results.show, results.best, results.report, results.sql),
+        *(sessions.export, sessions.replay, tasks.grade, tasks.regrade, tasks.tasks, tasks.doctor),
+    ]
+    for command in commands:
         app.command()(command)
-    for other in (results.sql, tasks.grade, tasks.regrade, tasks.tasks, tasks.doctor):
-        app.command()(other)
     task = _group("Make and check tasks.")
     task.command()(tasks.new)
     task.command()(tasks.check)

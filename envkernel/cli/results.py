@@ -21,7 +21,7 @@ from envkernel.cli.printing import (
     say,
 )
 from judge.errors import BadInput, LabError
-from judge.text import format_score, printable, shorten
+from judge.text import format_cost, format_score, printable, shorten
 from judge.units import format_duration
 
 _LATEST = 10
@@ -40,12 +40,13 @@ def runs(as_json: AsJson = False) -> None:
         say(f"There are no runs in {home} yet. Try `envlab demo`.")
     else:
         print_table(
-            ["run", "task", "status", "time", "best", "final", "agent"],
+            ["run", "task", "status", "time", "best", "final", "cost", "agent"],
             [
                 [
                     *(row["run_id"], row["task"], row["status"], format_duration(row["elapsed_s"])),
                     *(format_score(row["best_score"]), format_score(row["final_score"])),
-                    row["agent"],
+                    format_cost(row["cost_usd"]) if row["model"] else "",
+                    " ".join(filter(None, (row["agent"], row["model"]))),
                 ]
                 for row in rows
             ],
@@ -54,10 +55,13 @@ def runs(as_json: AsJson = False) -> None:
 
 def show(run: RunName = "last", as_json: AsJson = False) -> None:
     """Show a run: its settings, scores and latest verdicts."""
+    from envkernel.cli.narration import spending
+
     opened = envkernel.open_run(run)
-    row, submissions = opened.summary(), opened.submissions
+    row, submissions, messages = opened.summary(), opened.submissions, opened.messages
     if as_json:
-        print_json(row | {"time_left_s": opened.time_left, "submissions": submissions})
+        lists = {"submissions": submissions, "messages": messages}
+        print_json(row | {"time_left_s": opened.time_left, **lists})
         return
     limit = format_duration(row["time_limit_s"])
     spent = f"{format_duration(row['elapsed_s'])} of {limit}"
@@ -68,10 +72,16 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
             ("Run", opened.id),
             ("Task", f"{row['task']} ({row['direction']}, digest {row['task_digest'][:12]})"),
             ("Agent", row["agent"]),
+            ("Model", row["model"]),
             ("Seed", row["seed"]),
             ("Settings", json.dumps(row["params"], ensure_ascii=False)),
             ("Status", ": ".join(filter(None, (row["status"], row["reason"])))),
             ("Time", f"{format_duration(opened.time_left)} left of {limit}" if running else spent),
+            (
+                "Waited",
+                f"{format_duration(row['waited_s'])} on the provider" if row["waited_s"] else None,
+            ),
+            ("Cost", row["model"] and spending(row["cost_usd"], row["cost_limit_usd"])),
             ("Best score", format_score(row["best_score"])),
             ("Final score", format_score(row["final_score"])),
             ("Folder", near(opened.path)),
@@ -85,6 +95,9 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
         print_table(
             ["submission", "time", "verdict", "score", "feedback"], map(_verdict_row, latest)
         )
+    if chat := [message for message in messages if message["author"] != "lab"]:
+        say(f"\nThe last {len(chat[-_LATEST:])} of {len(chat)} messages:")
+        print_table(["time", "from", "state", "text"], map(_message_row, chat[-_LATEST:]))
 
 
 def best(
@@ -200,3 +213,11 @@ def _verdict_row(submission: dict[str, Any]) -> list[object]:
         format_score(submission["score"]) if valid else "",
         shorten(submission["feedback"], 200),
     ]
+
+
+def _message_row(message: dict[str, Any]) -> list[object]:
+    if message["author"] == "agent":
+        state = "question" if message["question"] else ""
+    else:
+        state = "waiting" if message["delivered_s"] is None else "delivered"
+    return [format_duration(message["elapsed_s"]), message["author"], state, message["text"]]

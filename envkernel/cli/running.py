@@ -28,6 +28,16 @@ Time = Annotated[
     str | None, typer.Option(metavar="DURATION", help="The time limit: 90s, 30m, 1h30m.")
 ]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The agent's seed; 0 if not given.")]
+Detach = Annotated[bool, typer.Option("--detach", help="Return, and leave the run going.")]
+TaskMoved = Annotated[
+    str | None, typer.Option("--task", metavar="TASK", help="Where the task is, if it has moved.")
+]
+
+_TO_RESUME = {
+    **dict.fromkeys(("interrupted", "stopped", "failed"), ""),
+    "out_of_time": " --extra-time DURATION",
+    "out_of_money": " --extra-cost DOLLARS",
+}
 
 
 class WithPairs(TyperCommand):
@@ -58,41 +68,70 @@ def run(
     task: TaskName,
     agent: Annotated[
         str | None,
-        typer.Option(metavar="WHO", help="baseline (the default), FILE.ipynb or 'cmd:COMMAND'."),
+        typer.Option(
+            metavar="WHO",
+            help="claude-code, codex, builtin (the default with --model), baseline (the default "
+            "without), FILE.ipynb or 'cmd:COMMAND'.",
+        ),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="API/NAME", help="anthropic/NAME or openai/NAME.")
     ] = None,
     time: Time = None,
+    cost: Annotated[str | None, typer.Option(metavar="DOLLARS", help="The cost limit.")] = None,
+    price: Annotated[
+        str | None, typer.Option(metavar="IN,OUT", help="Dollars per million tokens.")
+    ] = None,
     seed: Seed = None,
     params: Annotated[
         list[str] | None,
-        typer.Option("--param", "-p", metavar="NAME VALUE", help="A notebook parameter."),
+        typer.Option("--param", "-p", metavar="NAME VALUE", help="A parameter of the agent."),
     ] = None,
     workspace: Annotated[
         str | None, typer.Option(metavar="DIR|RUN", help="Files to start from.")
     ] = None,
-    sandbox: SandboxName = "auto",
-    detach: Annotated[
-        bool, typer.Option("--detach", help="Return at once, and leave the run going.")
+    allow_web: Annotated[
+        bool, typer.Option("--allow-web", help="Allow the model provider's own web tools.")
     ] = False,
+    patience: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="How long to wait out an outage (30m).")
+    ] = None,
+    sandbox: SandboxName = "auto",
+    detach: Detach = False,
     as_json: AsJson = False,
 ) -> None:
-    """Set an agent on a task, under a time limit."""
+    """Set an agent on a task, under limits of time and cost."""
     pairs = (pair.partition("=") for pair in params or [])
     started = envkernel.start(
         task,
         agent=agent,
+        model=model,
         time=time,
+        cost=cost,
+        price=price,
         seed=seed,
         params={name: parse_value(text) for name, _, text in pairs},
         workspace=workspace,
+        allow_web=allow_web,
+        patience=patience,
         sandbox=sandbox,
         detach=detach,
     )
-    if not detach:
-        _follow(started, as_json)
-    elif as_json:
-        print_json(summary(started))
-    else:
-        say(f"Run {started.id} has started. See it with `envlab show {started.id}`.")
+    _follow(started, as_json, detach)
+
+
+def resume(
+    run: RunName,
+    extra_time: Annotated[str | None, typer.Option(metavar="DURATION", help="Time to add.")] = None,
+    extra_cost: Annotated[str | None, typer.Option(metavar="DOLLARS", help="Money to add.")] = None,
+    task: TaskMoved = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> None:
+    """Go on with a run that was killed, was stopped, failed or spent its budget."""
+    opened = envkernel.open_run(run)
+    opened.resume(extra_time=extra_time, extra_cost=extra_cost, task=task, detach=detach)
+    _follow(opened, as_json, detach)
 
 
 def stop(run: RunName, as_json: AsJson = False) -> None:
@@ -100,7 +139,7 @@ def stop(run: RunName, as_json: AsJson = False) -> None:
     opened = envkernel.open_run(run)
     if opened.status != "running":
         say(f"Run {opened.id} was over already.", aside=True)
-    _print_outcome(opened.stop(), as_json)
+    print_outcome(opened.stop(), as_json)
 
 
 def parse_value(text: str) -> object:
@@ -121,7 +160,13 @@ def summary(run: "Run") -> dict[str, Any]:
     return {name: value for name, value in run.summary().items() if name != "versions"}
 
 
-def _follow(run: "Run", as_json: bool) -> None:
+def _follow(run: "Run", as_json: bool, detach: bool = False) -> None:
+    if detach and run.status == "running":
+        if as_json:
+            print_json(summary(run))
+        else:
+            say(f"Run {run.id} is under way. Follow it with `envlab watch {run.id}`.")
+        return
     try:
         from envkernel.cli.live import show_live
 
@@ -129,29 +174,31 @@ def _follow(run: "Run", as_json: bool) -> None:
     except KeyboardInterrupt:
         say("\nStopping, and grading the workspace. Press Ctrl-C again to abandon it.", aside=True)
         run.stop()
-    _print_outcome(run, as_json)
+    print_outcome(run, as_json)
     if run.status in ("failed", "interrupted"):
         raise typer.Exit(1)
 
 
-def _print_outcome(run: "Run", as_json: bool) -> None:
+def print_outcome(run: "Run", as_json: bool) -> None:
+    from envkernel.cli.narration import spending
+
     row = summary(run)
-    if row["status"] in ("failed", "interrupted"):
+    status, report = row["status"], run.path / "report.html"
+    if status in ("failed", "interrupted") or (status == "stopped" and row["waited_s"]):
         say(f"envlab: {row['reason']}", aside=True)
     if as_json:
         print_json(row)
         return
-    report = run.path / "report.html"
+    extra = _TO_RESUME.get(status) if row["model"] or status == "interrupted" else None
     say()
     print_fields(
         [
-            ("Run", f"{run.id}, {row['status'].replace('_', ' ')}"),
+            ("Run", f"{run.id}, {status.replace('_', ' ')}"),
             ("Best score", format_score(row["best_score"])),
-            ("Final score", format_score(row["final_score"])),
-            (
-                "Scores",
-                f'{near(run.path.parent / "scores.duckdb")}  (envlab sql "SHOW TABLES")',
-            ),
+            ("Final score", None if status == "running" else format_score(row["final_score"])),
+            ("Cost", row["model"] and spending(row["cost_usd"], row["cost_limit_usd"])),
+            ("To go on", None if extra is None else f"envlab resume {run.id}{extra}"),
+            ("Scores", f'{near(run.path.parent / "scores.duckdb")}  (envlab sql "SHOW TABLES")'),
             ("Report", report if report.exists() else f"envlab report {run.id}"),
         ]
     )

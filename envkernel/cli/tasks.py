@@ -17,6 +17,7 @@ from envkernel.cli.printing import (
     print_table,
     say,
 )
+from envkernel.cli.running import TaskMoved
 from judge.text import format_score
 
 if TYPE_CHECKING:
@@ -78,10 +79,7 @@ def grade(
 
 def regrade(
     run: RunName,
-    task: Annotated[
-        str | None,
-        typer.Option("--task", metavar="TASK", help="Where the task is, if it has moved."),
-    ] = None,
+    task: TaskMoved = None,
     sandbox: SandboxName = "auto",
     as_json: AsJson = False,
 ) -> None:

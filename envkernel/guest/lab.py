@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from typing import Any
 
     _Fields = dict[str, Any]
+    _Items = list[Any]
 else:
     _Fields = dict
+    _Items = list
 
-__all__ = ["LabError", "scores", "submit", "time"]
+__all__ = ["LabError", "ask", "inbox", "say", "scores", "submit", "time"]
 
 _SOCKET = "/run/envlab/lab"
 _NO_TASK = (
@@ -63,13 +65,40 @@ class Time(_Reply):
         return f"{_clock(self.left_s)} left of {_clock(self.limit_s)}"
 
 
-class Scores(list[Verdict]):
+class Message(_Reply):
+    """`author` ("human" or "lab") and `text`."""
+
+    def __str__(self) -> str:
+        return f"{'The researcher' if self.author == 'human' else 'The lab'} says: {self.text}"
+
+
+class Sent(_Reply):
+    def __str__(self) -> str:
+        return "Sent."
+
+
+class Answer(_Reply):
+    """`answer`, which is None if nobody answered; and `messages`, all that were waiting."""
+
+    def __str__(self) -> str:
+        silence = ["No answer came. Go on with your own best judgement."] * (self.answer is None)
+        return "\n".join([*map(str, self.messages), *silence])
+
+
+class _Replies(_Items):
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
+class Inbox(_Replies):
+    def __str__(self) -> str:
+        return "\n".join(map(str, self)) or "No new messages."
+
+
+class Scores(_Replies):
     def __str__(self) -> str:
         lines = [f"{_clock(v.elapsed_s)}  {str(v).splitlines()[0]}" for v in self]
         return "\n".join(lines) or "Nothing has been submitted yet."
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
 
 
 def submit() -> Verdict:
@@ -89,32 +118,75 @@ def time() -> Time:
     return Time(_ask("time"))
 
 
-TOOLS = {tool.__name__: tool for tool in (submit, scores, time)}
+def inbox() -> Inbox:
+    """Read new messages from the researcher."""
+    return Inbox(map(Message, _ask("inbox")))
+
+
+def say(text: str) -> Sent:
+    """Tell the researcher something, and go on."""
+    return Sent(_ask("say", text=text))
+
+
+def ask(text: str, timeout: float | str = 60) -> Answer:
+    """Ask the researcher, and wait a minute (or --timeout 5m). There may be nobody there."""
+    _ask("ask", text=text, timeout=timeout)
+    messages = inbox()
+    answers = [message.text for message in messages if message.author == "human"]
+    return Answer(answer="\n".join(answers) or None, messages=messages)
+
+
+TOOLS: dict[str, Any] = {tool.__name__: tool for tool in (submit, scores, time, inbox, say, ask)}
+_TAKE_TEXT = ("say", "ask")
+
+
+class UsageError(LabError):
+    """The words of a command are wrong."""
+
+
+def command(name: str, words: list[str]) -> tuple[Any, str]:
+    """Call a tool with the words of a shell command or a magic. Returns the result and its text."""
+    if name not in TOOLS:
+        raise UsageError(f"unknown command {name!r}. See `lab --help`.")
+    rest = [word for word in words if word != "--json"]
+    arguments = {}
+    if name == "ask" and "--timeout" in rest[:-1]:
+        arguments["timeout"] = rest.pop(rest.index("--timeout") + 1)
+        rest.remove("--timeout")
+    wrong = [word for word in rest if name not in _TAKE_TEXT or _is_option(word)]
+    if wrong:
+        raise UsageError(f"unexpected argument {wrong[0]!r}. See `lab --help`.")
+    if name in _TAKE_TEXT:
+        arguments["text"] = " ".join(rest)
+    result = TOOLS[name](**arguments)
+    return result, json.dumps(result) if "--json" in words else str(result)
 
 
 def main(argv: list[str]) -> int:
     """The shell command. Exit status: 0 done, 1 failed (an `error` verdict too), 2 bad input."""
-    argv = [word.removesuffix("\r") for word in argv]  # From a script saved on Windows.
-    words = [word for word in argv if word != "--json"]
-    wants_help = not words or bool({"-h", "--help", "help"} & set(words))
-    if wants_help:
+    # The \r is from a script saved on Windows.
+    words = sorted((word.removesuffix("\r") for word in argv), key=lambda word: word == "--json")
+    if words[:1] in ([], ["help"], ["--json"]) or {"-h", "--help"} & set(words):
         print(_usage())
         return 0
-    if words[0] not in TOOLS or len(words) > 1:
-        extra = words[0] if words[0] not in TOOLS else words[1]
-        print(f"lab: unexpected argument {extra!r}. See `lab --help`.", file=sys.stderr)
-        return 2
     try:
-        result = TOOLS[words[0]]()
+        result, text = command(words[0], words[1:])
     except LabError as error:
         print(f"lab: {error}", file=sys.stderr)
-        return 1
-    print(json.dumps(result) if "--json" in argv else result)
+        return 2 if isinstance(error, UsageError) else 1
+    print(text)
     return int(isinstance(result, Verdict) and result.status == "error")
 
 
+def _is_option(word: str) -> bool:
+    return word.startswith("--") and word[2:3].isalpha() and " " not in word
+
+
 def _usage() -> str:
-    lines = [f"  {name:8}{tool.__doc__}" for name, tool in TOOLS.items()]
+    lines = [
+        f"  {name + ' TEXT' * (name in _TAKE_TEXT):10}{tool.__doc__}"
+        for name, tool in TOOLS.items()
+    ]
     return "\n".join(["usage: lab COMMAND [--json]", "", *lines])
 
 
@@ -132,7 +204,7 @@ def _ask(op: str, **fields: Any) -> Any:
     finally:
         connection.close()
     if "error" in reply:
-        raise LabError(reply["error"])
+        raise (UsageError if reply.get("bad_input") else LabError)(reply["error"])
     return reply["ok"]
 
 

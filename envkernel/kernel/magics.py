@@ -1,10 +1,8 @@
-"""%submit, %scores and %time."""
+"""A magic for each of the `lab` tools."""
 
-import json
-from collections.abc import Callable
+import functools
 from typing import Any
 
-from IPython.core.error import UsageError
 from IPython.core.getipython import get_ipython
 from IPython.core.magic import (
     Magics,
@@ -23,16 +21,10 @@ class LabMagics(Magics):
     def __init__(self, shell: Any) -> None:
         self._ipython_time = shell.find_line_magic("time")
         super().__init__(shell)
-
-    @line_magic
-    def submit(self, line: str) -> object:
-        """Send the files that the task names to the judge, and return the verdict."""
-        return _call(lab.submit, line)
-
-    @line_magic
-    def scores(self, line: str) -> object:
-        """List this session's verdicts."""
-        return _call(lab.scores, line)
+        for name, tool in lab.TOOLS.items():
+            if name != "time":
+                magic = functools.wraps(tool)(functools.partial(_call, name))
+                shell.register_magic_function(magic, "line", name)
 
     @no_var_expand
     @needs_local_scope
@@ -41,16 +33,14 @@ class LabMagics(Magics):
     def time(self, line: str, local_ns: dict[str, Any] | None = None) -> object:
         """Alone, show the time left. Before a statement, time it, as IPython's %time does."""
         if line.strip() in ("", "--json"):
-            return _call(lab.time, line)
+            return _call("time", line)
         return self._ipython_time(line, local_ns=local_ns)
 
 
-def _call(tool: Callable[[], Any], line: str) -> object:
+def _call(name: str, line: str) -> object:
     """Print the result, wherever in a cell this is, and return it for `verdict = %submit`."""
-    if line.split() not in ([], ["--json"]):
-        raise UsageError(f"%{tool.__name__} takes no arguments but --json")
-    result = tool()
-    print(json.dumps(result) if line.strip() else result)
+    result, text = lab.command(name, line.split())
+    print(text)
     events = get_ipython().events  # type: ignore[union-attr]
 
     def show_again_in_later_cells() -> None:

@@ -32,7 +32,7 @@ class Limits(NamedTuple):
     memory: int
     """Bytes, with the files in /tmp and in other folders that the host does not keep."""
     disk: int
-    """Bytes in the workspace."""
+    """Bytes in the workspace and the home folder."""
     processes: int
     """Processes and threads."""
 
@@ -48,10 +48,12 @@ class SandboxSpec:
     workspace: Path | None = None
     """The host folder that keeps the workspace. Without one, it ends with the sandbox."""
     mounts: Mapping[str, Path] = field(default_factory=dict)
-    """Host folders to show read-only, by their path in the sandbox."""
+    """Host folders and files to show read-only, by their path in the sandbox."""
     hide: Sequence[Path] = ()
     """Host folders that must not show through any mount, those of the backend included."""
     env: Mapping[str, str] = field(default_factory=dict)
+    home: Path | None = None
+    """The host folder that keeps the home folder. Without one, it ends with the sandbox."""
 
 
 class Process(Protocol):
@@ -96,6 +98,9 @@ class Sandbox(Protocol):
 
     async def listen(self, name: str, handler: Handler, line_limit: int) -> None:
         """Open a channel out: call `handler` for each connection to the socket CHANNELS/name."""
+
+    async def listen_on_port(self, port: int, protocol: Callable[[], asyncio.BaseProtocol]) -> None:
+        """Open a channel out for programs that know only TCP, at 127.0.0.1. One port at most."""
 
     async def expose(self, name: str, host_path: Path) -> bool:
         """Open a channel in: make the socket CHANNELS/name reachable at `host_path`.

@@ -1,6 +1,7 @@
 """The three kinds of sandbox that a task has, and what each may see."""
 
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from envkernel.sandbox.base import DATA, HIDDEN, Backend, Limits, Sandbox, SandboxSpec
@@ -18,16 +19,18 @@ class Site:
         self._backend = backend
         self._public = {DATA: task.data} if task.data else {}
         self._hide = [home.path, scratch, task.path, task.hidden, *tasks_in(task.path.parent)]
+        self._hide += [folder for folder in home.path.parents if Home(folder).marker.exists()]
         self._hide += [task.solution] if task.solution else []
         # A copy, so that editing the task cannot change the judge of a run that is under way.
         self._hidden = scratch / "hidden"
         copy_files(task.files("hidden"), self._hidden)
 
-    async def session(self, workspace: Path, env: dict[str, str]) -> Sandbox:
+    async def session(
+        self, workspace: Path, home: Path, env: Mapping[str, str], mounts: Mapping[str, Path]
+    ) -> Sandbox:
         limits = limits_of(self.task.manifest.environment)
-        return await self._backend.start(
-            SandboxSpec(limits, workspace, self._public, self._hide, env)
-        )
+        spec = SandboxSpec(limits, workspace, {**self._public, **mounts}, self._hide, env, home)
+        return await self._backend.start(spec)
 
     async def judge(self) -> Sandbox:
         mounts = self._public | {HIDDEN: self._hidden}

@@ -12,10 +12,10 @@ from typing import Any
 
 from envkernel.lifeline import die_with_holder
 from envkernel.scratch import scratch_folder
+from envkernel.supervisor.lifecycle import supervise
 from envkernel.supervisor.plain import serve_plain_kernel
-from envkernel.supervisor.plan import Plan, Request
+from envkernel.supervisor.plan import Request
 from envkernel.supervisor.rpc import error_reply
-from envkernel.supervisor.supervisor import supervise
 from judge.errors import LabError
 
 
@@ -27,10 +27,8 @@ def main() -> None:
     _allow_many_files()
     try:
         with scratch_folder() as scratch:
-            if request.task is None:
-                asyncio.run(serve_plain_kernel(request, scratch, _announce))
-            else:
-                asyncio.run(supervise(Plan.of(request), scratch, _announce))
+            serve = serve_plain_kernel if request.client and not request.task else supervise
+            asyncio.run(serve(request, scratch, _announce))
     except (LabError, OSError) as error:
         print(f"\n{json.dumps(error_reply(error))}")
         sys.exit(1)

@@ -5,9 +5,9 @@ import time
 
 
 class Clock:
-    def __init__(self, limit_s: float) -> None:
+    def __init__(self, limit_s: float, spent_s: float = 0.0) -> None:
         self.limit_s = limit_s
-        self._began = time.monotonic()
+        self._began = time.monotonic() - spent_s
 
     @property
     def elapsed_s(self) -> float:
@@ -22,6 +22,6 @@ class Clock:
         times = {"left_s": self.left_s, "elapsed_s": self.elapsed_s, "limit_s": self.limit_s}
         return {name: round(seconds, 3) for name, seconds in times.items()}
 
-    async def expired(self) -> None:
-        while self.left_s:
-            await asyncio.sleep(self.left_s)
+    async def until_left(self, seconds: float) -> None:
+        while self.left_s > seconds:
+            await asyncio.sleep(self.left_s - seconds)

@@ -84,17 +84,10 @@ class Desk:
                 code=code,
             )
         )
-        grading = asyncio.create_task(self._grade(sent.seq, frozen))
+        grading = asyncio.create_task(grade(self._journal, self._judge, sent.seq, frozen))
         self._grading.add(grading)
         grading.add_done_callback(self._grading.discard)
         return grading
-
-    async def _grade(self, seq: int, frozen: str | Verdict) -> GradedSubmission:
-        began = time.monotonic()
-        verdict = await self._judge.grade(frozen) if isinstance(frozen, str) else frozen
-        seconds = round(time.monotonic() - began, 4)
-        await self._journal.commit(Graded(submission=seq, verdict=verdict, seconds=seconds))
-        return next(s for s in reversed(self._journal.state.submissions) if s.seq == seq)
 
     def _freeze(self) -> tuple[str | Verdict, str | None]:
         """The submission's digest, or the verdict on one that cannot be frozen; and the code's."""
@@ -115,3 +108,14 @@ class Desk:
             "elapsed_s": submission.elapsed_s,
             "best": best,
         }
+
+
+async def grade(
+    journal: Journal, judge: Judge, seq: int, frozen: str | Verdict
+) -> GradedSubmission:
+    """Grade a recorded submission by its digest, and return once the verdict is on disk."""
+    began = time.monotonic()
+    verdict = await judge.grade(frozen) if isinstance(frozen, str) else frozen
+    seconds = round(time.monotonic() - began, 4)
+    await journal.commit(Graded(submission=seq, verdict=verdict, seconds=seconds))
+    return next(graded for graded in reversed(journal.state.submissions) if graded.seq == seq)

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from envkernel.gateway.endpoint import without_keys
 from judge.errors import LabError
 
 
@@ -22,7 +23,7 @@ async def helper(
         *(sys.executable, "-P", "-m", module, *args),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
-        env=os.environ | (env or {}),
+        env=without_keys(os.environ) | (env or {}),
         start_new_session=True,
     )
     try:

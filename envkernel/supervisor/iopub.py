@@ -20,6 +20,7 @@ from judge.units import MB
 _BATCH_S = 0.05
 """Reading in batches keeps the supervisor off the processor while short cells run."""
 _BATCH = 100
+_MOST_PAUSES = 100
 _CELLS_REMEMBERED = 64
 _MALFORMED = (ValueError, TypeError, KeyError, IndexError, AttributeError, RecursionError)
 
@@ -35,6 +36,8 @@ class Recorder:
         self._socket: zmq.Socket[bytes] | None = None
         self._heard = asyncio.Event()
         self._cells: dict[str, Action] = {}
+        self.listeners: dict[str, Callable[[Action, str, dict[str, Any]], None]] = {}
+        """By a request's id: called with its action, and each message's type and content."""
 
     async def attach(self, address: str) -> None:
         """Return once the kernel has welcomed the subscription, so that nothing can be missed."""
@@ -74,6 +77,15 @@ class Recorder:
                 self._take(frames)
         return self._socket is not None
 
+    async def catch_up(self) -> None:
+        """A client can be ahead of us, and what the kernel still has queued would die with it."""
+        for _ in range(_MOST_PAUSES if self._socket else 0):
+            self._heard.clear()
+            await asyncio.sleep(_BATCH_S)
+            self.drain()
+            if not self._heard.is_set():
+                return
+
     def _pump(self) -> None:
         if self.drain(_BATCH):
             self._loop.call_soon(self._pump)
@@ -90,7 +102,10 @@ class Recorder:
         if kind == "execute_input":
             self._begin(cell, json.loads(body)["code"])
         elif (action := self._cells.get(cell)) and not kind.startswith("comm"):
-            _apply(action, kind, json.loads(body))
+            content = json.loads(body)
+            if listener := self.listeners.get(cell):
+                listener(action, kind, content)
+            _apply(action, kind, content)
 
     def _begin(self, cell: str, code: str) -> None:
         if cell in self._cells or not isinstance(code, str):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+from typing import Self
 
 from envkernel.supervisor.clock import Clock
 from judge.errors import LabError
@@ -12,27 +13,33 @@ from judge.ledger.home import RunFolder
 from judge.ledger.log import E, Writer
 from judge.ledger.state import RunState
 
-HEARTBEAT_S = 5.0
+HEARTBEAT_S = 2.0
 
 
 class Journal:
-    def __init__(self, folder: RunFolder, started: RunStarted) -> None:
-        """Create the run's folder, whole: no reader sees it before it has a locked ledger."""
+    def __init__(self, folder: RunFolder, writer: Writer, state: RunState, limit_s: float) -> None:
         self.folder = folder
-        self.clock = Clock(started.time_limit_s)
+        self.state = state
+        self.clock = Clock(limit_s, state.elapsed_s)
+        self._writer = writer
         self._fault: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    @classmethod
+    def create(cls, folder: RunFolder, started: RunStarted) -> Self:
+        """Create the run's folder, whole: no reader sees it before it has a locked ledger."""
         draft = RunFolder(folder.path.with_name(f".{folder.id}"))
         try:
             draft.store.mkdir(parents=True)
-            self._writer = Writer(draft.ledger)
-            self.state = RunState(self._writer.append(started, 0.0), live=True)
-            self._writer.sync()
+            writer = Writer(draft.ledger)
+            state = RunState(writer.append(started, 0.0), live=True)
+            writer.sync()
             sync_folder(draft.path)
             os.rename(draft.path, folder.path)
             sync_folder(folder.path.parent)
         except OSError:
             shutil.rmtree(draft.path, ignore_errors=True)
             raise
+        return cls(folder, writer, state, started.time_limit_s)
 
     def record(self, event: E) -> E:
         """Append an event. If the disk refuses, this raises LabError and so does `keep`."""
@@ -58,8 +65,8 @@ class Journal:
             await asyncio.wait([self._fault], timeout=HEARTBEAT_S)
             if self._fault.done():
                 self._fault.result()
-            if self.clock.elapsed_s - self.state.elapsed_s >= HEARTBEAT_S / 2:
-                self.record(Heartbeat())
+            self.record(Heartbeat())
+            await asyncio.to_thread(self._writer.sync)  # Spending survives a power cut too.
 
     def close(self) -> None:
         self._writer.close()

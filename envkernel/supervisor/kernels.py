@@ -49,6 +49,10 @@ class KernelHost:
         self._signalled = False
 
     @property
+    def running(self) -> bool:
+        return self._exit is not None and not self._exit.done()
+
+    @property
     def operations(self) -> Operations:
         """What a provisioner may ask."""
         return {"start_kernel": self.start, "wait_kernel": self.wait, "signal_kernel": self.signal}
@@ -91,7 +95,7 @@ class KernelHost:
         return await asyncio.shield(self._exit)
 
     async def signal(self, number: int) -> None:
-        if self._process and self._exit and not self._exit.done():
+        if self._process and self.running:
             self._signalled |= number in (signal.SIGKILL, signal.SIGTERM)
             self._process.signal(number)
 

@@ -4,12 +4,15 @@ import keyword
 import os
 import platform
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from envkernel.agents.base import AgentOptions
+from envkernel.agents.base import Agent, AgentOptions
 from envkernel.agents.registry import load_agent
+from envkernel.gateway.access import Access
+from envkernel.gateway.prices import parse_cost
 from envkernel.sandbox.backends import choose_backend
 from envkernel.sandbox.base import Backend
 from envkernel.supervisor.parameters import as_parameter
@@ -22,6 +25,7 @@ from judge.units import parse_duration
 
 MAIN = "main"
 """The name of the session in a run that has only one."""
+PATIENCE_S = 1800.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,14 @@ class Request:
     sandbox: str = "auto"
     home: str | None = None
     detach: bool = False
+    model: str | None = None
+    cost: str | float | None = None
+    price: str | Sequence[float] | None = None
+    allow_web: bool = False
+    patience: str | float | None = None
+    cwd: str = "."
+    resume: str | None = None
+    """The folder of a run to go on with. `time` and `cost` are then extra; `task` is optional."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,8 @@ class Plan:
     starting_files: Path | None
     sandbox: str
     backend: Backend
+    access: Access | None
+    cwd: Path
 
     @classmethod
     def of(cls, request: Request) -> Self:
@@ -63,21 +77,39 @@ class Plan:
                 raise BadInput(f"The lab home {home.path} lies inside the task. Set ENVLAB_HOME.")
         params = {name: _parameter(name, value) for name, value in request.params.items()}
         seed = _seed(request.seed, params.pop("seed", None))
-        agent = request.client or ("baseline" if request.agent is None else request.agent)
-        if not request.client:
-            seed = seed or 0
-            load_agent(agent, AgentOptions(task, seed, params))
-        return cls(
+        default_agent = "baseline" if request.model is None else "builtin"
+        agent = request.client or (default_agent if request.agent is None else request.agent)
+        plan = cls(
             task,
             home,
             None if request.client else "solo",
             agent,
-            _time_limit(request.time, task),
-            seed,
+            duration(request.time, "The time limit") or task.manifest.budget.time,
+            seed if request.client else seed or 0,
             params,
             _starting_files(request.workspace, task, home),
             *choose_backend(request.sandbox),
+            _access(request),
+            Path(request.cwd).resolve(),
         )
+        if not request.client:
+            plan.load_agent(agent, plan.seed or 0, params)
+        return plan
+
+    def load_agent(self, spec: str, seed: int, params: dict[str, Any]) -> Agent:
+        return load_agent(spec, AgentOptions(self.task, seed, params, self.access, self.cwd))
+
+    def supervision(self, control: Path) -> dict[str, Any]:
+        """The fields that both the start and a resume record."""
+        machine = {"python": platform.python_version(), "platform": _platform()}
+        return {
+            "time_limit_s": self.time_limit_s,
+            "cost_limit_usd": self.access and self.access.cost_limit_usd,
+            "versions": _packages() | machine | {self.sandbox: self.backend.version()},
+            "host": platform.node(),
+            "pid": os.getpid(),
+            "control": str(control),
+        }
 
     def first_event(self, control: Path) -> RunStarted:
         manifest = self.task.manifest
@@ -89,28 +121,37 @@ class Plan:
             direction=manifest.direction,
             **manifest.score.model_dump(),
         )
-        machine = {"python": platform.python_version(), "platform": _platform()}
         return RunStarted(
             task=task,
             protocol=self.protocol,
             agent=self.agent,
+            model=self.access and self.access.record(),
             seed=self.seed,
-            time_limit_s=self.time_limit_s,
             params=self.params,
             workspace=self.starting_files and str(self.starting_files),
             sandbox=self.sandbox,
-            versions=_packages() | machine | {self.sandbox: self.backend.version()},
-            host=platform.node(),
-            pid=os.getpid(),
-            control=str(control),
+            cwd=str(self.cwd),
+            **self.supervision(control),
         )
 
 
-def _time_limit(given: str | float | None, task: Task) -> float:
+def duration(given: str | float | None, what: str) -> float | None:
     try:
-        return task.manifest.budget.time if given is None else parse_duration(given)
+        return None if given is None else parse_duration(given)
     except ValueError as error:
-        raise BadInput(f"The time limit: {error}") from None
+        raise BadInput(f"{what}: {error}") from None
+
+
+def _access(request: Request) -> Access | None:
+    if request.model is None:
+        options = {"cost": request.cost, "price": request.price, "patience": request.patience}
+        given = [name for name, value in options.items() if value is not None]
+        if given or request.allow_web:
+            raise BadInput(f"--{(*given, 'allow-web')[0]} is for a run with a model. Add --model.")
+        return None
+    cost = None if request.cost is None else parse_cost(request.cost, "--cost")
+    patience = duration(request.patience, "--patience") or PATIENCE_S
+    return Access.of(request.model, request.price, cost, request.allow_web, patience)
 
 
 def _parameter(name: str, value: object) -> Any:

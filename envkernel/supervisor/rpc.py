@@ -22,9 +22,15 @@ _PATIENCE_S = 30
 
 
 class Server:
-    def __init__(self, operations: Operations, most_clients: int = 1000) -> None:
+    def __init__(
+        self,
+        operations: Operations,
+        most_clients: int = 1000,
+        prepare: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
         self._operations = operations
         self._most_clients = most_clients
+        self._prepare = prepare
         self._clients: set[asyncio.Task[Any] | None] = set()
 
     async def handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -60,6 +66,8 @@ class Server:
             known = ", ".join(self._operations)
             return {"error": f'A request is one short JSON line, with "op" one of: {known}.'}
         try:
+            if self._prepare:
+                await self._prepare()
             return {"ok": await operation(**fields)}
         except LabError as error:
             return error_reply(error)

@@ -2,27 +2,37 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envkernel.agents.base import Agent
 from envkernel.aio import cancel, first
 from envkernel.grading.judge import Judge
 from envkernel.sandbox.base import Sandbox
 from envkernel.sandbox.site import Site
-from envkernel.supervisor import workspace
 from envkernel.supervisor.bench import Bench
+from envkernel.supervisor.cells import Cells
 from envkernel.supervisor.desk import Desk
 from envkernel.supervisor.iopub import Recorder
 from envkernel.supervisor.journal import Journal
 from envkernel.supervisor.kernels import KernelHost
+from envkernel.supervisor.mailbox import Mailbox
+from envkernel.supervisor.memory import Memory
 from envkernel.supervisor.parameters import injected_parameters
 from envkernel.supervisor.rpc import Server
 from envkernel.supervisor.transcript import Transcript
+from envkernel.supervisor.workspace import furnish
 from judge.errors import LabError
 from judge.ledger.events import Author, Ending, ParametersSet, SessionEnded, SessionStarted
 from judge.ledger.notebook import write_notebook
+from judge.ledger.state import SessionState
 from judge.units import KB
+
+if TYPE_CHECKING:
+    from envkernel.gateway.door import Door
+    from envkernel.gateway.gateway import Gateway
 
 log = logging.getLogger("envlab")
 
@@ -38,6 +48,7 @@ class Services:
     journal: Journal
     site: Site
     judge: Judge
+    gateway: "Gateway | None"
     scratch: Path
     starting_files: Path | None
     cut_short: asyncio.Future[Outcome]
@@ -45,36 +56,47 @@ class Services:
 
 
 class Session:
-    """An agent works through `sandbox`, `kernel`, `transcript` and `scratch`."""
+    """An agent works through the attributes that have no underscore."""
 
     def __init__(self, name: str, services: Services, label: str, env: dict[str, str]) -> None:
+        journal, task = services.journal, services.site.task
+        author: Author = "human" if label == "human" else "agent"
         self.name = name
         self.scratch = services.scratch
+        self.clock = journal.clock
+        self.gateway = services.gateway
+        self.mounts: dict[str, Path] = {}
+        """Programs of the agent's own, to show read-only. Set this before the sandbox starts."""
+        self.before_request: Callable[[], Awaitable[None]] | None = None
+        """Awaited before each use of the `lab` tool."""
         self._services = services
-        self._env = env
-        journal = self._journal = services.journal
-        self._workspace = journal.folder.workspace(name)
-        workspace.make_room(self._workspace)
-        self._furnished = asyncio.create_task(
-            asyncio.to_thread(
-                workspace.furnish, self._workspace, services.site.task, services.starting_files
-            )
-        )
-        author: Author = "human" if label == "human" else "agent"
-        output_limit = services.site.task.manifest.environment.output
+        self._journal = journal
+        self._door = _door(services.gateway, name)
+        self._env = env | (self._door.variables if self._door else {})
         self._bench = Bench(self._start_sandbox)
+        self._furnished = asyncio.create_task(asyncio.to_thread(self._furnish))
+
+        output_limit = task.manifest.environment.output
         self.transcript = Transcript(journal, name, output_limit)
         on_cell = self._note_parameters if label == "papermill" else None
         self._recorder = Recorder(self.transcript, author, on_cell)
         self.kernel = KernelHost(self._bench, self.scratch, output_limit, self._recorder)
+        self.cells = Cells(self.kernel, self._recorder)
+        self.memory = Memory(journal, name)
+        self.mailbox = Mailbox(self.transcript, self._catch_up)
         self._desk = Desk(journal, services.judge, name, author, self._catch_up)
-        tools = {
-            "submit": self._desk.submit,
-            "scores": self._desk.scores,
-            "time": journal.clock.read,
-        }
-        self._lab = Server(tools, _MOST_REQUESTS)
+        tools = {"submit": self._desk.submit, "scores": self._desk.scores, "time": self.clock.read}
+        self._lab = Server({**tools, **self.mailbox.tools}, _MOST_REQUESTS, self._prepare_request)
         journal.record(SessionStarted(session=name, agent=label))
+
+    @property
+    def state(self) -> SessionState:
+        return self._journal.state.sessions[self.name]
+
+    async def restart(self) -> None:
+        """Kill the sandbox. The next use starts a new one."""
+        await (await self.sandbox()).kill()
+        await self.kernel.settle()
 
     async def sandbox(self) -> Sandbox:
         return await self._bench.sandbox()
@@ -89,6 +111,8 @@ class Session:
         await self._bench.close(reason or "The session is over.")
         await cancel(work)
         await self.kernel.settle()
+        if self._door:
+            await self._door.close()
         await asyncio.wait([self._furnished])
         await self._desk.grade_final()
         await self._journal.commit(SessionEnded(session=self.name, status=status, reason=reason))
@@ -101,6 +125,7 @@ class Session:
     async def _work(self, agent: Agent) -> Outcome:
         try:
             await agent.work(self)
+            await self._recorder.catch_up()
         except (LabError, OSError) as error:
             return "failed", str(error)
         except Exception as error:
@@ -110,13 +135,26 @@ class Session:
 
     async def _start_sandbox(self) -> Sandbox:
         await asyncio.shield(self._furnished)
-        sandbox = await self._services.site.session(self._workspace, self._env)
+        folder = self._journal.folder
+        workspace, home = folder.workspace(self.name), folder.agent_home(self.name)
+        sandbox = await self._services.site.session(workspace, home, self._env, self.mounts)
         try:
-            await sandbox.listen("lab", self._lab.handle, 64 * KB)
+            await sandbox.listen("lab", self._lab.handle, 128 * KB)
+            if self._door:
+                await self._door.open_in(sandbox)
         except BaseException:
             await sandbox.kill()
             raise
         return sandbox
+
+    async def _prepare_request(self) -> None:
+        if self.before_request:
+            await self.before_request()
+
+    def _furnish(self) -> None:
+        folder, services = self._journal.folder, self._services
+        furnish(folder.workspace(self.name), services.site.task, services.starting_files)
+        folder.agent_home(self.name).mkdir(exist_ok=True)
 
     def _catch_up(self) -> None:
         self._recorder.drain()
@@ -125,3 +163,11 @@ class Session:
     def _note_parameters(self, code: str) -> None:
         if (params := injected_parameters(code)) and len(self._journal.state.injected) < 1000:
             self._journal.record(ParametersSet(params=params))
+
+
+def _door(gateway: "Gateway | None", session: str) -> "Door | None":
+    if gateway is None:
+        return None
+    from envkernel.gateway.door import Door  # Only a run with a model pays for loading aiohttp.
+
+    return Door(gateway, session)

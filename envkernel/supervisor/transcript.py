@@ -7,7 +7,17 @@ from typing import Any, Literal
 from envkernel.output import MAX_RICH, RICH_CUT, OutputCut
 from envkernel.sandbox.streams import Stream
 from envkernel.supervisor.journal import Journal
-from judge.ledger.events import ActionEnded, ActionStarted, Author, Notice, Output
+from judge.ledger.events import (
+    ActionEnded,
+    ActionKind,
+    ActionStarted,
+    Author,
+    Event,
+    Notice,
+    Output,
+    Shown,
+    Thought,
+)
 from judge.ledger.store import Store
 from judge.text import shorten
 from judge.units import GB, KB, MB, format_size
@@ -24,6 +34,7 @@ class Transcript:
         self.output_limit = output_limit
         self.journal = journal
         self.store = Store(journal.folder.store)
+        self.actions = 0
         self._size = 0
         self._waiting: tuple[int, Stream, list[str]] | None = None
 
@@ -31,16 +42,23 @@ class Transcript:
     def full(self) -> bool:
         return self._size + self.store.written > MAX_TRANSCRIPT
 
-    def begin(self, kind: Literal["cell", "shell"], code: str, author: Author) -> "Action":
-        started = ActionStarted(
-            session=self.session, author=author, kind=kind, code=shorten(code, MB)
-        )
+    def begin(
+        self, kind: ActionKind, code: str, author: Author = "agent", **particulars: str | None
+    ) -> "Action":
+        """`particulars` are the `tool` and `cwd` of an ActionStarted."""
+        self.actions += 1
+        fields = {"session": self.session, "author": author, "kind": kind, **particulars}
+        started = ActionStarted.model_validate(fields | {"code": shorten(code, MB)})
         # A kernel cuts its own output. The limit here is for one that has been tampered with.
-        limit = self.output_limit if kind == "shell" else 2 * self.output_limit + 16 * KB
+        limit = self.output_limit if kind != "cell" else 2 * self.output_limit + 16 * KB
         return Action(self, self.record(started, len(started.code)), OutputCut(limit))
 
     def notice(self, text: str) -> None:
         self.record(Notice(session=self.session, text=text), len(text))
+
+    def thought(self, kind: Literal["reasoning", "text"], text: str) -> None:
+        if text := shorten(text.strip(), MB):
+            self.record(Thought(session=self.session, kind=kind, text=text), len(text))
 
     def write(self, action: int, stream: Stream, text: str) -> None:
         """Text that comes in quick succession becomes one event."""
@@ -60,7 +78,7 @@ class Transcript:
                 Output(session=self.session, action=action, kind=stream, text=text), len(text)
             )
 
-    def record(self, event: ActionStarted | Output | ActionEnded | Notice, size: int = 0) -> int:
+    def record(self, event: Event, size: int = 0) -> int:
         """Return the event's `seq`, or 0 if the transcript is full."""
         self.flush()
         if self.full:
@@ -74,7 +92,7 @@ class Transcript:
 
 
 class Action:
-    """One cell or shell command."""
+    """One cell, shell command or other use of a tool."""
 
     def __init__(self, transcript: Transcript, seq: int, cut: OutputCut) -> None:
         self.failed = False
@@ -120,6 +138,11 @@ class Action:
             self._store_latest()
             session = self._transcript.session
             self._transcript.record(ActionEnded(session=session, action=self._seq, status=status))
+
+    def shown(self, text: str) -> None:
+        """Record what the model was told of this action."""
+        shown = Shown(session=self._transcript.session, action=self._seq, text=shorten(text, MB))
+        self._transcript.record(shown, len(shown.text))
 
     def _store_latest(self) -> None:
         if self._latest and not self._transcript.full:

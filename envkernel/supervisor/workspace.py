@@ -10,19 +10,21 @@ from judge.files import Refused, walk
 from judge.tasks.task import BRIEF, Task
 
 
-def make_room(workspace: Path) -> None:
-    workspace.mkdir(parents=True)
+def furnish(workspace: Path, task: Task, starting_files: Path | None) -> None:
+    """Make the workspace, whole. One that exists has been an agent's, and is left alone."""
+    workspace.parent.mkdir(parents=True, exist_ok=True)
     if os.geteuid() == 0:
         # What root's sandbox writes belongs to root, setuid programs included. Keep others out.
         workspace.parent.chmod(0o700)
-
-
-def furnish(workspace: Path, task: Task, starting_files: Path | None) -> None:
-    """Call this before any sandbox has had the workspace: it trusts what is there."""
-    copy_files(task.files("public"), workspace)
+    if workspace.exists():
+        return
+    draft = workspace.with_name(f".{workspace.name}")
+    shutil.rmtree(draft, ignore_errors=True)
+    copy_files(task.files("public"), draft)
     if starting_files:
-        _copy_plain_files(starting_files, workspace)
-    (workspace / BRIEF).write_text(task.brief, encoding="utf-8")
+        _copy_plain_files(starting_files, draft)
+    (draft / BRIEF).write_text(task.brief, encoding="utf-8")
+    draft.rename(workspace)
 
 
 def _copy_plain_files(source: Path, target: Path) -> None:

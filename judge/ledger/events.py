@@ -11,6 +11,7 @@ FORMAT = 1
 
 Source = Literal["agent", "human", "snapshot", "final"]
 Author = Literal["agent", "human"]
+ActionKind = Literal["cell", "shell", "tool"]
 Ending = Literal["finished", "out_of_time", "out_of_money", "stopped", "failed"]
 Status = Literal["running", "interrupted"] | Ending
 
@@ -39,26 +40,57 @@ class TaskRecord(_Record):
     passing: float | None = None
 
 
-class RunStarted(_Event):
-    type: Literal["run_started"] = "run_started"
-    format: int = FORMAT
-    task: TaskRecord
-    protocol: str | None
-    """None when a Jupyter client, such as bare papermill, drives the run's one session."""
-    agent: str
-    model: str | None = None
-    seed: int | None
+class ModelRecord(_Record):
+    name: str
+    """As in `--model`: PROVIDER/NAME."""
+    endpoint: str
+    price: tuple[float, ...] | None
+    """As in `--price`. None if the published price is used, or none is known."""
+    priced: bool
+    allow_web: bool
+    patience_s: float
+
+
+class Supervised(_Event):
+    """A supervisor has taken the run."""
+
     time_limit_s: float
-    params: dict[str, JsonValue] = {}
-    workspace: str | None = None
-    """Where the starting files came from, beside the task's public ones."""
-    sandbox: str
+    cost_limit_usd: float | None = None
     versions: dict[str, str]
     """Python, the platform, the sandbox program and every installed package."""
     host: str
     pid: int
     control: str
     """The supervisor's socket."""
+
+
+class RunStarted(Supervised):
+    type: Literal["run_started"] = "run_started"
+    format: int = FORMAT
+    task: TaskRecord
+    protocol: str | None
+    """None when a Jupyter client, such as bare papermill, drives the run's one session."""
+    agent: str
+    model: ModelRecord | None = None
+    seed: int | None
+    params: dict[str, JsonValue] = {}
+    workspace: str | None = None
+    """Where the starting files came from, beside the task's public ones."""
+    sandbox: str
+    cwd: str = "."
+    """What a relative path in `agent` is relative to."""
+
+
+class RunResumed(Supervised):
+    """The limits are totals, for the run from its start."""
+
+    type: Literal["run_resumed"] = "run_resumed"
+
+
+class VersionFound(_Event):
+    type: Literal["version_found"] = "version_found"
+    name: str
+    version: str
 
 
 class Heartbeat(_Event):
@@ -73,6 +105,8 @@ class ParametersSet(_Event):
 
 
 class SessionStarted(_Event):
+    """This comes again each time that the session is resumed."""
+
     type: Literal["session_started"] = "session_started"
     session: str
     agent: str
@@ -82,8 +116,13 @@ class ActionStarted(_Event):
     type: Literal["action_started"] = "action_started"
     session: str
     author: Author
-    kind: Literal["cell", "shell"]
+    kind: ActionKind
     code: str
+    """For a `tool`, Python with the same effect; or a comment, where there is none."""
+    tool: str | None = None
+    """What a model agent calls this."""
+    cwd: str | None = None
+    """For `shell`. None: wherever the last command left off."""
 
 
 class Output(_Event):
@@ -106,6 +145,88 @@ class ActionEnded(_Event):
     session: str
     action: int
     status: Literal["ok", "error", "killed"]
+
+
+class Shown(_Event):
+    """What a model was shown of an action, which may be less than its output."""
+
+    type: Literal["shown"] = "shown"
+    session: str
+    action: int
+    text: str
+
+
+class Thought(_Event):
+    """A model's own words, between its actions."""
+
+    type: Literal["thought"] = "thought"
+    session: str
+    kind: Literal["reasoning", "text"]
+    text: str
+
+
+class Remembered(_Event):
+    """A piece of what an agent needs to go on after a resume: JSON, in the store."""
+
+    type: Literal["remembered"] = "remembered"
+    session: str
+    digest: str
+    fresh: bool = False
+    """The earlier pieces no longer count."""
+
+
+class Message(_Event):
+    """From an agent to the people; or to the agent, from a person or the lab itself."""
+
+    type: Literal["message"] = "message"
+    session: str
+    author: Author | Literal["lab"]
+    text: str
+    question: bool = False
+
+
+class Delivered(_Event):
+    type: Literal["delivered"] = "delivered"
+    session: str
+    message: int
+
+
+class Tokens(_Record):
+    """The classes do not overlap: `input` has no cached tokens."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class ModelAsked(_Event):
+    """With an estimate of the input, which is charged if the run is killed before the answer."""
+
+    type: Literal["model_asked"] = "model_asked"
+    session: str
+    tokens: Tokens
+    cost_usd: float | None
+
+
+class ModelAnswered(_Event):
+    type: Literal["model_answered"] = "model_answered"
+    session: str
+    request: int
+    status: Literal["ok", "broken", "refused"]
+    """A refused request costs nothing."""
+    tokens: Tokens
+    cost_usd: float | None
+    estimated: bool = False
+    """The provider did not report all of the tokens."""
+
+
+class Waited(_Event):
+    """Time lost to a rate limit or an outage."""
+
+    type: Literal["waited"] = "waited"
+    seconds: float
+    reason: str
 
 
 class Notice(_Event):
@@ -151,12 +272,22 @@ class RunEnded(_Event):
 
 Event = (
     RunStarted
+    | RunResumed
+    | VersionFound
     | Heartbeat
     | ParametersSet
     | SessionStarted
     | ActionStarted
     | Output
     | ActionEnded
+    | Shown
+    | Thought
+    | Remembered
+    | Message
+    | Delivered
+    | ModelAsked
+    | ModelAnswered
+    | Waited
     | Notice
     | Submitted
     | Graded

@@ -40,11 +40,19 @@ class RunFolder:
     def log(self) -> Path:
         return self.path / "supervisor.log"
 
+    @property
+    def replays(self) -> Path:
+        """A lab home of its own, so that replays stay out of the tables."""
+        return self.path / "replays"
+
     def figure(self, digest: str) -> Path:
         return self.path / "figures" / f"{digest}.svg"
 
     def workspace(self, session: str) -> Path:
         return self.path / "sessions" / session / "workspace"
+
+    def agent_home(self, session: str) -> Path:
+        return self.path / "sessions" / session / "home"
 
     def notebook(self, session: str) -> Path:
         return self.path / "sessions" / session / "notebook.ipynb"

@@ -24,13 +24,23 @@ class LedgerError(LabError):
 
 
 class Writer:
-    """Creates a ledger and appends to it. The lock is held until `close`, or the process dies."""
+    """Appends to a ledger. The lock is held until `close`, or the process dies."""
 
     def __init__(self, path: Path) -> None:
-        self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
-        fcntl.flock(self._fd, fcntl.LOCK_EX)
+        """Raises BlockingIOError if the ledger has a writer, or a reader is asking whether so."""
+        self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        try:
+            fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            self.close()
+            raise
         self._seq = 0
         self.size = 0
+
+    def continue_after(self, seq: int, size: int) -> None:
+        """Go on from the last whole line of an existing ledger, dropping a torn one."""
+        os.ftruncate(self._fd, size)
+        self._seq, self.size = seq, size
 
     def append(self, event: E, elapsed_s: float) -> E:
         """Stamp and write an event. It then survives a kill, and after `sync` a power cut."""

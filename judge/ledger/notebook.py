@@ -6,6 +6,7 @@ here signs the notebook, so Jupyter opens it as untrusted.
 
 import json
 import re
+import shlex
 from typing import Any
 
 from judge.errors import LabError
@@ -21,6 +22,7 @@ from judge.units import format_duration
 Node = dict[str, Any]
 
 _KERNEL = {"name": "envkernel", "display_name": "EnvLab", "language": "python"}
+_SENDERS = {"human": "**A person says**", "agent": "**The agent says**", "lab": "**The lab says**"}
 
 
 def write_notebook(run: RunFolder, session: str) -> None:
@@ -46,6 +48,18 @@ def render_notebook(run: RunFolder, session: str, until: int | None = None) -> s
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
 
 
+def _source(action: events.ActionStarted) -> str:
+    if action.kind != "shell":
+        return action.code
+    enter = f"cd {shlex.quote(action.cwd)}\n" if action.cwd and action.cwd != "/workspace" else ""
+    return f"%%bash --no-raise-error\n{enter}{action.code}"
+
+
+def _inert(markdown: str) -> str:
+    """An invisible joiner stops tags and images from being read as such, in code or out of it."""
+    return re.sub(r"<(?=[A-Za-z/!?])|!(?=\[)", "\\g<0>\u2060", markdown)
+
+
 def _describe(submission: GradedSubmission) -> str:
     verdict = submission.verdict
     title = f"Submission {submission.number}" if submission.number else "Final workspace"
@@ -64,12 +78,19 @@ class _Builder:
         match event:
             case events.ActionStarted():
                 outputs = self._outputs[event.seq] = []
-                source = f"%%bash\n{event.code}" if event.kind == "shell" else event.code
-                cell = self._cell(event, "code", source)
+                cell = self._cell(event, "code", _source(event))
                 cell["metadata"]["envlab"]["author"] = event.author
                 cell.update(execution_count=len(self._outputs), outputs=outputs)
             case events.Output():
                 self._output(event, self._outputs.get(event.action, []))
+            case events.Thought():
+                quote = "> " if event.kind == "reasoning" else ""
+                self._cell(
+                    event, "markdown", quote + _inert(event.text).replace("\n", f"\n{quote}")
+                )
+            case events.Message():
+                asks = "**The agent asks**" if event.question else _SENDERS[event.author]
+                self.note(event, asks, event.text)
             case events.Notice():
                 self.note(event, "**Notice**", event.text)
             case events.SessionEnded():

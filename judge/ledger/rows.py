@@ -11,55 +11,106 @@ Row = dict[str, Any]
 
 OUTPUT_IN_TABLE = 10_000
 """Characters of an action's output. The session's notebook has the rest."""
+_HELD = 100
 _CUT = "\n[cut: see the session's notebook]"
 
 
 def rows_of(history: History) -> Iterator[tuple[str, Row]]:
     """Yield (table, row) for a history that has not been read yet, holding few rows at a time."""
-    run = {"run_id": history.folder.id}
-    actions: dict[int, Row] = {}
+    run, state = {"run_id": history.folder.id}, history.state
+    actions = _Actions()
+    messages: dict[int, Row] = {}
     for event in history.new_events():
-        match event:
-            case events.ActionStarted():
-                fields = {"session", "seq", "elapsed_s", "author", "kind", "code"}
-                actions[event.seq] = run | event.model_dump(include=fields) | {"output": ""}
-            case events.Output() if row := actions.get(event.action):
-                text = row["output"] + event.text
-                row["output"] = text[:OUTPUT_IN_TABLE] + _CUT * (len(text) > OUTPUT_IN_TABLE)
-            case events.ActionEnded() if row := actions.pop(event.action, None):
-                seconds = round(event.elapsed_s - row["elapsed_s"], 4)
-                yield "actions", row | {"status": event.status, "seconds": seconds}
-    state = history.state
-    for row in actions.values():
-        yield "actions", row | {"status": "running" if state.status == "running" else "killed"}
-    for submission in state.submissions:
-        yield "submissions", run | submission.as_dict()
+        yield from (("actions", run | row) for row in actions.take(event))
+        _take_message(messages, event)
+        if isinstance(event, events.ModelAnswered) and event.status != "refused":
+            yield "usage", run | _usage_row(event, state)
+    unended = {"status": "running" if state.status == "running" else "killed"}
+    yield from (("actions", run | unended | row) for row in actions.rows.values())
+    yield from (("messages", run | row) for row in messages.values())
+    yield from (("submissions", run | submission.as_dict()) for submission in state.submissions)
     yield "runs", run | run_row(state)
 
 
+def messages_of(history: History) -> list[Row]:
+    """The rows of `messages`, for a history that has not been read yet."""
+    messages: dict[int, Row] = {}
+    for event in history.new_events():
+        _take_message(messages, event)
+    return list(messages.values())
+
+
+class _Actions:
+    def __init__(self) -> None:
+        self.rows: dict[int, Row] = {}
+
+    def take(self, event: events.Event) -> Iterator[Row]:
+        """Yield rows once they are old: what a model was shown comes after an action's end."""
+        match event:
+            case events.ActionStarted():
+                fields = {"session", "seq", "elapsed_s", "author", "kind", "tool", "code"}
+                self.rows[event.seq] = event.model_dump(include=fields) | {"output": ""}
+                if len(self.rows) > 2 * _HELD:
+                    ended = [seq for seq, row in self.rows.items() if "status" in row]
+                    yield from map(self.rows.pop, ended[:-_HELD])
+            case events.Output() if row := self.rows.get(event.action):
+                row["output"] = _cut(row["output"] + event.text)
+            case events.Shown() if row := self.rows.get(event.action):
+                row["shown"] = _cut(event.text)
+            case events.ActionEnded() if row := self.rows.get(event.action):
+                row.update(
+                    status=event.status, seconds=round(event.elapsed_s - row["elapsed_s"], 4)
+                )
+
+
+def _cut(text: str) -> str:
+    return text[:OUTPUT_IN_TABLE] + _CUT * (len(text) > OUTPUT_IN_TABLE)
+
+
+def _take_message(messages: dict[int, Row], event: events.Event) -> None:
+    if isinstance(event, events.Message):
+        messages[event.seq] = event.model_dump(exclude={"type", "at"}) | {"delivered_s": None}
+    elif isinstance(event, events.Delivered) and event.message in messages:
+        messages[event.message]["delivered_s"] = event.elapsed_s
+
+
+def _usage_row(event: events.ModelAnswered, state: RunState) -> Row:
+    row = event.model_dump(exclude={"type", "at", "tokens", "request"})
+    row["model"] = state.started.model and state.started.model.name
+    return row | {f"{kind}_tokens": count for kind, count in event.tokens}
+
+
 def run_row(state: RunState) -> Row:
-    started = state.started
-    options = {"time": started.time_limit_s, "sandbox": started.sandbox}
-    if started.workspace:
-        options["workspace"] = started.workspace
+    started, limits, model = state.started, state.supervised, state.started.model
+    options = {
+        "time": limits.time_limit_s,
+        "cost": limits.cost_limit_usd,
+        "price": model and model.price,
+        "allow_web": model and model.allow_web,
+        "sandbox": started.sandbox,
+        "workspace": started.workspace,
+    }
     return {
         "task": started.task.name,
         "agent": started.agent,
-        "model": started.model,
+        "model": model and model.name,
         "seed": state.seed,
         "status": state.status,
         "reason": state.reason,
         "started_at": started.at.isoformat(),
         "elapsed_s": state.elapsed_s,
-        "time_limit_s": started.time_limit_s,
-        "cost_usd": None,
+        "time_limit_s": limits.time_limit_s,
+        "waited_s": round(state.waited_s, 3),
+        "cost_usd": state.cost_usd,
+        "cost_limit_usd": limits.cost_limit_usd,
+        "helped": state.helped,
         "best_score": score_of(state.best),
         "final_score": score_of(state.final),
         "best_rank": state.best.verdict.rank if state.best else None,
         "direction": started.task.direction,
         "task_digest": started.task.digest,
         "sandbox": started.sandbox,
-        "params": options | state.params,
+        "params": {name: value for name, value in options.items() if value} | state.params,
         "damaged_lines": state.damaged_lines,
-        "versions": started.versions,
+        "versions": started.versions | state.found_versions,
     }

@@ -9,7 +9,10 @@ CREATE TABLE runs (
     started_at TIMESTAMP,
     elapsed_s DOUBLE,
     time_limit_s DOUBLE,
+    waited_s DOUBLE,
     cost_usd DOUBLE,
+    cost_limit_usd DOUBLE,
+    helped BOOLEAN,
     best_score DOUBLE,
     final_score DOUBLE,
     best_rank DOUBLE[],
@@ -46,10 +49,12 @@ CREATE TABLE actions (
     elapsed_s DOUBLE,
     author VARCHAR,
     kind VARCHAR,
+    tool VARCHAR,
     code VARCHAR,
     status VARCHAR,
     seconds DOUBLE,
-    output VARCHAR
+    output VARCHAR,
+    shown VARCHAR
 );
 
 CREATE TABLE messages (
@@ -58,7 +63,9 @@ CREATE TABLE messages (
     seq BIGINT,
     elapsed_s DOUBLE,
     author VARCHAR,
-    text VARCHAR
+    text VARCHAR,
+    question BOOLEAN,
+    delivered_s DOUBLE
 );
 
 CREATE TABLE usage (
@@ -69,7 +76,11 @@ CREATE TABLE usage (
     model VARCHAR,
     input_tokens BIGINT,
     output_tokens BIGINT,
-    cost_usd DOUBLE
+    cache_read_tokens BIGINT,
+    cache_write_tokens BIGINT,
+    cost_usd DOUBLE,
+    status VARCHAR,
+    estimated BOOLEAN
 );
 
 -- Which ledgers the rows above were made from.

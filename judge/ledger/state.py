@@ -36,38 +36,87 @@ class SessionState:
     submitted: int = 0
     best: GradedSubmission | None = None
     final: GradedSubmission | None = None
+    open_actions: set[int] = field(default_factory=set)
+    undelivered: dict[int, events.Message] = field(default_factory=dict)
+    memory: list[str] = field(default_factory=list)
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case events.SessionStarted():
+                self.status, self.reason, self.final = None, "", None
+                # What a person said still holds. A warning of an old deadline does not.
+                waiting = self.undelivered.items()
+                self.undelivered = {seq: sent for seq, sent in waiting if sent.author == "human"}
+            case events.ActionStarted():
+                self.open_actions.add(event.seq)
+            case events.ActionEnded():
+                self.open_actions.discard(event.action)
+            case events.Message() if event.author != "agent":
+                self.undelivered[event.seq] = event
+            case events.Delivered():
+                self.undelivered.pop(event.message, None)
+            case events.Remembered():
+                if event.fresh:
+                    self.memory.clear()
+                self.memory.append(event.digest)
+            case events.Submitted():
+                self.submitted += event.source in SUBMITTED_ON_PURPOSE
+            case events.SessionEnded():
+                self.status, self.reason = event.status, event.reason
 
 
 @dataclass
 class RunState:
     started: RunStarted
+    resumed: events.RunResumed | None = None
     live: bool = False
     """Whether a supervisor holds the ledger."""
     ended: RunEnded | None = None
+    seq: int = 1
     elapsed_s: float = 0.0
+    waited_s: float = 0.0
+    spent_usd: float = 0.0
+    helped: bool = False
+    """Whether a person has said anything to an agent."""
     damaged_lines: int = 0
     injected: dict[str, Any] = field(default_factory=dict)
+    found_versions: dict[str, str] = field(default_factory=dict)
     sessions: dict[str, SessionState] = field(default_factory=dict)
     submissions: list[GradedSubmission] = field(default_factory=list)
     ungraded: dict[int, events.Submitted] = field(default_factory=dict)
+    unanswered: dict[int, events.ModelAsked] = field(default_factory=dict)
 
     def apply(self, event: Event) -> None:
-        self.elapsed_s = event.elapsed_s
+        """Raises KeyError for an event that refers to one that was never applied."""
+        self.seq, self.elapsed_s = event.seq, event.elapsed_s
+        if name := getattr(event, "session", None):
+            self.sessions.setdefault(name, SessionState()).apply(event)
         match event:
+            case events.RunResumed():
+                self.resumed, self.ended = event, None
             case events.ParametersSet():
                 self.injected |= event.params
-            case events.SessionStarted():
-                self.sessions[event.session] = SessionState()
+            case events.VersionFound():
+                self.found_versions[event.name] = event.version
+            case events.Message():
+                self.helped |= event.author == "human"
+            case events.ModelAsked() | events.ModelAnswered() | events.Waited():
+                self._meter(event)
             case events.Submitted():
-                self.sessions[event.session].submitted += event.source in SUBMITTED_ON_PURPOSE
                 self.ungraded[event.seq] = event
             case events.Graded():
                 self._grade(self.ungraded.pop(event.submission), event)
-            case events.SessionEnded():
-                session = self.sessions[event.session]
-                session.status, session.reason = event.status, event.reason
             case RunEnded():
                 self.ended = event
+
+    def _meter(self, event: events.ModelAsked | events.ModelAnswered | events.Waited) -> None:
+        if isinstance(event, events.ModelAsked):
+            self.unanswered[event.seq] = event
+        elif isinstance(event, events.ModelAnswered):
+            self.unanswered.pop(event.request, None)
+            self.spent_usd = round(self.spent_usd + (event.cost_usd or 0), 12)
+        else:
+            self.waited_s += event.seconds
 
     def _grade(self, sent: events.Submitted, graded: events.Graded) -> None:
         submission = GradedSubmission(
@@ -87,6 +136,16 @@ class RunState:
             session.best = best_of([session.best, submission])
         elif sent.source == "final":
             session.final = submission
+
+    @property
+    def supervised(self) -> events.Supervised:
+        """The latest supervisor, and the limits that hold now."""
+        return self.resumed or self.started
+
+    @property
+    def cost_usd(self) -> float | None:
+        """None, and never 0, where there is no model or its price is unknown."""
+        return self.spent_usd if self.started.model and self.started.model.priced else None
 
     @property
     def status(self) -> Status:

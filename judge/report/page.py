@@ -12,9 +12,10 @@ import jinja2
 from judge.files import write_atomically
 from judge.ledger.history import History
 from judge.ledger.home import RunFolder
+from judge.ledger.rows import messages_of
 from judge.ledger.state import GradedSubmission, RunState, score_of
 from judge.report.curve import score_curve
-from judge.text import format_score, printable, shorten
+from judge.text import format_cost, format_score, printable, shorten
 from judge.units import format_duration
 
 _MOST_ROWS = 300
@@ -36,7 +37,9 @@ def write_report(runs: Sequence[RunFolder], out: Path | None = None) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(score=format_score, duration=format_duration, brief=_brief)
+    templates.filters.update(
+        cost=format_cost, score=format_score, duration=format_duration, brief=_brief
+    )
     page = templates.get_template("page.html").render(
         tasks=[_task_section(of_task) for of_task in by_task.values()],
         single=len(states) == 1,
@@ -54,11 +57,14 @@ def _task_section(states: dict[RunFolder, RunState]) -> dict[str, Any]:
     return {
         "task": next(iter(states.values())).started.task,
         "curve": score_curve({run.id: state for run, state in states.items()}) if scored else None,
-        "runs": [
-            {"id": run.id, "state": state, "figure": _figure(run, state), "rows": _rows(state)}
-            for run, state in states.items()
-        ],
+        "runs": [_run_section(run, state) for run, state in states.items()],
     }
+
+
+def _run_section(run: RunFolder, state: RunState) -> dict[str, Any]:
+    chat = [message for message in messages_of(History(run)) if message["author"] != "lab"]
+    parts = {"figure": _figure(run, state), "rows": _rows(state), "messages": chat[-_MOST_ROWS:]}
+    return {"id": run.id, "state": state, **parts}
 
 
 def _figure(run: RunFolder, state: RunState) -> str | None:

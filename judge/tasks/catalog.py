@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from judge.errors import BadInput, suggest
+from judge.ledger.events import TaskRecord
 from judge.tasks.task import MANIFEST, Task
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -42,3 +43,13 @@ def find_task(name: str | os.PathLike[str]) -> Task:
     raise BadInput(
         f"There is no task '{name}', bundled or in {Path.cwd()}. {suggest(name, choices)}"
     )
+
+
+def recorded_task(record: TaskRecord, moved_to: str | os.PathLike[str] | None = None) -> Task:
+    """A run's task, as it is now."""
+    if moved_to is not None:
+        return find_task(moved_to)
+    path = BUNDLED / Path(record.path).name if record.bundled else Path(record.path)
+    if not path.is_dir():
+        raise BadInput(f"The run's task is no longer at {path}. Name it with --task.")
+    return Task.load(path)

@@ -103,7 +103,7 @@ class TestSubmittedCode:
     def test_it_works_on_a_copy_that_is_fresh_each_time(self, grade):
         body = (
             "s.run(['sh', '-c', 'echo 9 > answer.json; touch /tmp/left']); "
-            "r = s.run(['sh', '-c', 'cat answer.json; ls /tmp']); "
+            "r = s.run(['sh', '-c', 'cat answer.json; ls /tmp/left']); "
             "return Score(s.json('answer.json'), r.stdout)"
         )
         verdict = grade(body)

@@ -116,8 +116,8 @@ def test_every_verdict_has_a_fresh_sandbox(tmp_path):
         import os
         calls = []
         def evaluate(submission):
-            calls.append(open(f"/tmp/{len(os.listdir('/tmp'))}", "w"))
-            return len(calls) + len(os.listdir("/tmp"))
+            calls.append(open(f"/dev/shm/{len(os.listdir('/dev/shm'))}", "w"))
+            return len(calls) + len(os.listdir("/dev/shm"))
     """
     run = envkernel.run(make_task(tmp_path / "task", counting), agent=guesses(1, 1, 1))
     assert [submission["score"] for submission in run.submissions] == [2, 2, 2, 2]

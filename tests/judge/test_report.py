@@ -3,13 +3,12 @@
 import shutil
 from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import sync_playwright
 
 import envkernel
 from judge.ledger.home import Home
 from judge.report import write_report
-from support import make_task, recorded_run
+from support import lacking, make_task, recorded_run
 
 ATTACK = "</script><script>window.hit=1</script><img src=x onerror=window.hit=1>"
 ECHO = """
@@ -28,7 +27,7 @@ ECHO = """
 def opened(path):
     """The page. On leaving, it must have made no request and logged no error."""
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
+        lacking("Chromium is not installed")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         page, requests, errors = browser.new_page(), [], []

@@ -37,8 +37,11 @@ def main(socket_fd: int, max_file: int, max_processes: int) -> None:
     _signal.signal(_signal.SIGCHLD, lambda *_: None)
 
     # With this descriptor the host reaches the sandbox's files, sockets and /proc by itself.
-    root = os.open("/", os.O_RDONLY).to_bytes(4, sys.byteorder)
-    host.sendmsg([b"ready"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, root)])
+    root = os.open("/", os.O_RDONLY)
+    tcp = _socket.socket().detach()  # It stays in the sandbox's network, whoever binds it.
+    gifts = b"".join(fd.to_bytes(4, sys.byteorder) for fd in (root, tcp))
+    host.sendmsg([b"ready"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, gifts)])
+    os.close(tcp)
 
     running: dict[int, int] = {}  # The host's numbers for commands, by process id.
     groups: dict[int, int] = {}  # The reverse. A command's group can outlive it.

@@ -22,7 +22,7 @@ _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 _ETC = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
 # Never a whole prefix: it may be the user's project folder, or hold pip.conf and its passwords.
 _OF_A_PREFIX = ("bin", "lib", "lib64", "include", "share", "pyvenv.cfg")
-_RESERVED = (WORKSPACE, DATA, HIDDEN)
+_RESERVED = (WORKSPACE, DATA, HIDDEN, HOME)
 
 
 def inside(path: str | Path) -> Path:
@@ -34,7 +34,13 @@ def inside(path: str | Path) -> Path:
 
 def memory_folders(spec: SandboxSpec) -> list[str]:
     """The writable folders that live in memory."""
-    return ["/tmp", "/dev/shm", HOME, CHANNELS, *([] if spec.workspace else [WORKSPACE])]
+    folders = ("/tmp", "/dev/shm", CHANNELS, HOME, WORKSPACE)
+    return [folder for folder in folders if folder not in kept_folders(spec)]
+
+
+def kept_folders(spec: SandboxSpec) -> dict[str, Path]:
+    """The writable folders that live on the host."""
+    return {at: path for at, path in ((WORKSPACE, spec.workspace), (HOME, spec.home)) if path}
 
 
 def arguments(spec: SandboxSpec) -> list[str]:
@@ -42,8 +48,8 @@ def arguments(spec: SandboxSpec) -> list[str]:
     args = ["--proc", "/proc", "--dev", "/dev"]
     for folder in memory_folders(spec):
         args += ["--size", str(spec.limits.memory), "--tmpfs", folder]
-    if spec.workspace:
-        args += ["--bind", str(spec.workspace), WORKSPACE]
+    for folder, path in kept_folders(spec).items():
+        args += ["--bind", str(path), folder]
 
     binds, links = _runtime()
     binds = binds | {Path(target): source.resolve() for target, source in spec.mounts.items()}

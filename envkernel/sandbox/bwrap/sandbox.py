@@ -67,12 +67,13 @@ class Bubblewrap:
     python = str(layout.inside(sys.executable))
 
     def __init__(
-        self, bwrap: "_Bwrap", init: socket.socket, root: RootFS, spec: SandboxSpec
+        self, bwrap: "_Bwrap", init: socket.socket, fds: list[int], spec: SandboxSpec
     ) -> None:
         self.failure: str | None = None
         self._bwrap = bwrap
         self._init = init
-        self._root = root
+        self._root = RootFS(fds[0])
+        self._tcp = socket.socket(fileno=fds[1])
         self._numbers = itertools.count()
         self._commands: dict[int, Command] = {}
         self._servers: list[asyncio.Server] = []
@@ -87,14 +88,15 @@ class Bubblewrap:
                 bwrap = _Bwrap(spec, theirs.fileno())
             ours.setblocking(False)
             await _readable(ours.fileno())
-            _, fds, _, _ = socket.recv_fds(ours, 16, 1)
+            _, fds, _, _ = socket.recv_fds(ours, 16, 2)
             if not fds:
                 raise program.explain(await bwrap.wait())
         except BaseException:
             ours.close()
             raise
-        os.set_inheritable(fds[0], False)
-        return cls(bwrap, ours, RootFS(fds[0]), spec)
+        for fd in fds:
+            os.set_inheritable(fd, False)
+        return cls(bwrap, ours, fds, spec)
 
     @classmethod
     def version(cls) -> str:
@@ -131,6 +133,14 @@ class Bubblewrap:
             await asyncio.start_unix_server(handler, sock=listener, limit=line_limit)
         )
 
+    async def listen_on_port(self, port: int, protocol: Callable[[], asyncio.BaseProtocol]) -> None:
+        self._require_life()
+        self._tcp.bind(("127.0.0.1", port))
+        listener = socket.socket(proto=socket.IPPROTO_TCP, fileno=self._tcp.detach())
+        self._servers.append(
+            await asyncio.get_running_loop().create_server(protocol, sock=listener)
+        )
+
     async def expose(self, name: str, host_path: Path) -> bool:
         self._require_life()
         return self._root.expose(name, host_path)
@@ -165,6 +175,7 @@ class Bubblewrap:
             self._bwrap.kill_init()
             await cancel(*watches)
             self._init.close()
+            self._tcp.close()
             for server in self._servers:
                 server.close()
             await self._bwrap.wait()

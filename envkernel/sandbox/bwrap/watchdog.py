@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from envkernel.aio import cancel
 from envkernel.sandbox.base import SandboxSpec
-from envkernel.sandbox.bwrap.layout import memory_folders
+from envkernel.sandbox.bwrap.layout import kept_folders, memory_folders
 from judge.files import MAX_DEPTH, walk
 from judge.units import KB, format_size
 
@@ -37,8 +37,8 @@ class Watchdog:
     async def excess(self) -> str:
         """Return once a limit is exceeded, with a phrase that says which."""
         watches = [asyncio.create_task(self._watch_processes())]
-        if self._spec.workspace:
-            watches.append(asyncio.create_task(self._watch_disk(self._spec.workspace)))
+        if folders := list(kept_folders(self._spec).values()):
+            watches.append(asyncio.create_task(self._watch_disk(folders)))
         try:
             done, _ = await asyncio.wait(watches, return_when=asyncio.FIRST_COMPLETED)
             return done.pop().result()
@@ -64,16 +64,16 @@ class Watchdog:
             self._interval = _BUSY_S if now != before else min(_IDLE_S, self._interval * 1.3)
             before = now
 
-    async def _watch_disk(self, workspace: Path) -> str:
+    async def _watch_disk(self, folders: list[Path]) -> str:
         limit = self._spec.limits.disk
         # A workspace that starts over the limit may stay there, so that it can be cleaned up.
-        at_start = await asyncio.to_thread(_disk_use, workspace)
+        at_start = await asyncio.to_thread(_disk_use, folders)
         allowed = max(limit, at_start or 0)
         while True:
             await self._active.wait()
             self._active.clear()
             began = time.monotonic()
-            used = await asyncio.to_thread(_disk_use, workspace)
+            used = await asyncio.to_thread(_disk_use, folders)
             if used is None:
                 return f"nested folders more than {MAX_DEPTH} deep, where they cannot be measured"
             if used > allowed:
@@ -127,12 +127,12 @@ class Watchdog:
             return b""
 
 
-def _disk_use(workspace: Path) -> int | None:
+def _disk_use(folders: list[Path]) -> int | None:
     """Bytes on disk, or None if some are out of the walk's reach."""
     used = 0
     linked: set[int] = set()
     try:
-        for entry in walk(workspace, skip=()):
+        for entry in (entry for folder in folders for entry in walk(folder, skip=())):
             if entry.problem and entry.path.count("/") >= MAX_DEPTH:
                 return None
             if entry.stat.st_ino not in linked:

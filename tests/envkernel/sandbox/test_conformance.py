@@ -103,6 +103,11 @@ class TestCommands:
         assert (workspace / "file").read_text() == "kept\n"
         assert (workspace / "file").stat().st_uid == os.getuid()
 
+    async def test_a_home_folder_can_outlast_the_sandbox(self, start, tmp_path):
+        (tmp_path / "home").mkdir()
+        await sh(await start(home=tmp_path / "home"), "echo kept > ~/file")
+        assert (await sh(await start(home=tmp_path / "home"), "cat ~/file")).stdout == "kept\n"
+
     async def test_everyday_tools_work(self, sandbox):
         code = "import getpass, lab, multiprocessing as m; m.Lock(); print(getpass.getuser())"
         result = await sh(sandbox, f"python -c '{code}' | awk '{{print $1}}'; touch ~/a /tmp/b")
@@ -158,6 +163,16 @@ class TestChannels:
                 print(client.recv(99).decode(), end="")
         """
         assert (await python(sandbox, code)).stdout == "HELLO\n"
+
+    async def test_a_port_leads_out_and_is_not_the_hosts(self, sandbox):
+        class Greeter(asyncio.Protocol):
+            def connection_made(self, transport):
+                transport.write(b"from outside")
+
+        with socket.create_server(("127.0.0.1", 0)) as taken:
+            await sandbox.listen_on_port(taken.getsockname()[1], Greeter)
+            code = f"import socket; print(socket.create_connection({taken.getsockname()}).recv(99))"
+            assert (await python(sandbox, code)).stdout == "b'from outside'\n"
 
     async def test_a_channel_leads_in_even_after_a_swap_for_a_link(self, sandbox):
         assert not await sandbox.expose("in", Path("in").absolute())

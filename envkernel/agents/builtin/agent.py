@@ -1,0 +1,139 @@
+"""The loop: read messages, ask the model, run its cells. When the context fills, summarise."""
+
+from envkernel.agents import prompts
+from envkernel.agents.base import AgentOptions
+from envkernel.agents.builtin.client import Client, TooLong
+from envkernel.agents.builtin.entries import BuiltinSettings, Entry, Prompt
+from envkernel.agents.builtin.tools import Toolbox, fenced_cells, offer
+from envkernel.agents.model_agent import converse, read_options
+from envkernel.supervisor.session import Session
+from judge.errors import BadInput
+from judge.text import shorten
+
+_FULL = 0.8
+_UNKNOWN_CONTEXT, _LARGEST_DEFAULT_CONTEXT = 128_000, 200_000
+_MOST_PICTURES = 20
+_SUMMARISE = (
+    "Your context is nearly full, and will be replaced by a summary. Write it now, and run "
+    "nothing: what you tried and what it scored, what the files and variables hold, what the "
+    "researcher asked for, and what you will do next."
+)
+
+
+class BuiltinAgent:
+    def __init__(self, argument: str, options: AgentOptions) -> None:
+        access, settings = read_options("builtin", argument, options, BuiltinSettings)
+        if settings.api and access.model.provider != "openai":
+            raise BadInput("The parameter 'api' is for openai/ models.")
+        listed = min(access.pricing.context_window or _UNKNOWN_CONTEXT, _LARGEST_DEFAULT_CONTEXT)
+        self._settings = settings.model_copy(update={"context": settings.context or listed})
+        self._options = options
+
+    async def work(self, session: Session) -> None:
+        loop = Loop(session, self._settings, self._options)
+        await converse(session, loop, self._options, self._settings)
+
+
+class Loop:
+    def __init__(self, session: Session, settings: BuiltinSettings, options: AgentOptions) -> None:
+        assert session.gateway
+        assert settings.context
+        self._session = session
+        self._task = options.task
+        self._context = settings.context
+        self._client = Client(session.gateway, session, settings)
+        self._tools = Toolbox(session, settings, shown_limit=min(12_000, self._context // 4))
+        self._entries = [Entry.model_validate(piece) for piece in session.memory.recall()]
+        self._calls_tools = any(entry.calls for entry in self._entries)
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._entries)
+
+    async def turn(self) -> None:
+        self._answer_cut_off_calls()
+        while True:
+            for message in self._session.mailbox.waiting:
+                text, from_person = prompts.text_of(message), message.author == "human"
+                self._add(Entry(role="user", text=text, from_person=from_person))
+                self._session.mailbox.confirm(message)
+            reply = await self._think()
+            self._calls_tools |= bool(reply.calls)
+            # A model that has never called a tool may not know how to.
+            cells = [] if self._calls_tools else fenced_cells(reply.text)
+            for call in reply.calls:
+                self._add(await self._tools.use(call))
+            for code in cells:
+                self._add(await self._tools.run(code))
+            if not reply.calls and not cells:
+                return
+
+    async def _think(self) -> Entry:
+        pictures = sum(len(entry.pictures) for entry in self._entries)
+        if _size(self._entries) > _FULL * self._context or pictures > _MOST_PICTURES:
+            await self._compact()
+        try:
+            reply = await self._ask(self._entries)
+        except TooLong:
+            self._context = min(self._context, _size(self._entries))
+            await self._compact()
+            reply = await self._ask(self._entries)
+        self._session.transcript.thought("reasoning", reply.reasoning)
+        self._session.transcript.thought("text", reply.text)
+        if not reply.calls and not reply.text.strip():  # Providers refuse an empty message.
+            reply = Entry(role="assistant", text="(nothing)")
+        self._add(reply)
+        return reply
+
+    async def _ask(self, entries: list[Entry]) -> Entry:
+        system, tools = offer(self._client.settings)
+        return await self._client.ask(Prompt(system=system, entries=entries, tools=tools))
+
+    async def _compact(self) -> None:
+        """Start afresh from the task, a summary, what people have said, and any unread news."""
+        replies = [n for n, entry in enumerate(self._entries) if entry.role == "assistant"]
+        if not replies:
+            return
+        summary = shorten(await self._summary(replies), self._context // 2)
+        after = self._entries[replies[-1] + 1 :]
+        news = [entry for entry in after if entry.role == "user" and not entry.from_person]
+        said = [entry for entry in self._entries if entry.from_person][-10:]
+        task, left_s = self._task, self._session.clock.left_s
+        start = prompts.kickoff(task.brief, task.manifest.submit, left_s)
+        text = f"{start}\n\nYou have been at work for a while. Your own summary:\n\n{summary}"
+        self._add(Entry(role="user", text=text), fresh=True)
+        for entry in (*said, *news[-3:]):
+            self._add(entry.model_copy(update={"pictures": []}))
+        self._session.transcript.notice(f"The context was compacted. The summary:\n{summary}")
+
+    async def _summary(self, replies: list[int]) -> str:
+        """If even this request is too long, leave out the older half of the steps, and again."""
+        while replies:
+            entries = [self._entries[0], *self._entries[replies[0] :]]
+            try:
+                reply = await self._ask([*entries, Entry(role="user", text=_SUMMARISE)])
+            except TooLong:
+                replies = replies[(len(replies) + 1) // 2 :]
+            else:
+                return reply.text.strip() or _last_words(self._entries)
+        return _last_words(self._entries)
+
+    def _answer_cut_off_calls(self) -> None:
+        answered = {entry.call_id for entry in self._entries}
+        for call in [call for entry in self._entries for call in entry.calls]:
+            if call.id not in answered:
+                self._add(Entry(role="tool", call_id=call.id, text="[This call was cut off.]"))
+
+    def _add(self, entry: Entry, fresh: bool = False) -> None:
+        self._entries = [entry] if fresh else [*self._entries, entry]
+        self._session.memory.add(entry.model_dump(exclude_defaults=True), fresh)
+
+
+def _size(entries: list[Entry]) -> int:
+    return sum(entry.size for entry in entries)
+
+
+def _last_words(entries: list[Entry]) -> str:
+    """What serves as a summary when the model writes none."""
+    words = [entry.text for entry in entries if entry.role == "assistant" and entry.text]
+    return "\n".join([*words[-5:], "See the files, and `lab scores`."])

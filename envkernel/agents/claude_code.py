@@ -1,0 +1,133 @@
+"""`claude-code`: the user's own Claude Code, inside the sandbox and behind the gateway."""
+
+import re
+import uuid
+
+from envkernel.agents import edits
+from envkernel.agents.base import AgentOptions
+from envkernel.agents.cli_conversation import CliConversation, Json
+from envkernel.agents.model_agent import Settings, converse, read_options
+from envkernel.agents.programs import find_native
+from envkernel.gateway.access import Access
+from envkernel.supervisor.session import Session
+from judge.errors import BadInput
+from judge.ledger.events import VersionFound
+
+_PROGRAM = "/opt/agent/claude"
+_FLAGS = (
+    *("--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
+    "--replay-user-messages",  # It then tells when it has read one.
+    "--dangerously-skip-permissions",  # The sandbox takes the place of its questions.
+)
+_MODEL_VARIABLES = (
+    *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS")),
+    "CLAUDE_CODE_SUBAGENT_MODEL",
+)
+_A_DAY_MS = str(24 * 3600 * 1000)
+
+
+class ClaudeCode:
+    def __init__(self, argument: str, options: AgentOptions) -> None:
+        self._access, self._settings = read_options("claude-code", argument, options, Settings)
+        if self._access.model.provider != "anthropic":
+            raise BadInput("Claude Code speaks only Anthropic's API. Use --model anthropic/NAME.")
+        self._program = find_native("claude", "@anthropic-ai/claude-code", "claude")
+        self._options = options
+
+    async def work(self, session: Session) -> None:
+        session.mounts[_PROGRAM] = self._program
+        conversation = _Conversation(session, self._access, self._settings)
+        try:
+            await converse(session, conversation, self._options, self._settings)
+        finally:
+            await conversation.close()
+
+
+class _Conversation(CliConversation):
+    def __init__(self, session: Session, access: Access, settings: Settings) -> None:
+        super().__init__(session)
+        self._access = access
+        self._settings = settings
+        self._version = ""
+
+    def command(self) -> tuple[list[str], dict[str, str]]:
+        model, effort = self._access.model.name, self._settings.effort
+        argv = [_PROGRAM, *_FLAGS, "--model", model]
+        argv += ["--effort", effort] if effort else []
+        argv += [] if self._access.allow_web else ["--disallowed-tools=WebSearch,WebFetch"]
+        argv += [f"--resume={self.id}"] if self.id else []
+        return argv, {
+            **dict.fromkeys(_MODEL_VARIABLES, model),  # The gateway allows no other.
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "API_TIMEOUT_MS": _A_DAY_MS,  # The gateway holds a request through an outage.
+            "BASH_MAX_TIMEOUT_MS": _A_DAY_MS,
+        }
+
+    async def greet(self) -> None:
+        """It takes messages from the start."""
+
+    def pass_on(self, name: str, text: str) -> None:
+        self.send({"type": "user", "uuid": name, "message": {"role": "user", "content": text}})
+
+    def take(self, event: Json) -> None:
+        match event:
+            case {"type": "system", "subtype": "init"}:
+                self.began()
+                if (version := str(event["claude_code_version"])[:40]) != self._version:
+                    self._version = version
+                    self.session.transcript.record(
+                        VersionFound(name="claude-code", version=version)
+                    )
+            case {"type": "user", "isReplay": True}:
+                self.heard(event["uuid"], str(uuid.UUID(event["session_id"])))
+            case {"type": "user", "message": {"content": list(blocks)}}:
+                for block in blocks:
+                    self._result(block, event.get("tool_use_result"))
+            case {"type": "assistant", "message": {"content": blocks}}:
+                for block in blocks:
+                    self._block(block)
+            case {"type": "result"}:  # A failure has the subtype "success" too.
+                words = str(event.get("result") or event.get("errors") or event["subtype"])
+                if "No conversation found" in words and event["is_error"]:
+                    self.remember(None)
+                self.ended(f"Claude Code says: {words[:1000]}" if event["is_error"] else "")
+
+    def _block(self, block: Json) -> None:
+        transcript = self.session.transcript
+        match block:
+            case {"type": "thinking", "thinking": str(text)}:
+                transcript.thought("reasoning", text)
+            case {"type": "text", "text": str(text)}:
+                transcript.thought("text", text)
+            case {"type": "tool_use", "name": "Bash", "input": {"command": str(command), **rest}}:
+                code = f"(\n{command}\n) &" if rest.get("run_in_background") else command
+                self.actions[block["id"]] = transcript.begin("shell", code, tool="Bash")
+            case {"type": "tool_use", "name": str(name)}:
+                code = _as_cell(name, block["input"])
+                self.actions[block["id"]] = transcript.begin("tool", code, tool=name[:100])
+
+    def _result(self, block: Json, details: object) -> None:
+        if block["type"] != "tool_result":
+            return
+        action, shown = self.actions.pop(block["tool_use_id"]), block.get("content", "")
+        if not isinstance(shown, str):
+            shown = "\n".join(part.get("text", f"[{part['type']}]") for part in shown)
+        match details:
+            case {"stdout": str(stdout), "stderr": str(stderr)}:
+                action.write("stdout", stdout)
+                action.write("stderr", stderr)
+            case _:
+                action.write("stdout", re.sub(r"\AExit code \d+\n?", "", shown))
+        action.end("error" if block.get("is_error") else "ok")
+        action.shown(shown)
+
+
+def _as_cell(tool: str, given: Json) -> str:
+    match tool, given:
+        case "Read", {"file_path": path}:
+            return edits.as_cell("read", path)
+        case "Write", {"file_path": path, "content": text}:
+            return edits.as_cell("write", path, text)
+        case "Edit", {"file_path": path, "old_string": old, "new_string": new}:
+            return edits.as_cell("replace", path, old, new, bool(given.get("replace_all")))
+    return edits.as_comment(tool, given)

@@ -1,0 +1,196 @@
+"""`codex`: the user's own Codex, inside the sandbox and behind the gateway.
+
+It runs as `codex app-server`, because `codex exec` takes no message in mid-turn.
+"""
+
+import asyncio
+import itertools
+import json
+import shlex
+from collections import OrderedDict
+
+from envkernel.agents import edits
+from envkernel.agents.base import AgentOptions
+from envkernel.agents.cli_conversation import CliConversation, Json
+from envkernel.agents.model_agent import Setback, Settings, converse, read_options
+from envkernel.agents.programs import find_native
+from envkernel.gateway.access import Access
+from envkernel.gateway.door import URL
+from envkernel.sandbox.base import WORKSPACE
+from envkernel.supervisor.session import Session
+from envkernel.supervisor.transcript import Action
+from judge.errors import BadInput
+from judge.ledger.events import VersionFound
+
+_FOLDER = "/opt/agent/codex"
+_NOT_ACTIONS = ("userMessage", "agentMessage", "reasoning", "plan", "contextCompaction")
+
+
+class Codex:
+    def __init__(self, argument: str, options: AgentOptions) -> None:
+        self._access, self._settings = read_options("codex", argument, options, Settings)
+        if self._access.model.provider != "openai":
+            raise BadInput("Codex speaks only OpenAI's Responses API. Use --model openai/NAME.")
+        self._program = find_native("codex", "@openai/codex", "vendor/*/bin/codex")
+        self._options = options
+
+    async def work(self, session: Session) -> None:
+        package = self._program.parents[1]
+        if (package / "codex-package.json").exists():  # It needs the helpers that come with it.
+            session.mounts[_FOLDER] = package
+        else:
+            session.mounts[f"{_FOLDER}/bin/codex"] = self._program
+        conversation = _Conversation(session, self._access, self._settings)
+        try:
+            await converse(session, conversation, self._options, self._settings)
+        finally:
+            await conversation.close()
+
+
+class _Conversation(CliConversation):
+    def __init__(self, session: Session, access: Access, settings: Settings) -> None:
+        super().__init__(session)
+        self._access = access
+        self._settings = settings
+        self._numbers = itertools.count()
+        self._replies: dict[int, asyncio.Future[Json]] = {}
+        self._recent: OrderedDict[str, Action] = OrderedDict()
+        self._thread = ""
+        assert session.gateway
+        session.gateway.readers[session.name] = self._note_shown
+        session.before_request = self._await_command
+
+    def command(self) -> tuple[list[str], dict[str, str]]:
+        provider = {"name": "EnvLab", "base_url": f"{URL}/v1", "env_key": "OPENAI_API_KEY"}
+        config = {
+            "model": self._access.model.name,
+            "model_reasoning_effort": self._settings.effort,
+            "model_provider": "envlab",
+            **{f"model_providers.envlab.{name}": value for name, value in provider.items()},
+            "model_providers.envlab.wire_api": "responses",
+            "approval_policy": "never",  # The sandbox takes the place of these two.
+            "sandbox_mode": "danger-full-access",
+            "web_search": "live" if self._access.allow_web else "disabled",
+            "analytics.enabled": False,
+        }
+        pairs = [
+            f"{name}={json.dumps(value)}" for name, value in config.items() if value is not None
+        ]
+        return [f"{_FOLDER}/bin/codex", "app-server", *(f"--config={pair}" for pair in pairs)], {}
+
+    async def greet(self) -> None:
+        hello = await self._call("initialize", clientInfo={"name": "envlab", "version": "1"})
+        version = str(hello.get("userAgent")).partition("/")[2].partition(" ")[0][:40]
+        self.session.transcript.record(VersionFound(name="codex", version=version))
+        self.send({"method": "initialized"})
+        try:
+            if self.id:
+                await self._call("thread/resume", threadId=self.id, excludeTurns=True)
+        except Setback as refusal:
+            if "no rollout found" in str(refusal) or "not found" in str(refusal):
+                self.remember(None)
+            raise
+        self._thread = self.id or (await self._call("thread/start", cwd=WORKSPACE))["thread"]["id"]
+
+    def pass_on(self, name: str, text: str) -> None:
+        """Within a turn, this steers it."""
+        params = {
+            "threadId": self._thread,
+            "clientUserMessageId": name,
+            "input": [{"type": "text", "text": text}],
+        }
+        self.send({"id": next(self._numbers), "method": "turn/start", "params": params})
+
+    def take(self, event: Json) -> None:
+        params = event.get("params") or {}
+        ours = params.get("threadId") == self._thread  # Sub-agents have threads of their own.
+        match event:
+            case {"id": number, "method": _}:
+                self.send({"id": number, "error": {"code": -32601, "message": "Nobody is here."}})
+            case {"id": number} if number in self._replies:
+                self._replies.pop(number).set_result(event)
+            case {"id": _, "error": {"message": words}}:
+                self.ended(f"Codex says: {words}")
+            case {"method": "turn/started"} if ours:
+                self.began()
+            case {"method": "turn/completed"} if ours:
+                error = params["turn"].get("error")
+                self.ended(f"Codex says: {str(error['message'])[:1000]}" if error else "")
+            case {"method": "item/started"}:
+                self._started(params["item"])
+            case {"method": "item/completed"}:
+                self._completed(params["item"])
+
+    async def _call(self, method: str, **params: object) -> Json:
+        reply = self._replies[number := next(self._numbers)] = asyncio.Future()
+        self.send({"id": number, "method": method, "params": params})
+        try:
+            answer = await reply
+        finally:
+            self._replies.pop(number, None)
+        if "error" in answer:
+            raise Setback(f"Codex says: {answer['error']}")
+        return dict(answer["result"])
+
+    async def _await_command(self) -> None:
+        """Codex tells of a command once it has run for 0.15 s. Its verdict must not come first."""
+        for _ in range(30):
+            if not self.actions:
+                await asyncio.sleep(0.01)
+
+    def _started(self, item: Json) -> None:
+        begin, kind = self.session.transcript.begin, item["type"]
+        if kind == "commandExecution":
+            action = begin("shell", _script(item["command"]), tool="exec_command", cwd=item["cwd"])
+        elif kind == "fileChange":
+            action = begin("tool", "\n".join(map(_as_cell, item["changes"])), tool="apply_patch")
+        elif kind not in _NOT_ACTIONS:
+            action = begin("tool", edits.as_comment(kind, item), tool=kind[:100])
+        else:
+            return
+        self.actions[item["id"]] = self._recent[item["id"]] = action
+        if len(self._recent) > 100:
+            self._recent.popitem(last=False)
+
+    def _completed(self, item: Json) -> None:
+        match item:
+            case {"type": "userMessage", "clientId": str(name)}:
+                self.heard(name, self._thread)
+            case {"type": "agentMessage" | "plan", "text": str(text)}:
+                self.session.transcript.thought("text", text)
+            case {"type": "reasoning"}:
+                self.session.transcript.thought(
+                    "reasoning", "\n\n".join(item["summary"] + item["content"])
+                )
+            case {"type": "contextCompaction"}:
+                self.session.transcript.notice("The context was compacted.")
+            case _:
+                action = self.actions.pop(item["id"])
+                action.write("stdout", item.get("aggregatedOutput") or "")
+                action.end("error" if item.get("status") in ("failed", "declined") else "ok")
+
+    def _note_shown(self, request: Json) -> None:
+        """Its events have a command's whole output. Only its requests tell what it passed on."""
+        for item in request["input"][-20:]:
+            is_output = item.get("type") in ("function_call_output", "custom_tool_call_output")
+            if is_output and (action := self._recent.pop(item["call_id"], None)):
+                output = item["output"]
+                parts = [{"text": output}] if isinstance(output, str) else output
+                action.shown("\n".join(part.get("text", "") for part in parts))
+
+
+def _script(command: str) -> str:
+    """What is inside `bash -lc '...'`."""
+    match shlex.split(command):
+        case [shell, "-lc" | "-c", script] if shell.endswith("sh"):
+            return script
+    return command
+
+
+def _as_cell(change: Json) -> str:
+    path, kind = change["path"], change["kind"]
+    if kind["type"] == "add":
+        return edits.as_cell("write", path, change["diff"])
+    if kind["type"] == "delete":
+        return edits.as_cell("remove", path)
+    return edits.as_cell("patch", path, change["diff"], kind.get("move_path"))

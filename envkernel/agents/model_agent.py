@@ -1,0 +1,156 @@
+"""What all model agents share: the prompts, the deadline's warning, going on, and restarts."""
+
+import asyncio
+from typing import Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from envkernel.agents import prompts
+from envkernel.agents.base import AgentOptions
+from envkernel.aio import cancel
+from envkernel.gateway.access import Access
+from envkernel.supervisor.session import Session
+from judge.errors import BadInput, LabError, suggest
+from judge.tasks.manifest import Duration
+
+MAX_SETBACKS = 5
+MAX_IDLE_TURNS = 5
+_SHORT_TURN_S = 60.0
+_LONGEST_PAUSE_S = 300.0
+
+
+class Settings(BaseModel):
+    """The `-p` parameters of every model agent."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    keep_going: bool = True
+    warn: Duration | None = None
+    effort: str | None = None
+
+
+S = TypeVar("S", bound=Settings)
+
+
+class Setback(Exception):
+    """A turn has failed, and the conversation can be tried again."""
+
+
+class Conversation(Protocol):
+    @property
+    def has_begun(self) -> bool:
+        """Whether the model has the task in its history."""
+
+    async def turn(self) -> None:
+        """Pass on the session's messages, and work until the model stops. Raises Setback."""
+
+
+def read_options(
+    name: str, argument: str, options: AgentOptions, kind: type[S]
+) -> tuple[Access, S]:
+    if argument:
+        raise BadInput(f"The agent '{name}' takes no argument. Use --model, and -p NAME VALUE.")
+    if options.access is None:
+        raise BadInput(f"The agent '{name}' needs --model anthropic/NAME or --model openai/NAME.")
+    try:
+        return options.access, kind.model_validate(options.params)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+    parameter = str(error["loc"][0])
+    if error["type"] == "extra_forbidden":
+        hint = suggest(parameter, kind.model_fields)
+        raise BadInput(f"The agent '{name}' has no parameter '{parameter}'. {hint}")
+    raise BadInput(f"The parameter '{parameter}' cannot be {error['input']!r}: {error['msg']}.")
+
+
+async def converse(
+    session: Session, conversation: Conversation, options: AgentOptions, settings: Settings
+) -> None:
+    """Return when the model is done and is not to be told to go on."""
+    clock, task = session.clock, options.task
+
+    def say(going_on: str) -> None:
+        if conversation.has_begun:
+            session.mailbox.post("lab", going_on)
+        elif not any(
+            message.text.startswith(prompts.OPENING) for message in session.mailbox.waiting
+        ):
+            session.mailbox.post(
+                "lab", prompts.kickoff(task.brief, task.manifest.submit, clock.left_s)
+            )
+
+    say(prompts.resumed(clock.left_s))
+    warning = asyncio.create_task(warn_of_deadline(session, settings.warn))
+    pace = _Pace(session)
+    try:
+        while True:
+            pace.begin_turn()
+            try:
+                await conversation.turn()
+            except Setback as setback:
+                await pace.after_setback(str(setback))
+                say(prompts.restarted(clock.left_s))
+                continue
+            if session.mailbox.waiting:
+                continue
+            if not settings.keep_going or not await pace.after_turn():
+                return
+            if not session.mailbox.waiting:
+                say(prompts.keep_going(clock.left_s))
+    finally:
+        await cancel(warning)
+
+
+async def warn_of_deadline(session: Session, before_s: float | None = None) -> None:
+    await session.clock.until_left(before_s or min(300, session.clock.limit_s / 5))
+    session.mailbox.post("lab", prompts.deadline(session.clock.left_s))
+
+
+class _Pace:
+    """Keeps an agent that fails, or has nothing more to do, from spinning."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._setbacks = self._idle_turns = self._short_turns = 0
+
+    def begin_turn(self) -> None:
+        self._began = self._session.clock.elapsed_s
+        self._actions = self._session.transcript.actions
+        self._best = self._session.state.best
+
+    async def after_setback(self, reason: str) -> None:
+        gateway = self._session.gateway
+        if self._took_long or (gateway and gateway.outage.reason):  # The gateway paces an outage.
+            self._setbacks = 0
+        self._setbacks = 1 if self._acted and self._improved else self._setbacks + 1
+        if self._setbacks >= MAX_SETBACKS:
+            raise LabError(f"The agent failed {MAX_SETBACKS} times in a row. {reason}")
+        self._session.transcript.notice(f"The agent is restarted in its conversation. {reason}")
+        await asyncio.sleep(0.25 * 2 ** (self._setbacks - 1))
+
+    async def after_turn(self) -> bool:
+        """Pause after short turns that gained nothing, longer each time. False to give up."""
+        self._setbacks = 0
+        self._idle_turns = 0 if self._acted else self._idle_turns + 1
+        if self._idle_turns >= MAX_IDLE_TURNS:
+            self._session.transcript.notice(
+                f"The agent did nothing {MAX_IDLE_TURNS} turns running."
+            )
+            return False
+        self._short_turns = 0 if self._took_long or self._improved else self._short_turns + 1
+        if self._short_turns > 1:
+            pause = min(_LONGEST_PAUSE_S, 2.0 ** min(self._short_turns - 3, 10))
+            await self._session.mailbox.pause(pause)
+        return True
+
+    @property
+    def _acted(self) -> bool:
+        return self._session.transcript.actions > self._actions
+
+    @property
+    def _improved(self) -> bool:
+        return self._session.state.best is not self._best
+
+    @property
+    def _took_long(self) -> bool:
+        return self._session.clock.elapsed_s - self._began > _SHORT_TURN_S

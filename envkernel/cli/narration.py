@@ -1,0 +1,109 @@
+"""A run's events as lines for a terminal. All of an agent's text passes through `printable`."""
+
+from rich.text import Text
+
+from judge.ledger import events
+from judge.ledger.state import GradedSubmission, RunState, score_of
+from judge.text import format_cost, format_score, printable, shorten
+from judge.units import format_duration
+
+_MOST_PROBLEMS = 100
+
+
+class Narrator:
+    """Tells the news; or with `everything`, each thought, action and verdict as well."""
+
+    def __init__(self, state: RunState, everything: bool) -> None:
+        self._state = state
+        self._everything = everything
+        self._problems: set[str] = set()
+        self._from_people: set[int] = set()
+
+    def tell(self, event: events.Event) -> Text | None:
+        """Call this for each event, just after the state has taken it."""
+        told = self._news(event) or (self._detail(event) if self._everything else None)
+        if told is None:
+            return None
+        label, text, style = told
+        if len(self._state.sessions) > 1 and (session := getattr(event, "session", None)):
+            label = f"{session}: {label}"
+        head = f"{format_duration(event.elapsed_s):>8}  {label:<16} "
+        body = printable(text).strip().replace("\n", "\n" + " " * len(head))
+        return Text.assemble(head, (body, style))
+
+    def _news(self, event: events.Event) -> tuple[str, str, str] | None:
+        match event:
+            case events.Graded():
+                return self._verdict(self._state.submissions[-1])
+            case events.Message(author="agent"):
+                return "agent asks" if event.question else "agent says", event.text, "bold cyan"
+            case events.Message(author="human"):
+                self._from_people.add(event.seq)
+                return "person says", event.text, "cyan"
+            case events.Delivered() if event.message in self._from_people:
+                return "delivered", "The agent has the message.", "dim"
+            case events.Notice():
+                return "notice", _lines(event.text, 1), "yellow"
+            case events.Waited() if event.seconds >= 5 or self._is_new(event.reason):
+                return "waited", f"{format_duration(event.seconds)}: {event.reason}", "yellow"
+        return None
+
+    def _detail(self, event: events.Event) -> tuple[str, str, str] | None:
+        match event:
+            case events.Message():
+                return "lab says", _lines(event.text, 1), "dim"
+            case events.Thought():
+                thinks = event.kind == "reasoning"
+                return "thinks" if thinks else "writes", _lines(event.text, 8), "italic" * thinks
+            case events.ActionStarted():
+                return event.tool or event.kind, _lines(event.code, 12), "blue"
+            case events.Output() if event.text.strip() and event.kind != "update":
+                return "", _lines(event.text, 6), "dim"
+            case events.RunResumed():
+                return "resumed", "", ""
+            case events.SessionEnded():
+                return "session ended", f"{event.status.replace('_', ' ')}. {event.reason}", "bold"
+        return None
+
+    def _verdict(self, submission: GradedSubmission) -> tuple[str, str, str] | None:
+        """New bests, the final verdict, and each different problem once."""
+        verdict = submission.verdict
+        name = f"submission {submission.number}" if submission.number else "final workspace"
+        always = self._everything or submission.source == "final"
+        if verdict.status == "valid":
+            best = submission is self._state.best
+            return (name, format_score(verdict.score), "green" * best) if best or always else None
+        problem = f"{verdict.status}: {_lines(verdict.detail or verdict.feedback, 1)}"
+        colour = "red" if verdict.status == "error" else "yellow"
+        return (name, problem, colour) if self._is_new(problem) or always else None
+
+    def _is_new(self, problem: str) -> bool:
+        if problem in self._problems or len(self._problems) >= _MOST_PROBLEMS:
+            return False
+        self._problems.add(problem)
+        return True
+
+
+def status_line(state: RunState, left_s: float) -> Text:
+    sent = sum(session.submitted for session in state.sessions.values())
+    known = state.started.task.best_known
+    return Text.assemble(
+        "finishing" if state.ended or not left_s else f"{format_duration(round(left_s))} left",
+        "  best ",
+        (format_score(score_of(state.best)), "bold"),
+        "" if known is None else f"  (best known {format_score(known)})",
+        f"  {sent} submitted",
+        f"  cost {spending(state.cost_usd, state.supervised.cost_limit_usd)}"
+        if state.started.model
+        else "",
+    )
+
+
+def spending(cost_usd: float | None, limit_usd: float | None) -> str:
+    return format_cost(cost_usd) + ("" if limit_usd is None else f" of {format_cost(limit_usd)}")
+
+
+def _lines(text: str, most: int) -> str:
+    lines = text.strip().splitlines()
+    more = [f"({len(lines) - most} more lines)"] if len(lines) > most > 1 else []
+    return "\n".join([*(shorten(line, 400) for line in lines[:most]), *more])

@@ -1,0 +1,109 @@
+"""Commands about one run's sessions: talk to them, watch them, repeat them, export them."""
+
+import json
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import envkernel
+from envkernel.cli import printing
+from envkernel.cli.printing import AsJson, RunName, SandboxName, near, print_json, print_table
+from envkernel.cli.running import TaskMoved, print_outcome
+
+Session = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Which session, where there are several.")
+]
+
+
+def say(
+    run: RunName,
+    words: Annotated[list[str], typer.Argument(metavar="TEXT")],
+    session: Session = None,
+    wait: Annotated[
+        str, typer.Option(metavar="DURATION", help="How long to wait to see it delivered.")
+    ] = "2s",
+    as_json: AsJson = False,
+) -> None:
+    """Send a message to a working agent. It arrives at the agent's next step."""
+    opened = envkernel.open_run(run)
+    delivered = opened.say(" ".join(words), session=session, wait=wait)
+    if as_json:
+        print_json({"run_id": opened.id, "delivered": delivered})
+    elif delivered:
+        printing.say("Delivered.")
+    else:
+        printing.say("Sent. It arrives at the agent's next step; `envlab show` tells when it has.")
+
+
+def watch(run: RunName = "last", as_json: AsJson = False) -> None:
+    """Follow every session live, and type messages to them. Leaving does not stop the run."""
+    from envkernel.cli.watch import Watch
+
+    opened = envkernel.open_run(run)
+    with suppress(KeyboardInterrupt):
+        Watch(opened, sys.stderr if as_json else sys.stdout).until_over()
+    print_outcome(opened, as_json)
+
+
+def replay(
+    run: RunName,
+    session: Session = None,
+    task: TaskMoved = None,
+    sandbox: SandboxName = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Execute a session again in a fresh sandbox, without a model, and show what differs."""
+    result = envkernel.open_run(run).replay(session, task=task, sandbox=sandbox)
+    if as_json:
+        print_json(result)
+        return
+    if result["task_changed"]:
+        printing.say("The task has changed since this run.")
+    verdicts, actions = result["differences"], result["changed_actions"]
+    printing.say(f"Of {result['verdicts']} verdicts, {len(verdicts) or 'none'} differ.")
+    if verdicts:
+        rows = [
+            [row["submission"], _verdict(row["before"]), _verdict(row["now"])] for row in verdicts
+        ]
+        print_table(["submission", "before", "now"], rows)
+    printing.say(f"Of {result['actions']} actions, {len(actions) or 'none'} went differently.")
+    if actions:
+        rows = [
+            [row["seq"], _status(row["before"]), _status(row["now"]), row["code"]]
+            for row in actions
+        ]
+        print_table(["seq", "before", "now", "code"], rows[:20])
+    printing.say(f"The run is unchanged. The replay is in {near(Path(result['path']))}")
+
+
+def export(
+    run: RunName,
+    session: Session = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a session's trajectory as ATIF."""
+    trajectory = envkernel.open_run(run).export(session)
+    if out is None:
+        print_json(trajectory)
+        return
+    out.write_text(json.dumps(trajectory, indent=1) + "\n")
+    if as_json:
+        print_json({"path": str(out.resolve())})
+    else:
+        printing.say(f"Wrote {len(trajectory['steps'])} steps to {out}")
+
+
+def _verdict(verdict: dict[str, Any] | None) -> object:
+    if verdict is None:
+        return "none"
+    return verdict["status"] if verdict["score"] is None else verdict["score"]
+
+
+def _status(outcome: dict[str, str] | None) -> str:
+    return f"{outcome['status']}: {outcome['output'].strip()[-30:]}" if outcome else "not reached"

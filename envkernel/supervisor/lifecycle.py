@@ -1,0 +1,83 @@
+"""A supervisor's life: take a new run or an old one, see it through, and publish it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from envkernel.grading.judge import Judge
+from envkernel.grading.offline import keep_figure
+from envkernel.sandbox.site import Site
+from envkernel.supervisor.journal import Journal
+from envkernel.supervisor.plan import Plan, Request
+from envkernel.supervisor.resume import Past, tie_up
+from envkernel.supervisor.rpc import Announce, Server
+from envkernel.supervisor.session import Outcome, Services
+from envkernel.supervisor.supervisor import Supervisor, cut_short
+from judge.errors import LabError
+from judge.ledger.events import RunEnded
+from judge.ledger.home import RunFolder
+from judge.ledger.store import Store
+
+if TYPE_CHECKING:
+    from envkernel.gateway.gateway import Gateway
+
+log = logging.getLogger("envlab")
+
+
+async def supervise(request: Request, scratch: Path, announce: Announce) -> None:
+    """Raises LabError, having written nothing, if the run cannot start."""
+    control = scratch / "ctl"
+    past = Past(RunFolder(Path(request.resume))) if request.resume else None
+    plan = past.plan(request) if past else Plan.of(request)
+    folder = past.folder if past else plan.home.new_run()
+    started = plan.first_event(control)
+    plan.home.create()
+    site = Site(plan.task, plan.backend, plan.home, scratch)
+    ending: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+    async with Judge(site, Store(folder.store)) as judge:
+        journal = past.reopen(plan, control) if past else Journal.create(folder, started)
+        async with _gateway(plan, journal, ending) as gateway:
+            services = Services(journal, site, judge, gateway, scratch, plan.starting_files, ending)
+            supervisor = Supervisor(plan, services, control)
+            async with Server(supervisor.operations).listening(control):
+                announce(control, folder.path, folder.log)
+                if past:
+                    await tie_up(journal, judge)
+                status, reason = await supervisor.run()
+                await journal.commit(RunEnded(status=status, reason=reason))
+        if (shown := journal.state.best or journal.state.final) and shown.digest:
+            await keep_figure(judge, folder, shown.digest)
+    _publish(plan, folder)
+    journal.close()
+
+
+@asynccontextmanager
+async def _gateway(
+    plan: Plan, journal: Journal, ending: asyncio.Future[Outcome]
+) -> AsyncIterator["Gateway | None"]:
+    if plan.access is None:
+        yield None
+        return
+    from envkernel.gateway.gateway import Gateway
+
+    gateway = Gateway(plan.access, journal, partial(cut_short, ending))
+    try:
+        yield gateway
+    finally:
+        await gateway.close()
+
+
+def _publish(plan: Plan, folder: RunFolder) -> None:
+    """Write what derives from the ledger. All of it can be made again, so a failure only warns."""
+    from judge.ledger import database
+    from judge.report import write_report
+
+    for step in (lambda: database.publish(plan.home, folder), lambda: write_report([folder])):
+        try:
+            step()
+        except (LabError, OSError) as error:
+            log.warning("%s", error)

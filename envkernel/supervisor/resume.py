@@ -1,0 +1,124 @@
+"""Go on with a run where its ledger ends. What was spent stays spent; downtime is free."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from envkernel.gateway.prices import parse_cost
+from envkernel.grading.judge import Judge
+from envkernel.supervisor.desk import grade
+from envkernel.supervisor.journal import Journal
+from envkernel.supervisor.plan import Plan, Request, duration
+from judge.errors import BadInput
+from judge.ledger.events import ActionEnded, ModelAnswered, RunResumed
+from judge.ledger.history import History
+from judge.ledger.home import RunFolder
+from judge.ledger.log import Writer
+from judge.tasks.catalog import recorded_task
+from judge.text import format_cost
+from judge.units import format_duration
+from judge.verdict import Verdict
+
+_TRIES_FOR_THE_LOCK = 40
+
+
+class Past:
+    """A run that is over, with its ledger locked."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        self._writer = self._lock()
+        self._history = History(folder)
+        self._state = self._history.current()
+
+    def plan(self, request: Request) -> Plan:
+        """Raises BadInput, saying why the run cannot go on."""
+        started, model = self._state.started, self._state.started.model
+        if started.protocol is None:
+            raise self._refusal(f"{started.agent} drove it. Start a run with --workspace instead.")
+        if self._state.status == "finished":
+            raise self._refusal("it has finished. To build on it, start a run with --workspace.")
+        task = recorded_task(started.task, request.task)
+        if task.digest != started.task.digest:
+            raise self._refusal(
+                f"its task has changed ({task.path}), so new scores would not compare with the "
+                "old ones. Undo the change, or start a run with --workspace."
+            )
+        unfurnished = not any(self.folder.path.glob("sessions/*/workspace"))
+        again = Request(
+            task=str(task.path),
+            agent=started.agent,
+            time=self._time_limit(request),
+            seed=started.seed,
+            params=started.params,
+            workspace=started.workspace if unfurnished else None,
+            sandbox=started.sandbox,
+            home=str(self.folder.path.parent),
+            cost=self._cost_limit(request),
+            cwd=started.cwd,
+        )
+        if model is None:
+            return Plan.of(again)
+        again = replace(again, model=model.name, price=model.price, allow_web=model.allow_web)
+        plan = Plan.of(replace(again, patience=model.patience_s))
+        assert plan.access
+        endpoint = plan.access.endpoint
+        # The key may be for that other server, and the ledger alone must not say where it goes.
+        if endpoint.url != model.endpoint and endpoint.url == endpoint.provider.default_url:
+            raise self._refusal(f"it used {model.endpoint}. Set {endpoint.provider.url_variable}.")
+        return plan
+
+    def reopen(self, plan: Plan, control: Path) -> Journal:
+        self._writer.continue_after(self._state.seq, self._history.reader.offset)
+        journal = Journal(self.folder, self._writer, self._state, plan.time_limit_s)
+        journal.record(RunResumed(**plan.supervision(control)))
+        return journal
+
+    def _time_limit(self, request: Request) -> float:
+        limit, spent = self._state.supervised.time_limit_s, self._state.elapsed_s
+        if extra := duration(request.time, "--extra-time"):
+            return max(limit, spent) + extra  # Grading after the deadline eats none of it.
+        if spent >= limit:
+            raise self._refusal(f"its {format_duration(limit)} are spent. Add --extra-time.")
+        return limit
+
+    def _cost_limit(self, request: Request) -> float | None:
+        if (limit := self._state.supervised.cost_limit_usd) is None:
+            if request.cost is not None:
+                raise self._refusal("it has no cost limit to raise. Leave out --extra-cost.")
+            return None
+        extra = 0 if request.cost is None else parse_cost(request.cost, "--extra-cost")
+        in_flight = sum(asked.cost_usd or 0 for asked in self._state.unanswered.values())
+        if (spent := self._state.spent_usd + in_flight) >= limit + extra:
+            raise self._refusal(
+                f"it has spent {format_cost(spent)} of {format_cost(limit)}. "
+                f"Give an --extra-cost of more than {format_cost(spent - limit)}."
+            )
+        return round(limit + extra, 12)
+
+    def _lock(self) -> Writer:
+        for _ in range(_TRIES_FOR_THE_LOCK):
+            try:
+                return Writer(self.folder.ledger)
+            except BlockingIOError:  # A reader holds the lock for an instant, to test it.
+                time.sleep(0.025)
+        raise self._refusal("it is still running.")
+
+    def _refusal(self, reason: str) -> BadInput:
+        return BadInput(f"Run {self.folder.id} cannot be resumed: {reason}")
+
+
+async def tie_up(journal: Journal, judge: Judge) -> None:
+    """Close what a kill left open: actions, requests to the model, and submissions."""
+    state = journal.state
+    for name, session in state.sessions.items():
+        for action in sorted(session.open_actions):
+            journal.record(ActionEnded(session=name, action=action, status="killed"))
+    for asked in list(state.unanswered.values()):
+        estimate = asked.model_dump(include={"session", "tokens", "cost_usd"})
+        journal.record(
+            ModelAnswered(request=asked.seq, status="broken", estimated=True, **estimate)
+        )
+    for sent in list(state.ungraded.values()):
+        unfrozen = Verdict.invalid("the submitted files could not be frozen")
+        await grade(journal, judge, sent.seq, sent.digest or unfrozen)

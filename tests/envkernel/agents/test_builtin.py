@@ -1,0 +1,120 @@
+"""What `builtin` has beyond the other model agents."""
+
+import json
+
+import pytest
+
+import envkernel
+from scripted import Reply, cell, guess
+from support import events, query, session_notebook
+
+PICTURE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="  # noqa: E501
+SHOW = f"display({{'image/png': '{PICTURE}', 'text/plain': 'a dot'}}, raw=True)"
+WIRES = {
+    "messages": ("anthropic/m", {}),
+    "chat": ("openai/m", {}),
+    "responses": ("openai/m", {"api": "responses"}),
+}
+
+
+def run(task, wire="chat", **params):
+    name, api = WIRES[wire]
+    return envkernel.run(task, model=name, params={"keep_going": False, **api, **params})
+
+
+@pytest.mark.parametrize("wire", WIRES)
+def test_cells_share_a_kernel_and_the_model_sees_their_pictures(model, task, wire):
+    model.replies = [cell(f"x = 42; {SHOW}"), cell("1 / 0"), cell("!echo {x} > answer.json")]
+    done = run(task, wire, temperature=0.3, effort="high")
+    assert (done.status, done.final_score) == ("finished", 0)
+    first, second, third, _ = model.requests
+    assert (first.tools, first.body["temperature"]) == (["run_cell"], 0.3)
+    assert '"high"' in json.dumps(first.body)
+    assert PICTURE in second.conversation.rpartition("a dot")[2]
+    assert "ZeroDivisionError" in third.conversation
+    assert session_notebook(done.path).cells[1].outputs[0].data["image/png"] == PICTURE
+
+
+@pytest.mark.parametrize("wire", WIRES)
+@pytest.mark.parametrize("keep", [True, False])
+def test_earlier_reasoning_is_kept_or_dropped(model, task, wire, keep):
+    model.replies = [Reply(shell="true", reasoning="An early thought"), Reply(shell="true")]
+    run(task, wire, keep_reasoning=keep)
+    assert ("An early thought" in model.requests[-1].conversation) == keep
+
+
+def test_a_model_that_takes_neither_tools_nor_pictures_works_through_fences(model, task):
+    def picky(request):
+        if request.tools:
+            return Reply("this model does not support tools", status=400)
+        if "image_url" in request.conversation:
+            return Reply("image input is not supported", status=500)
+        return script.pop(0)
+
+    script = [
+        Reply(f"Look:\n```python\n{SHOW}\n```"),
+        Reply("```bash\necho 42 > answer.json\nlab submit\n```\n```json\n[not code]\n```"),
+        Reply("Done."),
+    ]
+    model.otherwise = picky
+    assert run(task).best_score == 0
+    assert query("SELECT count(*) FROM actions") == [(2,)]
+
+
+@pytest.mark.parametrize("wire", WIRES)
+def test_malformed_replies_are_survived(model, task, wire):
+    model.replies = [
+        Reply(calls=[("run_cell", '{"code": ')]),
+        Reply(calls=[("run_cell", "[1]"), ("fly", {}), ("run_cell", {"code": 7})]),
+        Reply(raw=b"not json"),
+        Reply(raw=b'{"choices": [], "content": 3, "output": null}'),
+        cell("print('\ud800')", timeout="soon"),
+        guess(42),
+    ]
+    done = run(task, wire)
+    assert (done.status, done.best_score) == ("finished", 0)
+    assert model.requests[2].conversation.count("is not valid") == 4
+    assert (done.path / "supervisor.log").read_text() == ""
+
+
+def test_a_slow_cell_is_interrupted_and_a_stubborn_one_is_killed(model, task):
+    deaf = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(600)"
+    model.replies = [
+        cell("import time; kept = 'still ' + 'here'; time.sleep(600)"),
+        cell("print(kept)", timeout=60),
+        cell(deaf),
+        guess(42),
+    ]
+    assert run(task, cell_timeout=2).best_score == 0
+    interrupted, kept, killed = (request.conversation for request in model.requests[1:4])
+    assert "interrupted after 2s" in interrupted
+    assert "still here" in kept
+    assert "The next cell gets a new kernel" in killed
+
+
+def test_the_record_keeps_the_output_and_apart_from_it_what_was_shown(model, task):
+    model.replies = [cell("print('a' * 50_000 + 'mid' + 'dle' + 'z' * 50_000)")]
+    done = run(task)
+    assert "middle" in "".join(event["text"] for event in events(done.path, "output"))
+    ((shown,),) = ([event["text"]] for event in events(done.path, "shown"))
+    assert ("middle" in shown, "left out" in shown) == (False, True)
+    assert json.dumps(shown)[1:-1] in model.requests[1].conversation
+
+
+@pytest.mark.parametrize("told", [True, False], ids=["size given", "size found by a refusal"])
+def test_the_context_is_compacted_so_that_work_goes_on(model, task, told):
+    def small(request):
+        if len(request.conversation) > 14_000:
+            return Reply("This exceeds the context length", status=400)
+        if "will be replaced by a summary" in request.conversation:
+            return Reply("I have counted herons.")
+        return script.pop(0)
+
+    script = [*[cell("print('x' * 900)")] * 40, guess(42), Reply("Done.")]
+    model.otherwise = small
+    done = run(task, **({"context": 4000} if told else {}))
+    assert (done.status, done.best_score) == ("finished", 0)
+    for text in ("Guess the number.", "I have counted herons."):
+        assert model.requests[-1].conversation.count(text) == 1
+    if told:
+        assert max(len(request.conversation) for request in model.requests) <= 14_000
