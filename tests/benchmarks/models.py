@@ -49,7 +49,9 @@ def first_byte(folder):
     for _ in range(3):
         direct += json.loads(subprocess.check_output([sys.executable, client]))
         model = "anthropic/claude-sonnet-4-5"
-        run = envkernel.run(task, agent="cmd:python client.py", model=model, workspace=client.parent)
+        run = envkernel.run(
+            task, agent="cmd:python client.py", model=model, workspace=client.parent
+        )
         through += json.loads(support.printed(run.path))
     return median(through), median(direct)
 

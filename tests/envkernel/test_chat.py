@@ -101,7 +101,9 @@ def test_watch_shows_the_work_sends_what_is_typed_and_leaves_the_run_going(task,
         return text in screen
 
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    with subprocess.Popen([BIN / "envlab", "watch"], **streams, env=os.environ | {"TERM": "xterm"}) as watch:
+    with subprocess.Popen(
+        [BIN / "envlab", "watch"], **streams, env=os.environ | {"TERM": "xterm"}
+    ) as watch:
         try:
             until(lambda: shows(b"agent asks") and shows(b"Ctrl-D leaves"))
             os.write(ours, "试试 40\r".encode())

@@ -142,7 +142,12 @@ def test_only_the_runs_model_and_routes_are_open(start, model, allow_web):
 
 
 def test_anthropics_web_tools_are_refused_and_its_client_tools_are_not(start):
-    kinds = ["web_search_20250305", "web_fetch_20250910", "code_execution_20250825", "bash_20250124"]
+    kinds = [
+        "web_search_20250305",
+        "web_fetch_20250910",
+        "code_execution_20250825",
+        "bash_20250124",
+    ]
     got = answers(start([(MESSAGES, {"tools": [{"type": kind}]}) for kind in kinds]))
     assert [status for status, _ in got] == [400, 400, 400, 200]
 

@@ -9,8 +9,18 @@ import pytest
 
 import envkernel
 from scripted import KEY, Reply, guess
-from support import descendants, envlab, envlab_json, events, session_notebook, until, query, release, working_on, WAIT_FOR
-
+from support import (
+    WAIT_FOR,
+    descendants,
+    envlab,
+    envlab_json,
+    events,
+    query,
+    release,
+    session_notebook,
+    until,
+    working_on,
+)
 
 
 class Agent(NamedTuple):
