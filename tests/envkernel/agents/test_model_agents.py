@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+from contextlib import suppress
 from typing import NamedTuple
 
+import psutil
 import pytest
 
 import envkernel
@@ -162,10 +164,14 @@ def test_after_a_kill_it_resumes_in_its_workspace_and_its_conversation(agent, mo
 
 
 def test_a_crash_restarts_it_in_its_conversation(agent, model, task):
-    # All of this sandbox's processes, and no other.
-    everything = Reply(shell="sleep 1; kill -9 -1")
-    model.replies = [guess(40, text="Remember the heron."), everything, guess(42)]
-    run = agent.start(task).wait()
+    model.replies = [guess(40, text="Remember the heron."), Reply(shell="sleep 600"), guess(42)]
+    run = agent.start(task)
+    working_on(run, "sleep 600")
+    for process in descendants():
+        with suppress(psutil.Error):
+            if "ENVLAB_SEED" in process.environ():  # Only what runs in the session has it.
+                process.kill()
+    run.wait()
     assert (run.status, run.best_score) == ("finished", 0)
     assert "Remember the heron." in model.requests[-1].conversation
     assert "SIGKILL" in events(run.path, "notice")[0]["text"]
