@@ -1,9 +1,11 @@
 """A magic for each of the `lab` tools."""
 
 import functools
+import re
 from typing import Any
 
 from IPython.core.getipython import get_ipython
+from IPython.core.inputtransformer2 import HelpEnd
 from IPython.core.magic import (
     Magics,
     line_magic,
@@ -15,12 +17,25 @@ from IPython.core.magic import (
 
 from envkernel.guest import lab
 
+_TALKS = re.compile(r"(%|!.*\blab )(ask|say)\b")
+
+
+class _HelpUnlessTalking(HelpEnd):
+    """IPython would read `%ask Which one?` as a request for help on `one`."""
+
+    @classmethod
+    def find(cls, tokens_by_line: list[list[Any]]) -> Any:
+        others = [line for line in tokens_by_line if not _TALKS.search(line[0].line)]
+        return super().find(others)  # type: ignore[no-untyped-call]
+
 
 @magics_class
 class LabMagics(Magics):
     def __init__(self, shell: Any) -> None:
         self._ipython_time = shell.find_line_magic("time")
         super().__init__(shell)
+        transformers = shell.input_transformer_manager.token_transformers
+        transformers[transformers.index(HelpEnd)] = _HelpUnlessTalking
         for name, tool in lab.TOOLS.items():
             if name != "time":
                 magic = functools.wraps(tool)(functools.partial(_call, name))

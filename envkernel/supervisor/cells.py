@@ -73,6 +73,7 @@ class Cells:
             await self._kernel.start()
         connection = self._kernel.connection
         signer, cell = Session(key=connection["key"].encode()), Cell(OutputCut(limit))
+        code = code.encode(errors="replace").decode()  # JSON can spell half of a character.
         content = {"code": code, "silent": False, "allow_stdin": False, "stop_on_error": False}
         request = signer.msg("execute_request", content)
         self._recorder.listeners[request["msg_id"]] = cell.hear

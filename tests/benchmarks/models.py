@@ -25,7 +25,8 @@ from judge.ledger.home import Home
 CLIENT = """
 import http.client, json, os, time, urllib.parse
 
-connection = http.client.HTTPConnection(urllib.parse.urlsplit(os.environ["ANTHROPIC_BASE_URL"]).netloc)
+address = urllib.parse.urlsplit(os.environ["ANTHROPIC_BASE_URL"]).netloc
+connection = http.client.HTTPConnection(address)
 messages = [{"role": "user", "content": [{"type": "text", "text": "word " * 200}]}] * 100
 body = json.dumps({"model": "claude-sonnet-4-5", "stream": True, "messages": messages}).encode()
 times = []

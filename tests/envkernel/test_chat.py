@@ -126,3 +126,10 @@ def test_watch_without_a_terminal_follows_to_the_end(task):
     assert json.loads(done.stdout)["status"] == "finished"
     assert "The researcher says: Try 42" in done.stderr
     assert envlab_json("watch")["helped"]
+
+
+def test_a_question_mark_ends_a_question_and_elsewhere_still_asks_for_help(task, tmp_path):
+    cells = ["%say Which one?", "sent = %say Or this?", "!lab say Or that?", "nothing?"]
+    run = envkernel.run(task, agent=make_notebook(tmp_path / "agent.ipynb", *cells))
+    assert [message["text"] for message in run.messages] == ["Which one?", "Or this?", "Or that?"]
+    assert "`nothing` not found" in printed(run.path)
