@@ -1,15 +1,21 @@
 """The one client of a supervisor, shared by the command line, the kernel and the protocols."""
 
 import json
+import os
+import platform
 import select
 import socket
 import subprocess
 import sys
 import threading
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judge.errors import BadInput, LabError
+
+if TYPE_CHECKING:
+    from judge.ledger.home import RunFolder
+    from judge.ledger.state import RunState
 
 
 class SupervisorGone(LabError):
@@ -54,6 +60,14 @@ class Control(NamedTuple):
             connection.close()
             raise SupervisorGone from None
         return Pending(connection)
+
+
+def control_of(run: "RunFolder", state: "RunState") -> Control:
+    """The socket of a run's latest supervisor."""
+    supervised = state.supervised
+    if not os.path.exists(supervised.control) and supervised.host != platform.node():
+        raise LabError(f"Run {run.id} is on the machine {supervised.host}. Ask it from there.")
+    return Control(supervised.control)
 
 
 class Launched(NamedTuple):

@@ -2,19 +2,18 @@
 
 import logging
 import os
-import platform
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from envkernel.aio import run_sync
-from envkernel.client import Control, SupervisorGone, launch
+from envkernel.client import Control, SupervisorGone, control_of, launch
 from envkernel.grading import offline
 from judge.errors import BadInput, LabError, suggest
 from judge.ledger.atif import trajectory
 from judge.ledger.differences import differences
-from judge.ledger.events import Status
+from judge.ledger.events import RunResumed, Status
 from judge.ledger.history import History
 from judge.ledger.home import RunFolder
 from judge.ledger.notebook import write_notebook
@@ -117,6 +116,15 @@ class Run:
             time.sleep(_POLL_S)
         return True
 
+    def extend(
+        self, *, extra_time: str | float | None = None, extra_cost: str | float | None = None
+    ) -> Self:
+        """Add to the budget of a run that is live."""
+        if self.status != "running":
+            raise BadInput(f"Run {self.id} is not running. Resume it with the extra budget.")
+        self._control().call("extend", time=extra_time, cost=extra_cost)
+        return self
+
     def resume(
         self,
         *,
@@ -132,6 +140,9 @@ class Run:
         self._launch(
             resume=str(self.path), time=extra_time, cost=extra_cost, task=moved, detach=detach
         )
+        model, now = self._state.started.model, self._state.supervised
+        if model and isinstance(now, RunResumed) and now.endpoint != model.endpoint:
+            log.warning("The run began with %s, and goes on with %s.", model.endpoint, now.endpoint)
         return self
 
     def replay(
@@ -196,10 +207,7 @@ class Run:
         return self._history.current()
 
     def _control(self) -> Control:
-        started = self._history.state.supervised
-        if not os.path.exists(started.control) and started.host != platform.node():
-            raise LabError(f"Run {self.id} is on the machine {started.host}. Ask it from there.")
-        return Control(started.control)
+        return control_of(self._folder, self._history.state)
 
     def _session(self, name: str | None) -> str:
         names = list(self._state.sessions)

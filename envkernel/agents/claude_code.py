@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from typing import Literal
 
 from envkernel.agents import edits
 from envkernel.agents.base import AgentOptions
@@ -26,9 +27,16 @@ _MODEL_VARIABLES = (
 _A_DAY_MS = str(24 * 3600 * 1000)
 
 
+class _Settings(Settings):
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    """Claude Code would replace any other word with its default, and say nothing."""
+
+
 class ClaudeCode:
     def __init__(self, argument: str, options: AgentOptions) -> None:
-        self._access, self._settings = read_options("claude-code", argument, options, Settings)
+        self._access, self._settings = read_options(
+            "claude-code", argument, options, _Settings, "anthropic"
+        )
         if self._access.model.provider != "anthropic":
             raise BadInput("Claude Code speaks only Anthropic's API. Use --model anthropic/NAME.")
         self._program = find_native("claude", "@anthropic-ai/claude-code", "claude")
@@ -83,6 +91,8 @@ class _Conversation(CliConversation):
             case {"type": "user", "message": {"content": list(blocks)}}:
                 for block in blocks:
                     self._result(block, event.get("tool_use_result"))
+            case {"type": "assistant", "message": {"model": "<synthetic>"}}:
+                pass  # Its own words about an error, which the result repeats.
             case {"type": "assistant", "message": {"content": blocks}}:
                 for block in blocks:
                     self._block(block)

@@ -28,7 +28,7 @@ _NOT_ACTIONS = ("userMessage", "agentMessage", "reasoning", "plan", "contextComp
 
 class Codex:
     def __init__(self, argument: str, options: AgentOptions) -> None:
-        self._access, self._settings = read_options("codex", argument, options, Settings)
+        self._access, self._settings = read_options("codex", argument, options, Settings, "openai")
         if self._access.model.provider != "openai":
             raise BadInput("Codex speaks only OpenAI's Responses API. Use --model openai/NAME.")
         self._program = find_native("codex", "@openai/codex", "vendor/*/bin/codex")

@@ -7,14 +7,15 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from envkernel.agents import prompts
 from envkernel.agents.base import AgentOptions
-from envkernel.aio import cancel
+from envkernel.aio import cancel, first
 from envkernel.gateway.access import Access
+from envkernel.gateway.endpoint import PROVIDERS
 from envkernel.supervisor.session import Session
 from judge.errors import BadInput, LabError, suggest
 from judge.tasks.manifest import Duration
+from judge.units import format_duration
 
 MAX_SETBACKS = 5
-MAX_IDLE_TURNS = 5
 _SHORT_TURN_S = 60.0
 _LONGEST_PAUSE_S = 300.0
 
@@ -26,6 +27,7 @@ class Settings(BaseModel):
 
     keep_going: bool = True
     warn: Duration | None = None
+    idle: Duration = 3600.0
     effort: str | None = None
 
 
@@ -46,12 +48,13 @@ class Conversation(Protocol):
 
 
 def read_options(
-    name: str, argument: str, options: AgentOptions, kind: type[S]
+    name: str, argument: str, options: AgentOptions, kind: type[S], api: str | None = None
 ) -> tuple[Access, S]:
     if argument:
         raise BadInput(f"The agent '{name}' takes no argument. Use --model, and -p NAME VALUE.")
     if options.access is None:
-        raise BadInput(f"The agent '{name}' needs --model anthropic/NAME or --model openai/NAME.")
+        models = " or ".join(f"--model {each}/NAME" for each in ([api] if api else PROVIDERS))
+        raise BadInput(f"The agent '{name}' needs {models}.")
     try:
         return options.access, kind.model_validate(options.params)
     except ValidationError as invalid:
@@ -60,7 +63,8 @@ def read_options(
     if error["type"] == "extra_forbidden":
         hint = suggest(parameter, kind.model_fields)
         raise BadInput(f"The agent '{name}' has no parameter '{parameter}'. {hint}")
-    raise BadInput(f"The parameter '{parameter}' cannot be {error['input']!r}: {error['msg']}.")
+    why = error["msg"].removeprefix("Value error, ").rstrip(".")
+    raise BadInput(f"The parameter '{parameter}' cannot be {error['input']!r}: {why}.")
 
 
 async def converse(
@@ -81,7 +85,7 @@ async def converse(
 
     say(prompts.resumed(clock.left_s))
     warning = asyncio.create_task(warn_of_deadline(session, settings.warn))
-    pace = _Pace(session)
+    pace = _Pace(session, settings.idle)
     try:
         while True:
             pace.begin_turn()
@@ -101,17 +105,31 @@ async def converse(
         await cancel(warning)
 
 
+def warning_margin(limit_s: float, wanted_s: float | None) -> float:
+    return wanted_s or min(300, limit_s / 5)
+
+
 async def warn_of_deadline(session: Session, before_s: float | None = None) -> None:
-    await session.clock.until_left(before_s or min(300, session.clock.limit_s / 5))
-    session.mailbox.post("lab", prompts.deadline(session.clock.left_s))
+    """Tell the agent when its deadline is near, and when that has moved. Ends when cancelled."""
+    clock = session.clock
+    while True:
+        limit = clock.limit_s
+        near = clock.until_left(warning_margin(limit, before_s))
+        await first(near, clock.until_limit_exceeds(limit))
+        if clock.limit_s == limit:
+            session.mailbox.post("lab", prompts.deadline(clock.left_s))
+            await clock.until_limit_exceeds(limit)
+        session.mailbox.post("lab", prompts.extended(clock.left_s))
 
 
 class _Pace:
     """Keeps an agent that fails, or has nothing more to do, from spinning."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, idle_s: float) -> None:
         self._session = session
-        self._setbacks = self._idle_turns = self._short_turns = 0
+        self._idle_s = idle_s
+        self._setbacks = self._short_turns = 0
+        self._idle_since: float | None = None
 
     def begin_turn(self) -> None:
         self._began = self._session.clock.elapsed_s
@@ -131,11 +149,12 @@ class _Pace:
     async def after_turn(self) -> bool:
         """Pause after short turns that gained nothing, longer each time. False to give up."""
         self._setbacks = 0
-        self._idle_turns = 0 if self._acted else self._idle_turns + 1
-        if self._idle_turns >= MAX_IDLE_TURNS:
-            self._session.transcript.notice(
-                f"The agent did nothing {MAX_IDLE_TURNS} turns running."
-            )
+        now = self._session.clock.elapsed_s
+        # By the clock and not by turns, because it may be waiting for a job in the background.
+        self._idle_since = None if self._acted else self._idle_since or now
+        if self._idle_since and now - self._idle_since >= self._idle_s:
+            idle = format_duration(self._idle_s)
+            self._session.transcript.notice(f"The agent did nothing for {idle}.")
             return False
         self._short_turns = 0 if self._took_long or self._improved else self._short_turns + 1
         if self._short_turns > 1:

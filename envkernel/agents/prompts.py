@@ -43,6 +43,10 @@ def deadline(left_s: float) -> str:
     )
 
 
+def extended(left_s: float) -> str:
+    return f"You have been given more time. {_left(left_s)}"
+
+
 def text_of(message: Message) -> str:
     """The heading also keeps a CLI from reading a message that starts with / as its own command."""
     return f"The researcher says: {message.text}" if message.author == "human" else message.text

@@ -53,7 +53,8 @@ async def _cell(session: Session, step: Step) -> None:
         # The CLI refused this edit, perhaps for a reason of its own. It must not happen now.
         session.transcript.begin("tool", step.action.code, tool=step.action.tool).end(step.status)
     else:
-        await session.cells.run(step.action.code, _allowance(step), limit=1)
+        cells = session.visitor.cells if step.by_a_visitor else session.cells
+        await cells.run(step.action.code, _allowance(step), limit=1)
 
 
 async def _shell(session: Session, step: Step) -> None:

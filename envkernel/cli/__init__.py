@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from envkernel.cli import results, running, sessions, tasks
+from envkernel.cli import jupyter, results, running, sessions, tasks
 from judge.errors import BadInput, LabError
 from judge.text import printable
 
@@ -26,8 +26,9 @@ def build() -> typer.Typer:
     app = _group("Set AI agents on hard, scored problems. Start with `envlab demo`.")
     app.command()(running.demo)
     app.command(cls=running.WithPairs)(running.run)
+    app.command(context_settings=jupyter.PASS_THE_REST)(jupyter.lab)
     commands: list[Callable[..., None]] = [
-        *(running.resume, running.stop, sessions.watch, sessions.say),
+        *(running.resume, running.extend, running.stop, sessions.watch, sessions.say),
         *(results.runs, results.show, results.best, results.report, results.sql),
         *(sessions.export, sessions.replay, tasks.grade, tasks.regrade, tasks.tasks, tasks.doctor),
     ]

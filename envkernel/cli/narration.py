@@ -1,5 +1,7 @@
 """A run's events as lines for a terminal. All of an agent's text passes through `printable`."""
 
+from typing import Any
+
 from rich.text import Text
 
 from judge.ledger import events
@@ -42,6 +44,9 @@ class Narrator:
                 return "person says", event.text, "cyan"
             case events.Delivered() if event.message in self._from_people:
                 return "delivered", "The agent has the message.", "dim"
+            case events.BudgetExtended():
+                money = event.cost_limit_usd and f" and {format_cost(event.cost_limit_usd)}"
+                return "budget is now", format_duration(event.time_limit_s) + (money or ""), ""
             case events.Notice():
                 return "notice", _lines(event.text, 1), "yellow"
             case events.Waited() if event.seconds >= 5 or self._is_new(event.reason):
@@ -56,7 +61,8 @@ class Narrator:
                 thinks = event.kind == "reasoning"
                 return "thinks" if thinks else "writes", _lines(event.text, 8), "italic" * thinks
             case events.ActionStarted():
-                return event.tool or event.kind, _lines(event.code, 12), "blue"
+                whose = "person's " * (event.author == "human")
+                return whose + (event.tool or event.kind), _lines(event.code, 12), "blue"
             case events.Output() if event.text.strip() and event.kind != "update":
                 return "", _lines(event.text, 6), "dim"
             case events.RunResumed():
@@ -101,6 +107,17 @@ def status_line(state: RunState, left_s: float) -> Text:
 
 def spending(cost_usd: float | None, limit_usd: float | None) -> str:
     return format_cost(cost_usd) + ("" if limit_usd is None else f" of {format_cost(limit_usd)}")
+
+
+def model_fields(row: dict[str, Any]) -> list[tuple[str, str | None]]:
+    """The cost and the waiting of a row of `runs`."""
+    cost = spending(row["cost_usd"], row["cost_limit_usd"])
+    if row["estimated_usd"]:
+        cost += f" ({format_cost(row['estimated_usd'])} is estimated, for requests with no count)"
+    waited = f"{format_duration(row['waited_s'])} on the provider"
+    if row["outage"]:
+        waited += f", with no answer since: {row['outage']}"
+    return [("Cost", row["model"] and cost), ("Waited", waited if row["waited_s"] else None)]
 
 
 def _lines(text: str, most: int) -> str:

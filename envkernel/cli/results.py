@@ -55,7 +55,7 @@ def runs(as_json: AsJson = False) -> None:
 
 def show(run: RunName = "last", as_json: AsJson = False) -> None:
     """Show a run: its settings, scores and latest verdicts."""
-    from envkernel.cli.narration import spending
+    from envkernel.cli.narration import model_fields
 
     opened = envkernel.open_run(run)
     row, submissions, messages = opened.summary(), opened.submissions, opened.messages
@@ -77,11 +77,7 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
             ("Settings", json.dumps(row["params"], ensure_ascii=False)),
             ("Status", ": ".join(filter(None, (row["status"], row["reason"])))),
             ("Time", f"{format_duration(opened.time_left)} left of {limit}" if running else spent),
-            (
-                "Waited",
-                f"{format_duration(row['waited_s'])} on the provider" if row["waited_s"] else None,
-            ),
-            ("Cost", row["model"] and spending(row["cost_usd"], row["cost_limit_usd"])),
+            *model_fields(row),
             ("Best score", format_score(row["best_score"])),
             ("Final score", format_score(row["final_score"])),
             ("Folder", near(opened.path)),

@@ -19,7 +19,8 @@ from envkernel.cli.printing import (
     say,
 )
 from judge.errors import BadInput
-from judge.text import format_score
+from judge.text import format_cost, format_score
+from judge.units import format_duration
 
 if TYPE_CHECKING:
     from envkernel import Run
@@ -29,6 +30,8 @@ Time = Annotated[
 ]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The agent's seed; 0 if not given.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Return, and leave the run going.")]
+ExtraTime = Annotated[str | None, typer.Option(metavar="DURATION", help="Time to add.")]
+ExtraCost = Annotated[str | None, typer.Option(metavar="DOLLARS", help="Money to add.")]
 TaskMoved = Annotated[
     str | None, typer.Option("--task", metavar="TASK", help="Where the task is, if it has moved.")
 ]
@@ -80,7 +83,10 @@ def run(
     time: Time = None,
     cost: Annotated[str | None, typer.Option(metavar="DOLLARS", help="The cost limit.")] = None,
     price: Annotated[
-        str | None, typer.Option(metavar="IN,OUT", help="Dollars per million tokens.")
+        str | None,
+        typer.Option(
+            metavar="IN,OUT", help="Dollars per million tokens. Add ,READ,WRITE for the cache."
+        ),
     ] = None,
     seed: Seed = None,
     params: Annotated[
@@ -122,8 +128,8 @@ def run(
 
 def resume(
     run: RunName,
-    extra_time: Annotated[str | None, typer.Option(metavar="DURATION", help="Time to add.")] = None,
-    extra_cost: Annotated[str | None, typer.Option(metavar="DOLLARS", help="Money to add.")] = None,
+    extra_time: ExtraTime = None,
+    extra_cost: ExtraCost = None,
     task: TaskMoved = None,
     detach: Detach = False,
     as_json: AsJson = False,
@@ -132,6 +138,22 @@ def resume(
     opened = envkernel.open_run(run)
     opened.resume(extra_time=extra_time, extra_cost=extra_cost, task=task, detach=detach)
     _follow(opened, as_json, detach)
+
+
+def extend(
+    run: RunName,
+    extra_time: ExtraTime = None,
+    extra_cost: ExtraCost = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add time or money to a run that is under way."""
+    opened = envkernel.open_run(run).extend(extra_time=extra_time, extra_cost=extra_cost)
+    if as_json:
+        print_json(summary(opened))
+        return
+    limit = opened.summary()["cost_limit_usd"]
+    money = "" if limit is None else f", and a cost limit of {format_cost(limit)}"
+    say(f"Run {opened.id} has {format_duration(opened.time_left)} left{money}.")
 
 
 def stop(run: RunName, as_json: AsJson = False) -> None:
@@ -162,6 +184,8 @@ def summary(run: "Run") -> dict[str, Any]:
 
 def _follow(run: "Run", as_json: bool, detach: bool = False) -> None:
     if detach and run.status == "running":
+        if outage := run.summary()["outage"]:
+            say(f"envlab: The model does not answer yet: {outage}", aside=True)
         if as_json:
             print_json(summary(run))
         else:
@@ -180,7 +204,7 @@ def _follow(run: "Run", as_json: bool, detach: bool = False) -> None:
 
 
 def print_outcome(run: "Run", as_json: bool) -> None:
-    from envkernel.cli.narration import spending
+    from envkernel.cli.narration import model_fields
 
     row = summary(run)
     status, report = row["status"], run.path / "report.html"
@@ -196,7 +220,7 @@ def print_outcome(run: "Run", as_json: bool) -> None:
             ("Run", f"{run.id}, {status.replace('_', ' ')}"),
             ("Best score", format_score(row["best_score"])),
             ("Final score", None if status == "running" else format_score(row["final_score"])),
-            ("Cost", row["model"] and spending(row["cost_usd"], row["cost_limit_usd"])),
+            *model_fields(row),
             ("To go on", None if extra is None else f"envlab resume {run.id}{extra}"),
             ("Scores", f'{near(run.path.parent / "scores.duckdb")}  (envlab sql "SHOW TABLES")'),
             ("Report", report if report.exists() else f"envlab report {run.id}"),

@@ -106,4 +106,7 @@ def _verdict(verdict: dict[str, Any] | None) -> object:
 
 
 def _status(outcome: dict[str, str] | None) -> str:
-    return f"{outcome['status']}: {outcome['output'].strip()[-30:]}" if outcome else "not reached"
+    if outcome is None:
+        return "not reached"
+    output = outcome["output"].strip()
+    return f"{outcome['status']}: {'…' * (len(output) > 30)}{output[-30:]}"

@@ -79,7 +79,8 @@ class Watch:
     def _send(self, line: str, complain: Callable[[str], None]) -> None:
         """`@NAME text` is for one session, and anything else for all."""
         name, _, rest = line.strip().partition(" ")
-        addressed = name.startswith("@") and name[1:] in self._history.state.sessions
+        sessions = self._history.state.sessions
+        addressed = name.startswith("@") and (name[1:] in sessions or len(sessions) > 1)
         try:
             if addressed:
                 self._run.say(rest, session=name[1:])

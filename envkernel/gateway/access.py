@@ -15,6 +15,7 @@ class Access:
     endpoint: Endpoint
     pricing: Pricing
     cost_limit_usd: float | None
+    """At the start. The ledger has the limit that holds now."""
     allow_web: bool
     patience_s: float
     """How long an outage may last before the run stops."""

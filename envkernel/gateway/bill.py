@@ -11,13 +11,16 @@ class Bill:
         self.meter = meter
         self.due = False
         """Whether the provider may be working on the request, and so may charge for it."""
+        self.settled = False
         self._journal = journal
         self._pricing = pricing
-        asked = ModelAsked(
-            session=session, tokens=meter.tokens, cost_usd=pricing.cost(meter.tokens)
-        )
-        self._asked = journal.record(asked)
-        self.settled = False
+        self._session = session
+        self._open()
+
+    def charge_and_reopen(self) -> None:
+        """A try got no answer, though the provider may have worked on it. The next is new."""
+        self.settle()
+        self._open()
 
     def settle(self) -> None:
         if self.settled:
@@ -33,3 +36,9 @@ class Bill:
             estimated=self.due and meter.estimated,
         )
         self._journal.record(answered)
+
+    def _open(self) -> None:
+        tokens, cost = self.meter.tokens, self._pricing.cost(self.meter.tokens)
+        asked = ModelAsked(session=self._session, tokens=tokens, cost_usd=cost)
+        self._asked = self._journal.record(asked)
+        self.settled = False

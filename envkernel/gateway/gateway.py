@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 import urllib.request
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
@@ -25,6 +26,9 @@ STREAM, JSON = "text/event-stream", "application/json"
 
 _TIMEOUT = aiohttp.ClientTimeout(connect=8, sock_read=900)
 _NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
+_NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
+_AT_WORK_AFTER_S = 2.0
+"""A request that is dropped sooner most likely met a connection that was closing anyway."""
 
 
 class Ask(NamedTuple):
@@ -101,15 +105,18 @@ class Gateway:
                 reason = f"The model has been out of reach for {lasted}: {self.outage.reason}"
                 await self._end("stopped", f"{reason}\nGo on later with `envlab resume`.")
             await self._require_money()
+            sent = time.monotonic()
             try:
                 bill.due = True
                 response = await self._post(ask, data)
                 if response.status == 200 and response.content_type != "text/html":
-                    self.has_worked.set()
                     return response
                 bill.due = False
                 text = self._endpoint.redact(await response.text(errors="replace"))
             except _NETWORK_ERRORS as error:
+                never_left = isinstance(error, _NO_CONNECTION)
+                if bill.due and not never_left and time.monotonic() - sent > _AT_WORK_AFTER_S:
+                    bill.charge_and_reopen()
                 bill.due = False
                 await self._unreachable(error)
                 continue
@@ -120,6 +127,7 @@ class Gateway:
     async def _stream(
         self, response: aiohttp.ClientResponse, bill: Bill, hide_usage: bool
     ) -> AsyncGenerator[bytes, None]:
+        self.has_worked.set()
         meter, problem = bill.meter, "the stream ended early"
         try:
             async for lines in sse.whole_lines(response.content.iter_any()):
@@ -128,7 +136,7 @@ class Gateway:
                     await self._conclude(bill, problem)
                 yield chunk
         except _NETWORK_ERRORS as error:
-            problem = f"the stream broke off: {error!r}"
+            problem = f"the stream broke off: {trouble.words_of_fault(error)}"
         if not meter.closed:
             await self._conclude(bill, problem)
             if not meter.finished:
@@ -150,12 +158,18 @@ class Gateway:
     async def _whole(
         self, response: aiohttp.ClientResponse, bill: Bill, _: bool
     ) -> AsyncGenerator[bytes, None]:
+        text = ""
         try:
             text = self._endpoint.redact(await response.text(errors="replace"))
             bill.meter.take_whole(json.loads(text))
         except (*_NETWORK_ERRORS, ValueError) as error:
+            if text and not self.has_worked.is_set():
+                bill.due = False
+                said = f"{self._endpoint.url} does not answer as a model does: {text[:200]}"
+                await self._end("failed", f"{said}\n{trouble.check_address(self._endpoint)}")
             await self._conclude(bill, f"the answer could not be read: {error}")
             raise BrokenOff(str(error)) from None
+        self.has_worked.set()
         await self._conclude(bill, "the answer is not a model's")
         yield text.encode()
 
@@ -185,7 +199,7 @@ class Gateway:
         return passing
 
     async def _unreachable(self, error: Exception) -> None:
-        said = f"{self._endpoint.url} cannot be reached: {str(error) or 'it did not answer'}"
+        said = f"{self._endpoint.url} cannot be reached: {trouble.words_of_fault(error)}"
         if not self.has_worked.is_set() and not self.outage.reason:
             variable = self._endpoint.provider.url_variable
             await self._end("failed", f"{said}\nCheck {variable}, and that the server is up.")
@@ -213,7 +227,7 @@ class Gateway:
         self._stop_if_spent()
 
     def _stop_if_spent(self) -> bool:
-        limit = self.access.cost_limit_usd
+        limit = self._journal.state.supervised.cost_limit_usd
         if spent := limit is not None and self._journal.state.spent_usd >= limit:
             self._end_run("out_of_money", f"The cost limit of {format_cost(limit)} is reached.")
         return spent

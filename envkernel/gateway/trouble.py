@@ -13,7 +13,9 @@ from judge.ledger.events import Waited
 from judge.text import shorten
 
 TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|prompt is too long|too many tokens|request_too_large", re.I
+    r"context[ _](length|size|window|limit)|maximum model length|prompt is too long"
+    r"|too many tokens|request_too_large",
+    re.I,
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|insufficient balance", re.I)
 _NO_MODEL = re.compile(
@@ -42,8 +44,22 @@ def remedy(endpoint: Endpoint, status: int, body: str, has_worked: bool) -> str 
     if status == 401 or (status == 403 and not has_worked):
         return f"Check {endpoint.key_variable}, and that it is a key for {endpoint.url} ({where})."
     if not has_worked and (status in (404, 405) or 300 <= status < 400 or _NO_MODEL.search(body)):
-        return f"Check --model {endpoint.model}, and {where} (now {endpoint.url})."
+        return (
+            check_address(endpoint)
+            + f" If the name {endpoint.model} is wrong, start a new run with another --model."
+        )
     return None
+
+
+def check_address(endpoint: Endpoint) -> str:
+    provider = endpoint.provider
+    ending = "usually ends" if provider.in_base_url else "does not end"
+    return f"Check {provider.url_variable} (now {endpoint.url}), which {ending} with /v1."
+
+
+def words_of_fault(error: Exception) -> str:
+    """A network error, without the password that a proxy's URL in it may have."""
+    return re.sub(r"(?<=://)[^/\s]*@| ssl:default", "", str(error)) or "it did not answer"
 
 
 def is_passing(status: int, body: str) -> bool:
@@ -87,6 +103,10 @@ class Outage:
         """Pause before the next try. False if the outage has lasted too long for one."""
         if not (reason := self.reason):
             return True
+        if (away := time.monotonic() - self._next_try) > 0:  # Nobody was waiting then.
+            self._began += away
+            self._counted_to += away
+            self._next_try += away
         patient = time.monotonic() < self._began + self._patience_s
         try:
             await asyncio.sleep(self._next_try - time.monotonic())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _socket  # `socket` and `argparse` would each add a third to the time of `lab time`.
 import json
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -18,10 +19,10 @@ else:
 
 __all__ = ["LabError", "ask", "inbox", "say", "scores", "submit", "time"]
 
-_SOCKET = "/run/envlab/lab"
+_SOCKET = "/run/envlab/" + os.environ.get("ENVLAB_CHANNEL", "lab")
 _NO_TASK = (
-    "This kernel has no task, so it has no judge and no budget. Choose one with the variable "
-    "ENVLAB_TASK before the kernel starts, as in\n"
+    "This kernel has no task, so it has no judge and no budget. In JupyterLab, start a run from "
+    "the notebook's toolbar. Elsewhere, set ENVLAB_TASK before the kernel starts, as in\n"
     "  ENVLAB_TASK=circle-packing papermill in.ipynb out.ipynb -k envkernel\n"
     "`envlab tasks` lists the bundled tasks. A path to your own works too."
 )

@@ -23,6 +23,11 @@ class EnvKernel(IPythonKernel):
         sys.modules["lab"] = lab
         self.shell.push({"lab": lab}, interactive=False)
         self.shell.register_magics(LabMagics)
+        if reason := os.environ.get("ENVLAB_CLOSED"):
+            # The notebook's run is over. A cell says so, where a failed start would be a dialog.
+            self.implementation = "envkernel-closed"
+            refusal = [f"raise lab.LabError({reason!r})\n"]
+            self.shell.input_transformers_cleanup.append(lambda _: refusal)
 
 
 class EnvKernelApp(IPKernelApp):

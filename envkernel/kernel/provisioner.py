@@ -2,12 +2,16 @@
 
 The first launch starts a supervisor, which owns the sandbox and the kernel. A restart asks the
 same supervisor for a new kernel, so the run and its budget go on.
+
+A notebook that JupyterLab made for a task has a run already, which outlives the Jupyter server.
+Its kernel joins that run's supervisor, and starts none.
 """
 
 import asyncio
 import os
 import signal
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,41 +20,51 @@ from typing import Any, cast
 from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
 
-from envkernel.client import Launched, Pending, SupervisorGone, launch
+from envkernel.client import Control, Launched, Pending, SupervisorGone, launch
+from envkernel.kernel.link import Link, read_link, supervisor_of
 from judge.errors import BadInput, LabError
 from judge.text import printable
 
 _OPTIONS = ("task", "time", "seed", "sandbox", "home")
 """Each is read from the variable ENVLAB_<NAME>."""
 _BATCH_TOOLS = ("papermill", "jupyter-execute")
+_TIME_TO_SWAP_S = 5.0
+"""When a joined run ends, the page replaces its kernel before Jupyter can call that a crash."""
 
 
 class Provisioner(KernelProvisionerBase):
-    _supervisor: Launched | None = None
+    _control: Control | None = None
+    _own: Launched | None = None
+    """The supervisor, if this started it."""
     _exit: Pending | None = None
     """The supervisor's answer to this comes when the kernel ends."""
     _returncode = 0
     _asked_to_end = False
     _death = ""
+    _silent_until = 0.0
 
     @property
     def has_process(self) -> bool:
         return self._exit is not None
+
+    @property
+    def has_joined(self) -> bool:
+        """Whether the kernel belongs to a run that will go on without this client."""
+        return self._control is not None and self._own is None
 
     async def pre_launch(self, **kwargs: Any) -> dict[str, Any]:
         return await super().pre_launch(cmd=[], **kwargs)
 
     async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> KernelConnectionInfo:
         try:
-            if self._supervisor is None:
-                self._supervisor = await asyncio.to_thread(launch, _request(kwargs["env"]))
-            info = await self._call("start_kernel")
+            info = await asyncio.to_thread(self._connect, kwargs["env"])
         except LabError as error:
             if _program() in _BATCH_TOOLS:  # It would bury the message under two tracebacks.
                 print(f"envlab: {printable(str(error))}", file=sys.stderr)
                 raise SystemExit(2 if isinstance(error, BadInput) else 1) from None
             raise
-        self._exit = self._supervisor.control.begin("wait_kernel")
+        assert self._control
+        self._exit = self._control.begin("wait_kernel")
         self._asked_to_end, self._death = False, ""
         self.connection_info = cast(KernelConnectionInfo, info | {"key": info["key"].encode()})
         return self.connection_info
@@ -59,13 +73,15 @@ class Provisioner(KernelProvisionerBase):
         if self._exit and self._exit.ready():
             pending, self._exit = self._exit, None
             try:
-                self._returncode, reason = pending.result()
+                self._returncode, reason, last = pending.result()
             except SupervisorGone:
-                self._returncode, reason = 1, "The supervisor has ended."
+                self._returncode, reason, last = 1, "The supervisor has ended.", True
             if not self._asked_to_end:
                 self._death = reason
+                self._silent_until = time.monotonic() + _TIME_TO_SWAP_S * (last and self.has_joined)
                 self.log.warning("envlab: %s", printable(reason))
-        return None if self._exit else self._returncode
+        silent = not self._asked_to_end and time.monotonic() < self._silent_until
+        return None if self._exit or silent else self._returncode
 
     async def wait(self) -> int | None:
         while await self.poll() is None:
@@ -90,29 +106,51 @@ class Provisioner(KernelProvisionerBase):
     async def cleanup(self, restart: bool = False) -> None:
         """The client is done. Return once the run is graded and its scores are published."""
         await self.poll()
-        if restart or self._supervisor is None:
+        if restart or self._own is None:
             return
         with suppress(SupervisorGone):
-            if self._supervisor.run and isinstance(sys.exception(), KeyboardInterrupt):
+            if self._own.run and isinstance(sys.exception(), KeyboardInterrupt):
                 await self._call("stop")
             await self._call("release", failure=self._death)
-        supervisor, self._supervisor = self._supervisor, None
+        supervisor, self._own, self._control = self._own, None, None
         await asyncio.to_thread(supervisor.process.wait)
         if supervisor.run and _program() in _BATCH_TOOLS:
             print(f"envlab: this run is recorded in {supervisor.run}", file=sys.stderr)
 
+    def _connect(self, env: Mapping[str, str]) -> Any:
+        """Return the connection info of a kernel that is up."""
+        if self._control is None:
+            request, link = _request(env)
+            if link and request["client"] == "human":
+                try:
+                    control = supervisor_of(link, request.get("home"))
+                    info = control.call("join_kernel", notebook=str(link.notebook))
+                except LabError as error:
+                    request |= {"task": None, "closed": str(error)}
+                else:
+                    self._control = control
+                    return info
+            self._own = launch(request)
+            self._control = self._own.control
+        return self._control.call("start_kernel")
+
     async def _call(self, op: str, **fields: Any) -> Any:
-        if self._supervisor is None:
+        if self._control is None:
             raise SupervisorGone
-        return await asyncio.to_thread(self._supervisor.control.call, op, **fields)
+        return await asyncio.to_thread(self._control.call, op, **fields)
 
 
-def _request(env: Mapping[str, str]) -> dict[str, Any]:
-    options = {name: env.get(f"ENVLAB_{name.upper()}") for name in _OPTIONS}
+def _request(env: Mapping[str, str]) -> tuple[dict[str, Any], Link | None]:
     # The Jupyter server sets this variable, and batch tools do not.
-    person = "JPY_SESSION_NAME" in env and "jupyter_server" in sys.modules
-    client = "human" if person else "papermill" if "papermill" in sys.modules else "jupyter"
-    return {"client": client} | {name: value for name, value in options.items() if value}
+    if "JPY_SESSION_NAME" in env and "jupyter_server" in sys.modules:
+        client, notebooks = "human", [env["JPY_SESSION_NAME"]]
+    else:
+        client = "papermill" if "papermill" in sys.modules else "jupyter"
+        notebooks = sys.argv if _program() in _BATCH_TOOLS else []
+    link = next((read_link(Path(name)) for name in notebooks if name.endswith(".ipynb")), None)
+    options = {name: env.get(f"ENVLAB_{name.upper()}") for name in _OPTIONS}
+    options["task"] = options["task"] or (link.task if link else None)
+    return {"client": client} | {name: value for name, value in options.items() if value}, link
 
 
 def _program() -> str:

@@ -62,21 +62,19 @@ class Cell:
 
 class Cells:
     def __init__(self, kernel: KernelHost, recorder: Recorder) -> None:
-        self._kernel = kernel
-        self._recorder = recorder
+        self.kernel = kernel
+        self.recorder = recorder
 
     async def run(self, code: str, timeout_s: float, limit: int) -> Cell:
         """Start the kernel if need be. A cell that takes too long is interrupted, then killed."""
         from jupyter_client.session import Session
 
-        if not self._kernel.running:
-            await self._kernel.start()
-        connection = self._kernel.connection
+        connection = await self.kernel.ensure()
         signer, cell = Session(key=connection["key"].encode()), Cell(OutputCut(limit))
         code = code.encode(errors="replace").decode()  # JSON can spell half of a character.
         content = {"code": code, "silent": False, "allow_stdin": False, "stop_on_error": False}
         request = signer.msg("execute_request", content)
-        self._recorder.listeners[request["msg_id"]] = cell.hear
+        self.recorder.listeners[request["msg_id"]] = cell.hear
         shell: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
         try:
             shell.linger, shell.reconnect_ivl, shell.rcvhwm, shell.maxmsgsize = 0, 10, 2, 16 * MB
@@ -85,22 +83,22 @@ class Cells:
             await self._see_through(cell, timeout_s)
         finally:
             shell.close()
-            del self._recorder.listeners[request["msg_id"]]
+            del self.recorder.listeners[request["msg_id"]]
         return cell
 
     async def _see_through(self, cell: Cell, timeout_s: float) -> None:
         if not await self._ends(cell, timeout_s):
             cell.remark = f"[The cell was interrupted after {format_duration(timeout_s)}.]"
-            await self._kernel.signal(signal.SIGINT)
+            await self.kernel.signal(signal.SIGINT)
             if not await self._ends(cell, _TIME_TO_OBEY_S):
-                await self._kernel.signal(signal.SIGKILL)
-                await self._kernel.settle()
-        if not self._kernel.running:
-            reason = (await self._kernel.wait()).reason
+                await self.kernel.signal(signal.SIGKILL)
+                await self.kernel.settle()
+        if not self.kernel.running:
+            reason = (await self.kernel.wait()).reason
             cell.remark += f"[{reason} The next cell gets a new kernel. Files are kept.]"
 
     async def _ends(self, cell: Cell, within_s: float) -> bool:
         with suppress(TimeoutError):
-            await asyncio.wait_for(first(cell.idle.wait(), self._kernel.wait()), within_s)
+            await asyncio.wait_for(first(cell.idle.wait(), self.kernel.wait()), within_s)
             return True
         return False

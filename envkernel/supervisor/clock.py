@@ -8,6 +8,7 @@ class Clock:
     def __init__(self, limit_s: float, spent_s: float = 0.0) -> None:
         self.limit_s = limit_s
         self._began = time.monotonic() - spent_s
+        self._extended = asyncio.Event()
 
     @property
     def elapsed_s(self) -> float:
@@ -21,6 +22,15 @@ class Clock:
         """What `lab time` shows."""
         times = {"left_s": self.left_s, "elapsed_s": self.elapsed_s, "limit_s": self.limit_s}
         return {name: round(seconds, 3) for name, seconds in times.items()}
+
+    def extend(self, seconds: float) -> None:
+        self.limit_s += seconds
+        self._extended.set()
+        self._extended.clear()
+
+    async def until_limit_exceeds(self, limit_s: float) -> None:
+        while self.limit_s <= limit_s:
+            await self._extended.wait()
 
     async def until_left(self, seconds: float) -> None:
         while self.left_s > seconds:

@@ -22,18 +22,12 @@ MAX_WAITING = 8
 
 class Desk:
     def __init__(
-        self,
-        journal: Journal,
-        judge: Judge,
-        session: str,
-        author: Author,
-        catch_up: Callable[[], None],
+        self, journal: Journal, judge: Judge, session: str, catch_up: Callable[[], None]
     ) -> None:
         """`catch_up` records the session's actions so far, which puts events in their order."""
         self._journal = journal
         self._judge = judge
         self._session = session
-        self._author = author
         self._catch_up = catch_up
         self._workspace: Path = journal.folder.workspace(session)
         self._store = Store(journal.folder.store)
@@ -43,11 +37,14 @@ class Desk:
         self._grading: set[asyncio.Task[GradedSubmission]] = set()
         self.open = True
 
-    async def submit(self) -> dict[str, Any]:
+    def require_open(self) -> None:
+        if not self.open or not self._journal.clock.left_s:
+            raise LabError("The session is over.")
+
+    async def submit(self, author: Author) -> dict[str, Any]:
         """The files are frozen on arrival, even while the judge is busy with earlier ones."""
         async with self._freezing:
-            if not self.open or not self._journal.clock.left_s:
-                raise LabError("The session is over.")
+            self.require_open()
             if len(self._grading) >= MAX_WAITING:
                 raise LabError(f"{MAX_WAITING} submissions are waiting. Try again after a verdict.")
             if self._store.written > self._disk:
@@ -55,7 +52,7 @@ class Desk:
                     f"This session's submissions fill its {format_size(self._disk)} of storage. "
                     "The workspace will still be graded at the end."
                 )
-            grading = await self._take(self._author)
+            grading = await self._take(author)
         return self._as_seen(await asyncio.shield(grading))
 
     async def scores(self) -> list[dict[str, Any]]:

@@ -34,19 +34,27 @@ def new_connection(scratch: Path) -> dict[str, Any]:
 class Exit(NamedTuple):
     returncode: int
     reason: str
+    last: bool
+    """The session is over, so no other kernel can start."""
 
 
 class KernelHost:
     def __init__(
-        self, bench: Bench, scratch: Path, output_limit: int, recorder: Recorder | None = None
+        self,
+        bench: Bench,
+        scratch: Path,
+        output_limit: int,
+        recorder: Recorder | None = None,
+        env: dict[str, str] | None = None,
     ) -> None:
         self.connection = new_connection(scratch)
         self._bench = bench
-        self._env = {"ENVLAB_OUTPUT_LIMIT": str(output_limit)}
+        self._env = {"ENVLAB_OUTPUT_LIMIT": str(output_limit)} | (env or {})
         self._recorder = recorder
         self._process: Process | None = None
         self._exit: asyncio.Task[Exit] | None = None
         self._signalled = False
+        self._starting = asyncio.Lock()
 
     @property
     def running(self) -> bool:
@@ -59,6 +67,15 @@ class KernelHost:
 
     async def start(self) -> dict[str, Any]:
         """Replace any running kernel. Returns once the new one's first cell will be recorded."""
+        async with self._starting:
+            return await self._start()
+
+    async def ensure(self) -> dict[str, Any]:
+        """Like `start`, but a running kernel is kept."""
+        async with self._starting:
+            return self.connection if self.running else await self._start()
+
+    async def _start(self) -> dict[str, Any]:
         await self.signal(signal.SIGKILL)
         await self.settle()
         sandbox = await self._bench.sandbox()
@@ -122,4 +139,4 @@ class KernelHost:
             reason += f" Its last words:\n{printed.text.strip()[-1000:]}"
         if self._recorder:
             self._recorder.detach(reason if died else None)
-        return Exit(returncode, reason)
+        return Exit(returncode, reason, bool(self._bench.closed))

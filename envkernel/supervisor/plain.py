@@ -21,7 +21,8 @@ async def serve_plain_kernel(request: Request, scratch: Path, announce: Announce
     workspace.mkdir()
     spec = SandboxSpec(limits_of(defaults), workspace, hide=[Home.find(request.home).path])
     bench = Bench(lambda: backend.start(spec))
-    kernel = KernelHost(bench, scratch, defaults.output)
+    env = {"ENVLAB_CLOSED": request.closed} if request.closed else None
+    kernel = KernelHost(bench, scratch, defaults.output, env=env)
     client = JupyterClient()
     async with Server({**kernel.operations, "release": client.release}).listening(scratch / "ctl"):
         announce(scratch / "ctl", None, scratch / "log")

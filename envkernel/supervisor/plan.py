@@ -51,6 +51,8 @@ class Request:
     cwd: str = "."
     resume: str | None = None
     """The folder of a run to go on with. `time` and `cost` are then extra; `task` is optional."""
+    closed: str | None = None
+    """For a kernel without a task: refuse every cell, with these words."""
 
 
 @dataclass(frozen=True)

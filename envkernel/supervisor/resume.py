@@ -34,7 +34,7 @@ class Past:
     def plan(self, request: Request) -> Plan:
         """Raises BadInput, saying why the run cannot go on."""
         started, model = self._state.started, self._state.started.model
-        if started.protocol is None:
+        if not self._state.can_go_on:
             raise self._refusal(f"{started.agent} drove it. Start a run with --workspace instead.")
         if self._state.status == "finished":
             raise self._refusal("it has finished. To build on it, start a run with --workspace.")
@@ -48,6 +48,7 @@ class Past:
         again = Request(
             task=str(task.path),
             agent=started.agent,
+            client=None if started.protocol else started.agent,
             time=self._time_limit(request),
             seed=started.seed,
             params=started.params,
@@ -71,7 +72,8 @@ class Past:
     def reopen(self, plan: Plan, control: Path) -> Journal:
         self._writer.continue_after(self._state.seq, self._history.reader.offset)
         journal = Journal(self.folder, self._writer, self._state, plan.time_limit_s)
-        journal.record(RunResumed(**plan.supervision(control)))
+        endpoint = plan.access and plan.access.endpoint.url
+        journal.record(RunResumed(**plan.supervision(control), endpoint=endpoint))
         return journal
 
     def _time_limit(self, request: Request) -> float:
@@ -90,8 +92,10 @@ class Past:
         extra = 0 if request.cost is None else parse_cost(request.cost, "--extra-cost")
         in_flight = sum(asked.cost_usd or 0 for asked in self._state.unanswered.values())
         if (spent := self._state.spent_usd + in_flight) >= limit + extra:
+            cut = f", with an estimated {format_cost(in_flight)} for requests that were cut off"
+            cut = cut if in_flight else ""
             raise self._refusal(
-                f"it has spent {format_cost(spent)} of {format_cost(limit)}. "
+                f"it has spent {format_cost(spent)} of {format_cost(limit)}{cut}. "
                 f"Give an --extra-cost of more than {format_cost(spent - limit)}."
             )
         return round(limit + extra, 12)
@@ -102,7 +106,7 @@ class Past:
                 return Writer(self.folder.ledger)
             except BlockingIOError:  # A reader holds the lock for an instant, to test it.
                 time.sleep(0.025)
-        raise self._refusal("it is still running.")
+        raise self._refusal("it is still running. `envlab extend` adds to its budget.")
 
     def _refusal(self, reason: str) -> BadInput:
         return BadInput(f"Run {self.folder.id} cannot be resumed: {reason}")

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,8 +22,9 @@ from envkernel.supervisor.kernels import KernelHost
 from envkernel.supervisor.mailbox import Mailbox
 from envkernel.supervisor.memory import Memory
 from envkernel.supervisor.parameters import injected_parameters
-from envkernel.supervisor.rpc import Server
+from envkernel.supervisor.rpc import Operations, Server
 from envkernel.supervisor.transcript import Transcript
+from envkernel.supervisor.visitor import CHANNEL, Visitor
 from envkernel.supervisor.workspace import furnish
 from judge.errors import LabError
 from judge.ledger.events import Author, Ending, ParametersSet, SessionEnded, SessionStarted
@@ -76,17 +78,22 @@ class Session:
         self._bench = Bench(self._start_sandbox)
         self._furnished = asyncio.create_task(asyncio.to_thread(self._furnish))
 
-        output_limit = task.manifest.environment.output
-        self.transcript = Transcript(journal, name, output_limit)
+        self.transcript = Transcript(journal, name, task.manifest.environment.output)
         on_cell = self._note_parameters if label == "papermill" else None
-        self._recorder = Recorder(self.transcript, author, on_cell)
-        self.kernel = KernelHost(self._bench, self.scratch, output_limit, self._recorder)
-        self.cells = Cells(self.kernel, self._recorder)
+        self.cells = self._new_cells(Recorder(self.transcript, author, on_cell))
+        self.kernel = self.cells.kernel
         self.memory = Memory(journal, name)
         self.mailbox = Mailbox(self.transcript, self._catch_up)
-        self._desk = Desk(journal, services.judge, name, author, self._catch_up)
-        tools = {"submit": self._desk.submit, "scores": self._desk.scores, "time": self.clock.read}
-        self._lab = Server({**tools, **self.mailbox.tools}, _MOST_REQUESTS, self._prepare_request)
+        self._desk = Desk(journal, services.judge, name, self._catch_up)
+        # Beside an agent, a person gets a kernel of their own, which the agent never keeps busy.
+        beside = Recorder(self.transcript, "human"), {"ENVLAB_CHANNEL": CHANNEL}
+        persons = self.cells if author == "human" else self._new_cells(*beside)
+        self.visitor = Visitor(persons, self._desk, self.transcript)
+        tools = {**self._tools(author), **self.mailbox.tools}
+        self._channels = {
+            "lab": Server(tools, _MOST_REQUESTS, self._prepare_request),
+            CHANNEL: Server(self._tools("human"), _MOST_REQUESTS, self.visitor.require_presence),
+        }
         journal.record(SessionStarted(session=name, agent=label))
 
     @property
@@ -97,6 +104,7 @@ class Session:
         """Kill the sandbox. The next use starts a new one."""
         await (await self.sandbox()).kill()
         await self.kernel.settle()
+        await self.visitor.leave()
 
     async def sandbox(self) -> Sandbox:
         return await self._bench.sandbox()
@@ -111,6 +119,7 @@ class Session:
         await self._bench.close(reason or "The session is over.")
         await cancel(work)
         await self.kernel.settle()
+        await self.visitor.leave()
         if self._door:
             await self._door.close()
         await asyncio.wait([self._furnished])
@@ -125,7 +134,7 @@ class Session:
     async def _work(self, agent: Agent) -> Outcome:
         try:
             await agent.work(self)
-            await self._recorder.catch_up()
+            await self.cells.recorder.catch_up()
         except (LabError, OSError) as error:
             return "failed", str(error)
         except Exception as error:
@@ -139,13 +148,22 @@ class Session:
         workspace, home = folder.workspace(self.name), folder.agent_home(self.name)
         sandbox = await self._services.site.session(workspace, home, self._env, self.mounts)
         try:
-            await sandbox.listen("lab", self._lab.handle, 128 * KB)
+            for name, server in self._channels.items():
+                await sandbox.listen(name, server.handle, 128 * KB)
             if self._door:
                 await self._door.open_in(sandbox)
         except BaseException:
             await sandbox.kill()
             raise
         return sandbox
+
+    def _new_cells(self, recorder: Recorder, env: dict[str, str] | None = None) -> Cells:
+        limit = self.transcript.output_limit
+        return Cells(KernelHost(self._bench, self.scratch, limit, recorder, env), recorder)
+
+    def _tools(self, author: Author) -> Operations:
+        submit = partial(self._desk.submit, author)
+        return {"submit": submit, "scores": self._desk.scores, "time": self.clock.read}
 
     async def _prepare_request(self) -> None:
         if self.before_request:
@@ -157,7 +175,8 @@ class Session:
         folder.agent_home(self.name).mkdir(exist_ok=True)
 
     def _catch_up(self) -> None:
-        self._recorder.drain()
+        self.cells.recorder.drain()
+        self.visitor.cells.recorder.drain()
         self.transcript.flush()
 
     def _note_parameters(self, code: str) -> None:

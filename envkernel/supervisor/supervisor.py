@@ -12,12 +12,14 @@ from typing import Any
 from envkernel.agents.base import Agent
 from envkernel.agents.client import JupyterClient
 from envkernel.aio import cancel, first
-from envkernel.supervisor.mailbox import Mailbox, checked
-from envkernel.supervisor.plan import MAIN, Plan
+from envkernel.gateway.prices import parse_cost
+from envkernel.supervisor.mailbox import checked
+from envkernel.supervisor.plan import MAIN, Plan, duration
 from envkernel.supervisor.protocol import execute_protocol
 from envkernel.supervisor.session import Outcome, Services, Session
+from envkernel.supervisor.visitor import Visitor
 from judge.errors import BadInput, LabError, suggest
-from judge.ledger.events import Ending
+from judge.ledger.events import BudgetExtended, Ending, NotebookOpened
 from judge.ledger.state import score_of
 from judge.units import format_duration
 
@@ -37,13 +39,17 @@ class Supervisor:
         self._journal = services.journal
         self._control = control
         self._sessions: dict[str, asyncio.Task[Outcome]] = {}
-        self._mailboxes: dict[str, Mailbox] = {}
+        self._begun: dict[str, Session] = {}
         self._session_began = asyncio.Event()
         self._refused = False
         self.operations: dict[str, Callable[..., Awaitable[Any]]] = {
             "time": self._journal.clock.read,
             "stop": self._stop,
             "say": self._say,
+            "extend": self._extend,
+            "submit": self._submit,
+            "run_cell": self._run_cell,
+            "interrupt": self._interrupt,
             "model_works": self._model_works,
         }
         if plan.protocol:
@@ -52,6 +58,7 @@ class Supervisor:
             client = JupyterClient()
             session = self._begin(MAIN, plan.agent, client, _session_env(plan.seed, {}))
             self.operations |= {**session.kernel.operations, "release": client.release}
+            self.operations["join_kernel"] = self._join_kernel
 
     async def run(self) -> Outcome:
         ending = self._services.cut_short
@@ -104,16 +111,53 @@ class Supervisor:
     async def _stop(self) -> None:
         self._cut_short("stopped", "The run was stopped.")
 
+    async def _extend(self, time: str | float | None, cost: str | float | None) -> None:
+        clock, cost_limit = self._journal.clock, self._journal.state.supervised.cost_limit_usd
+        if time is None and cost is None:
+            raise BadInput("Give the time or the money to add.")
+        seconds = duration(time, "The time to add") or 0
+        if cost is not None:
+            if cost_limit is None:
+                raise BadInput("This run has no cost limit to raise.")
+            cost_limit = round(cost_limit + parse_cost(cost, "The money to add"), 12)
+        if self._services.cut_short.done():
+            raise LabError("The run is ending. Resume it with the extra budget.")
+        totals = BudgetExtended(time_limit_s=clock.limit_s + seconds, cost_limit_usd=cost_limit)
+        self._journal.record(totals)
+        clock.extend(seconds)
+
     async def _say(self, text: str, session: str | None = None) -> dict[str, int]:
         """Send a person's message to one session or all that are at work. Returns each `seq`."""
+        chosen = await self._at_work(session)
+        return {each.name: each.mailbox.post("human", checked(text)).seq for each in chosen}
+
+    async def _submit(self, session: str) -> dict[str, Any]:
+        return await (await self._visitor(session)).submit()
+
+    async def _run_cell(self, session: str, code: str) -> None:
+        await (await self._visitor(session)).run_cell(code)
+
+    async def _interrupt(self, session: str) -> None:
+        await (await self._visitor(session)).interrupt()
+
+    async def _join_kernel(self, notebook: str) -> dict[str, Any]:
+        """A person's notebook connects to their kernel, which may be running from before."""
+        if notebook != self._journal.state.notebook:
+            self._journal.record(NotebookOpened(path=notebook))
+        return await self._begun[MAIN].kernel.ensure()
+
+    async def _visitor(self, name: str) -> Visitor:
+        return (await self._at_work(name))[0].visitor
+
+    async def _at_work(self, name: str | None) -> list[Session]:
+        """The session of that name, or with None all that are at work; but never none."""
         await first(self._session_began.wait(), self._services.cut_short)
-        working = [name for name, task in self._sessions.items() if not task.done()]
+        working = [each for each, task in self._sessions.items() if not task.done()]
         if self._services.cut_short.done() or not working:
-            raise LabError("No session is at work, so nobody would read the message.")
-        if session is not None and session not in working:
-            raise BadInput(f"No session '{session}' is at work. {suggest(session, working)}")
-        names = working if session is None else [session]
-        return {name: self._mailboxes[name].post("human", checked(text)).seq for name in names}
+            raise LabError("No session is at work any more.")
+        if name is not None and name not in working:
+            raise BadInput(f"No session '{name}' is at work. {suggest(name, working)}")
+        return [self._begun[each] for each in working if name in (None, each)]
 
     async def _model_works(self) -> None:
         """Return once the provider has accepted a request, or the run is ending, or it is slow."""
@@ -146,7 +190,7 @@ class Supervisor:
     def _begin(self, name: str, label: str, agent: Agent, env: dict[str, str]) -> Session:
         session = Session(name, self._services, label, env)
         self._sessions[name] = asyncio.create_task(session.run(agent))
-        self._mailboxes[name] = session.mailbox
+        self._begun[name] = session
         self._session_began.set()
         return session
 

@@ -35,6 +35,7 @@ class Transcript:
         self.journal = journal
         self.store = Store(journal.folder.store)
         self.actions = 0
+        """How many the agent has taken."""
         self._size = 0
         self._waiting: tuple[int, Stream, list[str]] | None = None
 
@@ -46,7 +47,7 @@ class Transcript:
         self, kind: ActionKind, code: str, author: Author = "agent", **particulars: str | None
     ) -> "Action":
         """`particulars` are the `tool` and `cwd` of an ActionStarted."""
-        self.actions += 1
+        self.actions += author == "agent"
         fields = {"session": self.session, "author": author, "kind": kind, **particulars}
         started = ActionStarted.model_validate(fields | {"code": shorten(code, MB)})
         # A kernel cuts its own output. The limit here is for one that has been tampered with.

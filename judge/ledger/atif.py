@@ -13,7 +13,8 @@ _METRICS = ("prompt_tokens", "completion_tokens", "cached_tokens", "cost_usd")
 
 
 def trajectory(run: RunFolder, session: str) -> Json:
-    history, steps = History(run), _Steps()
+    history = History(run)
+    steps = _Steps(is_an_agents=not history.state.by_a_person)
     for event in history.new_events():
         if getattr(event, "session", None) == session:
             steps.take(event)
@@ -53,7 +54,8 @@ def trajectory(run: RunFolder, session: str) -> Json:
 class _Steps:
     """An agent's step is one answer of its model; where there is no model, one action."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_an_agents: bool) -> None:
+        self._is_an_agents = is_an_agents
         self._steps: list[Json] = []
         self._current: Json | None = None
         self._by_request: dict[int, Json] = {}
@@ -74,6 +76,10 @@ class _Steps:
                 step = self._current or self._add(event, "agent")
                 name = "message" if event.kind == "text" else "reasoning_content"
                 step[name] = "\n\n".join(filter(None, (step.get(name), event.text)))
+            case events.ActionStarted(author="human") if self._is_an_agents:
+                # ATIF gives tool calls to agents alone, and the model never saw this one.
+                extra = {"author": "human", "shown_to_agent": False}
+                self._add(event, "system").update(message=event.code, extra=extra)
             case events.ActionStarted():
                 self._call(event)
             case events.Output() if result := self._results.get(event.action):

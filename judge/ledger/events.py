@@ -85,6 +85,23 @@ class RunResumed(Supervised):
     """The limits are totals, for the run from its start."""
 
     type: Literal["run_resumed"] = "run_resumed"
+    endpoint: str | None = None
+    """The model's, which may have moved."""
+
+
+class BudgetExtended(_Event):
+    """The new totals of a run that is live."""
+
+    type: Literal["budget_extended"] = "budget_extended"
+    time_limit_s: float
+    cost_limit_usd: float | None
+
+
+class NotebookOpened(_Event):
+    """The notebook on the host in which a person works."""
+
+    type: Literal["notebook_opened"] = "notebook_opened"
+    path: str
 
 
 class VersionFound(_Event):
@@ -273,6 +290,8 @@ class RunEnded(_Event):
 Event = (
     RunStarted
     | RunResumed
+    | BudgetExtended
+    | NotebookOpened
     | VersionFound
     | Heartbeat
     | ParametersSet

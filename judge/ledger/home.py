@@ -1,6 +1,7 @@
 """The lab home, and where things lie in a run's folder."""
 
 import os
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -98,6 +99,12 @@ class Home:
         names = sorted(os.listdir(self.path)) if self.path.is_dir() else []
         folders = (RunFolder(self.path / name) for name in names if not name.startswith("."))
         return [folder for folder in folders if os.path.isfile(folder.ledger)]
+
+    def exactly(self, run_id: str) -> RunFolder | None:
+        """The run with this very id, which may come from a notebook or a URL."""
+        folder = RunFolder(self.path / run_id)
+        is_a_name = re.fullmatch(r"[^./\0][^/\0]*", run_id)
+        return folder if is_a_name and os.path.isfile(folder.ledger) else None
 
     def run(self, name: str) -> RunFolder:
         """The run with this id, this unique start or end of an id, or this path; or `last`."""

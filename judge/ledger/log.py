@@ -4,7 +4,7 @@ import fcntl
 import json
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
@@ -73,6 +73,8 @@ class Reader:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.offset = 0
+        self.event_offset = 0
+        """Where the event that was yielded last begins."""
         self.damaged_lines = 0
         self._line = 0
 
@@ -88,6 +90,7 @@ class Reader:
                 if not line.endswith(b"\n"):
                     return
                 event = self._parse(line)
+                self.event_offset = self.offset
                 self.offset += len(line)
                 self._line += 1
                 if event:
@@ -111,6 +114,14 @@ class Reader:
                 raise LedgerError(f"{self.path}: its first line is damaged.") from None
             self.note_damage(self._line + 1)
             return None
+
+
+def events_at(path: Path, offsets: Iterable[int]) -> Iterator[Event]:
+    """Read events again, at offsets that a Reader gave."""
+    with path.open("rb") as file:
+        for offset in offsets:
+            file.seek(offset)
+            yield EVENT.validate_json(file.readline())
 
 
 def has_writer(path: Path) -> bool:

@@ -22,7 +22,7 @@ from judge.units import format_duration
 Node = dict[str, Any]
 
 _KERNEL = {"name": "envkernel", "display_name": "EnvLab", "language": "python"}
-_SENDERS = {"human": "**A person says**", "agent": "**The agent says**", "lab": "**The lab says**"}
+_SENDERS = {"human": "A person says", "agent": "The agent says", "lab": "The lab says"}
 
 
 def write_notebook(run: RunFolder, session: str) -> None:
@@ -32,7 +32,7 @@ def write_notebook(run: RunFolder, session: str) -> None:
 def render_notebook(run: RunFolder, session: str, until: int | None = None) -> str:
     """The notebook as JSON text; with `until`, only up to the verdict of that submission."""
     history = History(run)
-    builder = _Builder(Store(run.store))
+    builder = CellBuilder(Store(run.store))
     for event in history.new_events():
         if isinstance(event, events.Graded):
             submission = history.state.submissions[-1]
@@ -46,6 +46,10 @@ def render_notebook(run: RunFolder, session: str, until: int | None = None) -> s
     metadata = {"kernelspec": _KERNEL, "language_info": {"name": "python"}, "envlab": about}
     notebook = {"cells": builder.cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+
+
+def sender(message: events.Message) -> str:
+    return "The agent asks" if message.question else _SENDERS[message.author]
 
 
 def _source(action: events.ActionStarted) -> str:
@@ -67,7 +71,7 @@ def _describe(submission: GradedSubmission) -> str:
     return f"**{title}** at {format_duration(submission.elapsed_s)}: {verdict.status}{score}"
 
 
-class _Builder:
+class CellBuilder:
     def __init__(self, store: Store) -> None:
         self.cells: list[Node] = []
         self._store = store
@@ -89,8 +93,7 @@ class _Builder:
                     event, "markdown", quote + _inert(event.text).replace("\n", f"\n{quote}")
                 )
             case events.Message():
-                asks = "**The agent asks**" if event.question else _SENDERS[event.author]
-                self.note(event, asks, event.text)
+                self.note(event, f"**{sender(event)}**", event.text)
             case events.Notice():
                 self.note(event, "**Notice**", event.text)
             case events.SessionEnded():

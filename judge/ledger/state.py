@@ -38,12 +38,16 @@ class SessionState:
     final: GradedSubmission | None = None
     open_actions: set[int] = field(default_factory=set)
     undelivered: dict[int, events.Message] = field(default_factory=dict)
+    question: events.Message | None = None
+    """The agent's latest, until a person says something."""
+    last_tokens: int = 0
+    """The size of the latest request and its answer, as the provider counted it."""
     memory: list[str] = field(default_factory=list)
 
     def apply(self, event: Event) -> None:
         match event:
             case events.SessionStarted():
-                self.status, self.reason, self.final = None, "", None
+                self.status, self.reason, self.final, self.question = None, "", None, None
                 # What a person said still holds. A warning of an old deadline does not.
                 waiting = self.undelivered.items()
                 self.undelivered = {seq: sent for seq, sent in waiting if sent.author == "human"}
@@ -51,10 +55,15 @@ class SessionState:
                 self.open_actions.add(event.seq)
             case events.ActionEnded():
                 self.open_actions.discard(event.action)
-            case events.Message() if event.author != "agent":
+            case events.Message(author="agent"):
+                self.question = event if event.question else self.question
+            case events.Message():
                 self.undelivered[event.seq] = event
+                self.question = None if event.author == "human" else self.question
             case events.Delivered():
                 self.undelivered.pop(event.message, None)
+            case events.ModelAnswered(status="ok"):
+                self.last_tokens = sum(count for _, count in event.tokens)
             case events.Remembered():
                 if event.fresh:
                     self.memory.clear()
@@ -68,7 +77,8 @@ class SessionState:
 @dataclass
 class RunState:
     started: RunStarted
-    resumed: events.RunResumed | None = None
+    supervised: events.Supervised = field(init=False)
+    """The latest supervisor, and the limits that hold now."""
     live: bool = False
     """Whether a supervisor holds the ledger."""
     ended: RunEnded | None = None
@@ -76,8 +86,13 @@ class RunState:
     elapsed_s: float = 0.0
     waited_s: float = 0.0
     spent_usd: float = 0.0
+    estimated_usd: float = 0.0
+    """The part of that for which the provider gave no count."""
+    outage: str = ""
+    """Why the run had to wait, if the model has not answered since."""
     helped: bool = False
-    """Whether a person has said anything to an agent."""
+    """Whether a person has spoken to an agent, or has acted in its session."""
+    notebook: str | None = None
     damaged_lines: int = 0
     injected: dict[str, Any] = field(default_factory=dict)
     found_versions: dict[str, str] = field(default_factory=dict)
@@ -86,6 +101,9 @@ class RunState:
     ungraded: dict[int, events.Submitted] = field(default_factory=dict)
     unanswered: dict[int, events.ModelAsked] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.supervised = self.started
+
     def apply(self, event: Event) -> None:
         """Raises KeyError for an event that refers to one that was never applied."""
         self.seq, self.elapsed_s = event.seq, event.elapsed_s
@@ -93,13 +111,18 @@ class RunState:
             self.sessions.setdefault(name, SessionState()).apply(event)
         match event:
             case events.RunResumed():
-                self.resumed, self.ended = event, None
+                self.supervised, self.ended = event, None
+            case events.BudgetExtended():
+                limits = event.model_dump(include={"time_limit_s", "cost_limit_usd"})
+                self.supervised = self.supervised.model_copy(update=limits)
+            case events.NotebookOpened():
+                self.notebook = event.path
             case events.ParametersSet():
                 self.injected |= event.params
             case events.VersionFound():
                 self.found_versions[event.name] = event.version
-            case events.Message():
-                self.helped |= event.author == "human"
+            case events.Message(author="human") | events.ActionStarted(author="human"):
+                self.helped = not self.by_a_person
             case events.ModelAsked() | events.ModelAnswered() | events.Waited():
                 self._meter(event)
             case events.Submitted():
@@ -115,8 +138,10 @@ class RunState:
         elif isinstance(event, events.ModelAnswered):
             self.unanswered.pop(event.request, None)
             self.spent_usd = round(self.spent_usd + (event.cost_usd or 0), 12)
+            self.estimated_usd += (event.cost_usd or 0) * event.estimated
+            self.outage = "" if event.status == "ok" else self.outage
         else:
-            self.waited_s += event.seconds
+            self.waited_s, self.outage = self.waited_s + event.seconds, event.reason
 
     def _grade(self, sent: events.Submitted, graded: events.Graded) -> None:
         submission = GradedSubmission(
@@ -138,9 +163,13 @@ class RunState:
             session.final = submission
 
     @property
-    def supervised(self) -> events.Supervised:
-        """The latest supervisor, and the limits that hold now."""
-        return self.resumed or self.started
+    def by_a_person(self) -> bool:
+        return self.started.agent == "human"
+
+    @property
+    def can_go_on(self) -> bool:
+        """A run that a batch client such as papermill drove has nobody to drive it again."""
+        return self.started.protocol is not None or self.by_a_person
 
     @property
     def cost_usd(self) -> float | None:

@@ -16,6 +16,8 @@ class Step:
     action: events.ActionStarted
     after_resume: bool
     """The sandbox was new."""
+    by_a_visitor: bool
+    """A person ran it in an agent's session, in a kernel of their own."""
     status: Literal["ok", "error", "killed"] = "killed"
     seconds: float = 0.0
     left_after_s: float | None = None
@@ -41,7 +43,8 @@ def steps_of(run: RunFolder, session: str) -> list[Step]:
     history, resumed = History(run), False
     for event in history.new_events():
         if isinstance(event, events.ActionStarted) and event.session == session:
-            steps[event.seq] = Step(event, resumed)
+            visiting = event.author == "human" and not history.state.by_a_person
+            steps[event.seq] = Step(event, resumed, visiting)
             resumed = False
         elif isinstance(event, events.SessionStarted) and event.session == session:
             resumed = bool(steps)

@@ -19,8 +19,7 @@ def score_curve(runs: Mapping[str, RunState]) -> dict[str, Any]:
     scale, unit = next((scale, unit) for least, scale, unit in _UNITS if longest >= least)
     traces = []
     for index, (run_id, state) in enumerate(runs.items()):
-        colour = _COLOURS[index % len(_COLOURS)]
-        own = _traces(state, scale, colour)
+        own = _traces(state, scale, colour_of(index))
         if len(runs) > 1:  # One entry in the legend for each run.
             label = {"name": html.escape(run_id), "legendgroup": str(index)}
             own = [trace | label | {"showlegend": trace is own[0]} for trace in own]
@@ -45,6 +44,10 @@ def score_curve(runs: Mapping[str, RunState]) -> dict[str, Any]:
         "showlegend": True,
     }
     return {"data": traces, "layout": layout}
+
+
+def colour_of(run_number: int) -> str:
+    return _COLOURS[run_number % len(_COLOURS)]
 
 
 def _traces(state: RunState, scale: float, colour: str) -> list[Trace]:

@@ -6,12 +6,13 @@ import shutil
 import signal
 import socket
 import threading
+import time
 
 import pytest
 
 import envkernel
 from scripted import KEY, Reply
-from support import descendants, envlab, envlab_json, events, query, refusal, until, write
+from support import SECRET, descendants, envlab, envlab_json, events, query, refusal, until, write
 
 CLIENT = """
     import http.client, json, os, urllib.error, urllib.request
@@ -161,6 +162,53 @@ def test_the_key_reaches_only_the_provider_even_if_an_error_quotes_it(start, mod
     assert model.requests[0].headers["authorization"] == f"Bearer {KEY}"
 
 
+def test_a_proxys_password_is_recorded_nowhere(model, task, home, monkeypatch):
+    # The scripted endpoint is the proxy here, and refuses CONNECT.
+    monkeypatch.setenv("https_proxy", model.url.replace("//", f"//me:{SECRET}@"))
+    monkeypatch.setenv("no_proxy", "none.invalid")
+    monkeypatch.setenv(
+        "OPENAI_BASE_URL", model.url.replace("http://127.0.0.1", "https://127.0.0.2")
+    )
+    assert "501" in envkernel.run(task, model="openai/m").summary()["reason"]
+    files = [path for path in home.rglob("*") if path.is_file()]
+    assert [path for path in files if SECRET.encode() in path.read_bytes()] == []
+
+
+def test_a_request_that_is_dropped_after_a_while_is_charged_and_shown_as_an_estimate(start, model):
+    def drop_late(request):
+        time.sleep(2.2)
+        raise ConnectionError
+
+    model.replies = [Reply("Hello"), drop_late]
+    run = start([(CHAT, {})] * 2, price="1000,1000").wait()
+    rows = query("SELECT status, estimated, cost_usd FROM usage ORDER BY seq")
+    assert [row[:2] for row in rows] == [("ok", False), ("broken", True), ("ok", False)]
+    assert run.summary()["estimated_usd"] == rows[1][2] > 0
+    assert "is estimated" in envlab("show").stdout
+
+
+def test_time_that_a_scaffold_spends_after_a_failure_is_no_outage(start, model, task):
+    start([(CHAT, STREAM)]).wait()  # This writes the client's files.
+    model.replies = [Reply("Hello", break_off=True)]
+    agent = "cmd:python client.py; sleep 3; python client.py"
+    run = envkernel.run(task, agent=agent, model="openai/m", workspace="files", patience=2)
+    assert (run.status, run.summary()["waited_s"] < 1) == ("finished", True)
+
+
+def test_a_provider_that_never_answers_is_named_at_the_end(model, task):
+    model.otherwise = Reply("Overloaded", status=529)
+    said = envlab("run", task, "--model", "openai/m", "--time", "6s").stdout
+    assert f"no answer since: {model.url}/v1 answered 529: Overloaded" in said
+
+
+def test_a_resume_with_another_endpoint_says_so_and_records_it(model, task, monkeypatch):
+    model.replies = [Reply("No key", status=401)]
+    run = envkernel.run(task, model="openai/m", params={"keep_going": False})
+    monkeypatch.setenv("OPENAI_BASE_URL", moved := f"http://localhost:{model.server_port}/v1")
+    assert f"goes on with {moved}" in envlab("resume", run.id).stderr
+    assert events(run.path, "run_resumed")[0]["endpoint"] == moved
+
+
 def test_a_lasting_outage_stops_the_run_and_it_can_be_resumed(start, model):
     model.replies, model.otherwise = [Reply("Hello")], Reply("We are down", status=503)
     run = start([(CHAT, STREAM)] * 2, patience="2s").wait()
@@ -177,6 +225,7 @@ def test_a_lasting_outage_stops_the_run_and_it_can_be_resumed(start, model):
         (Reply("The model `m` does not exist", status=404), ["does not exist", "--model"]),
         (Reply("insufficient_quota", status=429), ["insufficient_quota", "Add credit"]),
         (Reply(raw=b"<html>", headers={"content-type": "text/html"}), ["OPENAI_BASE_URL"]),
+        (Reply(raw=b"It works!"), ["It works!", "ends with /v1"]),
     ],
 )
 def test_what_no_retry_can_mend_fails_with_the_providers_words(model, task, reply, words):
@@ -211,6 +260,9 @@ def test_an_unreachable_endpoint_fails_and_names_its_variable(model, task, monke
         ("--model openai/m -p temperature 9", {}, "'temperature' cannot be 9"),
         ("--model openai/m --agent claude-code", {}, "only Anthropic's API"),
         ("--model openai/m --agent codex", {"PATH": "/nowhere"}, "npm install -g @openai/codex"),
+        ("--model anthropic/m --agent claude-code -p effort hgih", {}, "cannot be 'hgih'"),
+        ("--model openai/m -p warn soon", {}, "'soon': 'soon' is not a duration"),
+        ("--agent codex", {}, "needs --model openai/NAME."),
         ("--agent builtin", {}, "needs --model"),
         ("--agent cmd:true --cost 5", {}, "Add --model"),
     ],

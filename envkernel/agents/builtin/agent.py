@@ -1,18 +1,23 @@
 """The loop: read messages, ask the model, run its cells. When the context fills, summarise."""
 
+from collections.abc import Iterable
+from itertools import takewhile
+
 from envkernel.agents import prompts
 from envkernel.agents.base import AgentOptions
-from envkernel.agents.builtin.client import Client, TooLong
+from envkernel.agents.builtin.client import BadPicture, Client, TooHeavy, TooLong
 from envkernel.agents.builtin.entries import BuiltinSettings, Entry, Prompt
 from envkernel.agents.builtin.tools import Toolbox, fenced_cells, offer
-from envkernel.agents.model_agent import converse, read_options
+from envkernel.agents.model_agent import Setback, converse, read_options
 from envkernel.supervisor.session import Session
 from judge.errors import BadInput
 from judge.text import shorten
 
 _FULL = 0.8
 _UNKNOWN_CONTEXT, _LARGEST_DEFAULT_CONTEXT = 128_000, 200_000
+_SMALLEST_CONTEXT = 2000
 _MOST_PICTURES = 20
+_MOST_IDLE_REPLIES = 5
 _SUMMARISE = (
     "Your context is nearly full, and will be replaced by a summary. Write it now, and run "
     "nothing: what you tried and what it scored, what the files and variables hold, what the "
@@ -52,12 +57,13 @@ class Loop:
 
     async def turn(self) -> None:
         self._answer_cut_off_calls()
-        while True:
+        transcript, idle = self._session.transcript, 0
+        while idle < _MOST_IDLE_REPLIES:
             for message in self._session.mailbox.waiting:
                 text, from_person = prompts.text_of(message), message.author == "human"
                 self._add(Entry(role="user", text=text, from_person=from_person))
                 self._session.mailbox.confirm(message)
-            reply = await self._think()
+            reply, actions = await self._think(), transcript.actions
             self._calls_tools |= bool(reply.calls)
             # A model that has never called a tool may not know how to.
             cells = [] if self._calls_tools else fenced_cells(reply.text)
@@ -67,15 +73,18 @@ class Loop:
                 self._add(await self._tools.run(code))
             if not reply.calls and not cells:
                 return
+            idle = 0 if transcript.actions > actions else idle + 1
+        raise Setback(f"{idle} replies in a row had no valid call.")
 
     async def _think(self) -> Entry:
         pictures = sum(len(entry.pictures) for entry in self._entries)
-        if _size(self._entries) > _FULL * self._context or pictures > _MOST_PICTURES:
+        if self._fill() > _FULL * self._context or pictures > _MOST_PICTURES:
             await self._compact()
         try:
             reply = await self._ask(self._entries)
-        except TooLong:
-            self._context = min(self._context, _size(self._entries))
+        except TooLong as refusal:
+            if not isinstance(refusal, TooHeavy):
+                self._context = min(self._context, max(self._fill(), _SMALLEST_CONTEXT))
             await self._compact()
             reply = await self._ask(self._entries)
         self._session.transcript.thought("reasoning", reply.reasoning)
@@ -87,29 +96,48 @@ class Loop:
 
     async def _ask(self, entries: list[Entry]) -> Entry:
         system, tools = offer(self._client.settings)
-        return await self._client.ask(Prompt(system=system, entries=entries, tools=tools))
+        try:
+            return await self._client.ask(Prompt(system=system, entries=entries, tools=tools))
+        except BadPicture as refusal:
+            self._drop_pictures(str(refusal))
+            raise
+
+    def _fill(self) -> int:
+        """The conversation's tokens. Numbers take many more than their length suggests."""
+        unsent = takewhile(lambda entry: entry.role != "assistant", reversed(self._entries))
+        return max(_size(self._entries), self._session.state.last_tokens + _size(unsent))
+
+    def _drop_pictures(self, why: str) -> None:
+        for entry in self._entries:
+            if entry.pictures:
+                entry.pictures, entry.text = [], f"{entry.text}\n[Pictures removed. {why}]"
+        self._session.memory.replace(e.model_dump(exclude_defaults=True) for e in self._entries)
 
     async def _compact(self) -> None:
-        """Start afresh from the task, a summary, what people have said, and any unread news."""
+        """Start afresh from the task, what people have said, a summary, and any unread news."""
         replies = [n for n, entry in enumerate(self._entries) if entry.role == "assistant"]
         if not replies:
             return
         summary = shorten(await self._summary(replies), self._context // 2)
-        after = self._entries[replies[-1] + 1 :]
-        news = [entry for entry in after if entry.role == "user" and not entry.from_person]
-        said = [entry for entry in self._entries if entry.from_person][-10:]
+        read, unread = self._entries[: replies[-1]], self._entries[replies[-1] + 1 :]
+        said = [entry for entry in read if entry.from_person][-10:]
+        news = [entry for entry in unread if entry.role == "user"]
         task, left_s = self._task, self._session.clock.left_s
         start = prompts.kickoff(task.brief, task.manifest.submit, left_s)
-        text = f"{start}\n\nYou have been at work for a while. Your own summary:\n\n{summary}"
-        self._add(Entry(role="user", text=text), fresh=True)
-        for entry in (*said, *news[-3:]):
-            self._add(entry.model_copy(update={"pictures": []}))
+        self._entries = [
+            Entry(role="user", text=f"{start}\n\nYou have been at work for a while."),
+            *said,
+            Entry(role="user", text=f"Your own summary of all up to here:\n\n{summary}"),
+            *(entry for entry in news if entry.from_person or entry in news[-3:]),
+        ]
+        self._drop_pictures("The context was full.")
         self._session.transcript.notice(f"The context was compacted. The summary:\n{summary}")
 
     async def _summary(self, replies: list[int]) -> str:
         """If even this request is too long, leave out the older half of the steps, and again."""
+        opening = self._entries[: replies[0]]
         while replies:
-            entries = [self._entries[0], *self._entries[replies[0] :]]
+            entries = [*opening, *self._entries[replies[0] :]]
             try:
                 reply = await self._ask([*entries, Entry(role="user", text=_SUMMARISE)])
             except TooLong:
@@ -124,12 +152,12 @@ class Loop:
             if call.id not in answered:
                 self._add(Entry(role="tool", call_id=call.id, text="[This call was cut off.]"))
 
-    def _add(self, entry: Entry, fresh: bool = False) -> None:
-        self._entries = [entry] if fresh else [*self._entries, entry]
-        self._session.memory.add(entry.model_dump(exclude_defaults=True), fresh)
+    def _add(self, entry: Entry) -> None:
+        self._entries.append(entry)
+        self._session.memory.add(entry.model_dump(exclude_defaults=True))
 
 
-def _size(entries: list[Entry]) -> int:
+def _size(entries: Iterable[Entry]) -> int:
     return sum(entry.size for entry in entries)
 
 

@@ -19,6 +19,14 @@ class TooLong(Setback):
     """The conversation does not fit the model."""
 
 
+class TooHeavy(TooLong):
+    """The request has too many bytes, which says nothing of the model's context."""
+
+
+class BadPicture(Setback):
+    """The model takes pictures, but not one of these."""
+
+
 class Client:
     def __init__(self, gateway: Gateway, session: Session, settings: BuiltinSettings) -> None:
         self.settings = settings
@@ -65,6 +73,8 @@ class Client:
 
     def _refused(self, body: str) -> Setback:
         said = f"The provider says: {trouble.words_of(body)}"
+        if re.search("request_too_large|entity too large", body, re.IGNORECASE):
+            return TooHeavy(said)
         if trouble.TOO_LONG.search(body):
             return TooLong(said)
         if re.search(_UNSUPPORTED, said, re.IGNORECASE):
@@ -72,6 +82,8 @@ class Client:
                 self.settings = self.settings.model_copy(update={"images": False})
             elif re.search(r"\btool", said, re.IGNORECASE):
                 self.settings = self.settings.model_copy(update={"fenced": True})
+        elif re.search("image", said, re.IGNORECASE):
+            return BadPicture(said)
         return Setback(said)
 
     def _as_sent(self, entry: Entry, prompt: Prompt) -> Entry:

@@ -4,6 +4,7 @@ import re
 
 from envkernel.agents import edits
 from envkernel.agents.builtin.entries import BuiltinSettings, Call, Entry, Tool
+from envkernel.agents.model_agent import warning_margin
 from envkernel.supervisor.session import Session
 
 _KERNEL = (
@@ -15,7 +16,8 @@ _WITH_FENCES = (
     f"{_WITH_TOOLS}\n\nTo run a cell, write it in a fenced block, and end your reply:\n"
     "```python\nprint(open('task.md').read())\n```\nIts output comes in the next message."
 )
-_FENCE = re.compile(r"^(`{3,}) *(python3?|py|ipython|bash|sh|shell)? *\n(.*?)^\1 *$", re.M | re.S)
+_FENCE = re.compile(r"^(`{3,}) *([^`\s]*) *\n(.*?)^\1 *$", re.M | re.S)
+_PYTHON, _SHELL = ("", "python", "python3", "py", "ipython"), ("bash", "sh", "shell")
 
 _TEXT = {"type": "string"}
 RUN_CELL = Tool(
@@ -50,8 +52,9 @@ def offer(settings: BuiltinSettings) -> tuple[str, list[Tool]]:
 
 def fenced_cells(text: str) -> list[str]:
     return [
-        f"%%bash\n{code}" if language in ("bash", "sh", "shell") else code
+        f"%%bash\n{code}" if language in _SHELL else code
         for _, language, code in _FENCE.findall(text)
+        if language in (*_PYTHON, *_SHELL)
     ]
 
 
@@ -72,17 +75,23 @@ class Toolbox:
                 tools = offer(self._settings)[1]
                 usage = "; ".join(f"{t.name} needs {t.parameters['required']}" for t in tools)
                 problem = f"This call of '{call.name}' is not valid. Give a JSON object: {usage}."
+                if call.arguments is None:
+                    problem += " If your reply was cut off at its limit, write less at once."
                 self._session.transcript.notice(problem)
                 result = Entry(role="user", text=problem)
         return result.model_copy(update={"role": "tool", "call_id": call.id})
 
     async def run(self, code: str, timeout: object = None) -> Entry:
         wanted = isinstance(timeout, int | float) and 0 < timeout < 10**8
-        seconds = (
-            float(str(timeout)) if wanted and timeout is not True else self._settings.cell_timeout
-        )
+        seconds = float(str(timeout)) if wanted and timeout is not True else self._usual_timeout()
         cell = await self._session.cells.run(code, seconds, self._shown_limit)
         text = cell.text() or "[The cell printed nothing.]"
         if cell.action:
             cell.action.shown(text)
         return Entry(role="user", text=text, pictures=cell.pictures)
+
+    def _usual_timeout(self) -> float:
+        """Short enough that the model gets to read the deadline's warning, and to act on it."""
+        clock, seconds = self._session.clock, self._settings.cell_timeout
+        margin = warning_margin(clock.limit_s, self._settings.warn)
+        return min(seconds, clock.left_s - margin / 2) if clock.left_s > margin else seconds

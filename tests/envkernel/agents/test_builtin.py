@@ -1,12 +1,14 @@
 """What `builtin` has beyond the other model agents."""
 
 import json
+import re
 
 import pytest
 
 import envkernel
+from envkernel.agents.builtin.tools import fenced_cells
 from scripted import Reply, cell, guess
-from support import events, query, session_notebook
+from support import WAIT_FOR, events, query, release, session_notebook, until, working_on
 
 PICTURE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="  # noqa: E501
 SHOW = f"display({{'image/png': '{PICTURE}', 'text/plain': 'a dot'}}, raw=True)"
@@ -118,3 +120,78 @@ def test_the_context_is_compacted_so_that_work_goes_on(model, task, told):
         assert model.requests[-1].conversation.count(text) == 1
     if told:
         assert max(len(request.conversation) for request in model.requests) <= 14_000
+
+
+def test_an_agent_may_wait_through_many_turns_for_a_job_in_the_background(model, task):
+    model.replies = [cell("x = 1"), *[Reply("Waiting.")] * 5, guess(42)]
+    started = envkernel.start(task, model="openai/m")
+    until(lambda: started.best_score == 0 or started.status != "running")
+    assert (started.stop().status, started.best_score) == ("stopped", 0)
+
+
+def test_a_picture_that_the_provider_refuses_is_dropped_for_good(model, task):
+    refusal = Reply("At least one of the image dimensions exceed max allowed size", status=400)
+    model.replies = [cell(SHOW), refusal, Reply("No key", status=401)]
+    done = run(task)
+    model.replies = [guess(42)]
+    assert done.resume().wait().best_score == 0
+    assert "Pictures removed. The provider says: At least one" in model.requests[-1].conversation
+    assert "image_url" not in model.requests[-1].conversation
+
+
+def compactions(done):
+    return sum("compacted" in event["text"] for event in events(done.path, "notice"))
+
+
+def test_the_providers_own_count_of_tokens_brings_on_a_summary(model, task):
+    model.replies = [cell("1"), Reply(shell="true", tokens=(100, 10, 110_000, 0))]
+    assert compactions(run(task)) == 1
+
+
+@pytest.mark.parametrize("words", ["request_too_large", "Entity Too Large"])
+def test_a_request_of_too_many_bytes_does_not_shrink_the_context(model, task, words):
+    model.replies = [cell("1"), Reply(words, status=413), *[cell("print('x' * 900)")] * 12]
+    assert compactions(run(task)) == 1
+
+
+def test_what_a_person_said_comes_before_the_summary_that_covers_it(model, task):
+    def full_once(request):
+        model.replies = [Reply("I have counted herons."), Reply("Done.")]
+        return Reply("input length and `max_tokens` exceed context limit", status=400)
+
+    model.replies = [Reply(shell=WAIT_FOR.format("go")), cell("1"), full_once]
+    started = envkernel.start(task, model="openai/m", params={"keep_going": False})
+    working_on(started, "-e go")
+    started.say("Count the herons.")
+    release(started, "go")
+    assert started.wait().status == "finished"
+    assert re.findall("Count the|have counted", model.requests[-1].conversation) == [
+        *("Count the", "have counted")
+    ]
+
+
+def test_a_model_whose_calls_are_never_valid_does_not_spin(model, task):
+    model.otherwise = Reply(calls=[("run_cell", '{"code": "x = ')])
+    assert (run(task).status, len(model.requests)) == ("failed", 25)
+    assert "cut off at its limit" in model.requests[1].conversation
+
+
+def test_a_long_cell_is_interrupted_in_time_for_the_deadlines_warning(model, task):
+    model.replies = [cell("import time; time.sleep(600)"), guess(42)]
+    params = {"keep_going": False, "warn": "10s"}
+    assert envkernel.run(task, model="openai/m", time=16, params=params).best_score == 0
+    assert "Time is nearly up" in model.requests[1].conversation
+
+
+@pytest.mark.parametrize("lost", [0, -1])
+def test_a_lost_piece_of_the_conversation_hides_nothing_that_comes_later(model, task, lost):
+    no_key = Reply("No key", status=401)
+    model.replies = [cell("'early'"), no_key, cell("'later'"), no_key]
+    done = run(task)
+    (done.path / "store" / events(done.path, "remembered")[lost]["digest"]).unlink()
+    assert done.resume().wait().resume().wait().status == "finished"
+    assert "later" in model.requests[-1].conversation
+
+
+def test_a_fence_in_another_language_hides_no_code_after_it():
+    assert fenced_cells("```json\n{}\n```\nNow:\n```python\nprint(1)\n```\n") == ["print(1)\n"]

@@ -178,9 +178,9 @@ def test_a_crash_restarts_it_in_its_conversation(agent, model, task):
 
 
 def test_an_agent_that_only_talks_is_not_left_to_spin(agent, model, task):
-    run = agent.start(task, {"keep_going": True}).wait()
-    assert (run.status, len(model.requests)) == ("finished", 5)
-    assert "did nothing" in events(run.path, "notice")[0]["text"]
+    run = agent.start(task, {"keep_going": True, "idle": "3s"}).wait()
+    assert (run.status, len(model.requests) <= 6) == ("finished", True)
+    assert "did nothing for 3s" in events(run.path, "notice")[0]["text"]
 
 
 def test_rate_limits_and_broken_streams_are_waited_out_and_recorded(agent, model, task):
@@ -213,6 +213,7 @@ def test_a_request_that_is_always_refused_fails_the_run_with_the_providers_words
     run = agent.start(task).wait()
     assert run.status == "failed"
     assert "temperature is too hot" in run.summary()["reason"]
+    assert events(run.path, "thought") == []
 
 
 def test_a_replay_repeats_edits_and_commands_without_the_model(agent, model, task):

@@ -1,0 +1,42 @@
+"""What a notebook made in JupyterLab remembers, under `envlab` in its metadata."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from envkernel.client import Control, control_of
+from judge.errors import LabError
+from judge.text import read_text
+
+
+class Link(NamedTuple):
+    notebook: Path
+    task: str
+    run_id: str
+
+
+def read_link(notebook: Path) -> Link | None:
+    try:
+        about = json.loads(read_text(notebook))["metadata"]["envlab"]
+        link = Link(notebook, str(about["task"]), str(about.get("run_id", "")))
+    except (LabError, ValueError, LookupError, TypeError, RecursionError):
+        return None
+    return None if "session" in about else link  # A session's record is not a place to work.
+
+
+def supervisor_of(link: Link, home: str | None) -> Control:
+    """The supervisor of the notebook's run. Raises LabError, saying what to do, if it has none."""
+    from judge.ledger.history import History
+    from judge.ledger.home import Home
+
+    lab_home = Home.find(home)
+    if (folder := lab_home.exactly(link.run_id)) is None:
+        raise LabError(
+            f"This notebook has no run in {lab_home.path}. Start one from the notebook's toolbar."
+        )
+    state = History(folder).current()
+    if not state.by_a_person:
+        raise LabError(f"Run {folder.id} is an agent's. Start one from the notebook's toolbar.")
+    if state.status != "running":
+        raise LabError(f"{state.reason} To go on, resume it from the notebook's toolbar.".strip())
+    return control_of(folder, state)
