@@ -1,9 +1,13 @@
 BIN := .venv/bin
+FRONTEND := jlab_ext/frontend
 
-.PHONY: demo test lint bench setup agents pins
+.PHONY: demo lab test lint bench setup agents panes panes-lint pins
 
 demo: setup
 	@$(BIN)/envlab demo
+
+lab: setup
+	@$(BIN)/envlab lab $(ARGS)
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
@@ -16,6 +20,8 @@ lint: setup
 		echo "mypy $$file"; $(BIN)/mypy "$$file" || exit 1; \
 	done
 	$(BIN)/lint-imports --no-cache
+	@sh scripts/panes_digest.sh | cmp -s - jlab_ext/labextension/sources.sha256 || \
+		{ echo "jlab_ext/labextension is older than its sources. Run: make panes"; exit 1; }
 
 bench: setup
 	$(BIN)/python tests/benchmarks/speed.py
@@ -29,6 +35,20 @@ setup:
 agents:
 	npm install --prefix .tools --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel error \
 		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+
+# Build the JupyterLab extension, whose bundle is committed. This needs Node 20.19 or newer.
+panes: setup $(FRONTEND)/node_modules
+	rm -rf $(FRONTEND)/lib
+	PATH="$(CURDIR)/$(BIN):$$PATH" npm run --silent --prefix $(FRONTEND) build
+	sh scripts/panes_digest.sh > jlab_ext/labextension/sources.sha256
+	@sh scripts/setup.sh
+
+panes-lint: $(FRONTEND)/node_modules
+	npm run --silent --prefix $(FRONTEND) lint
+
+$(FRONTEND)/node_modules: $(FRONTEND)/package-lock.json
+	npm ci --prefix $(FRONTEND) --loglevel error
+	@touch $@
 
 # Pin the newest versions that pyproject.toml allows.
 pins: setup

@@ -50,7 +50,8 @@ if [ "$(cat .venv/made-in 2>/dev/null)" != "$PWD" ] || [ ! -x .venv/bin/python ]
     echo "$PWD" >.venv/made-in
 fi
 
-wanted=$(cat pyproject.toml constraints.txt share/kernels/*/kernel.json | cksum)
+# An editable install copies the kernel spec and the extension, so a change to them counts too.
+wanted=$(cat pyproject.toml constraints.txt share/*/*.json share/*/*/*.json jlab_ext/labextension/package.json | cksum)
 if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
     echo "Installing EnvLab and its pinned dependencies. This takes a minute or two."
     .venv/bin/python -m pip install --quiet --disable-pip-version-check \
@@ -59,4 +60,4 @@ if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
 fi
 
 # Sandboxes see the source read-only, so without this each would compile it again.
-.venv/bin/python -m compileall -q envkernel judge jlab_ext
+.venv/bin/python -m compileall -q -x node_modules envkernel judge jlab_ext

@@ -1,0 +1,69 @@
+/** A person's notebook, which names its task and its run in its metadata. */
+
+import { PathExt } from "@jupyterlab/coreutils";
+import { INotebookContent } from "@jupyterlab/nbformat";
+import { NotebookPanel } from "@jupyterlab/notebook";
+import { Contents } from "@jupyterlab/services";
+
+export const KERNEL = "envkernel";
+
+export type Link = { task: string; run_id: string };
+
+/** `envkernel/kernel/link.py` reads the same. */
+export function linkOf(panel: NotebookPanel): Link | null {
+  const about = panel.model?.getMetadata("envlab") as
+    Partial<Link & { session: string }> | undefined;
+  return about?.task && !about.session
+    ? { task: String(about.task), run_id: String(about.run_id ?? "") }
+    : null;
+}
+
+export async function relink(panel: NotebookPanel, link: Link): Promise<void> {
+  await panel.sessionContext.shutdown();
+  panel.model?.setMetadata("envlab", link);
+  await panel.context.save(); // The kernel finds its run in the file.
+  await panel.sessionContext.changeKernel({ name: KERNEL });
+}
+
+export function starter(title: string, link: Link): INotebookContent {
+  const code = (id: string, source: string) => ({
+    id,
+    cell_type: "code",
+    source,
+    metadata: {},
+    outputs: [],
+    execution_count: null,
+  });
+  const welcome = `# ${title}\n\nCells run in the task's sandbox, in \`/workspace\`. Write the files that the brief asks for, then submit them.`;
+  return {
+    nbformat: 4,
+    nbformat_minor: 5,
+    metadata: {
+      kernelspec: { name: KERNEL, display_name: "EnvLab", language: "python" },
+      envlab: link,
+    },
+    cells: [
+      { id: "welcome", cell_type: "markdown", source: welcome, metadata: {} },
+      code("work", ""),
+      code("submit", "lab.submit()"),
+    ],
+  };
+}
+
+/** Save under a name that is free, and return the path. */
+export async function saveAsNew(
+  contents: Contents.IManager,
+  folder: string,
+  stem: string,
+  content: INotebookContent,
+): Promise<string> {
+  const listing = (await contents.get(folder)).content as Contents.IModel[];
+  const taken = new Set(listing.map(({ name }) => name));
+  let name = `${stem}.ipynb`;
+  for (let number = 2; taken.has(name); number++) {
+    name = `${stem}-${number}.ipynb`;
+  }
+  return (
+    await contents.save(PathExt.join(folder, name), { type: "notebook", format: "json", content })
+  ).path;
+}

@@ -1,0 +1,144 @@
+"""Any few cells of a session, in a time that does not depend on how many it has.
+
+Only where a cell's events lie in the ledger is kept in memory.
+"""
+
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from jlab_ext.server import inert
+from judge.ledger import events
+from judge.ledger.history import History
+from judge.ledger.home import RunFolder
+from judge.ledger.log import events_at
+from judge.ledger.notebook import CellBuilder, sender
+from judge.ledger.state import GradedSubmission
+from judge.ledger.store import Store
+from judge.text import format_score, shorten
+from judge.units import MB
+
+Json = dict[str, Any]
+
+_LONGEST_TEXT = 20_000
+_MOST_OUTPUTS = 50
+_LARGEST_OUTPUTS = 6 * MB
+_CUT = {"output_type": "stream", "name": "stderr", "text": "[The session's notebook has the rest.]"}
+_NOTES = (events.Thought, events.Message, events.Notice, events.SessionEnded)
+
+
+@dataclass(slots=True)
+class Entry:
+    index: int
+    offsets: list[int]
+    changed: int
+    """The `seq` of the latest event that bears on it."""
+    number: int = 0
+    status: str = "running"
+    updates: dict[str, int] = field(default_factory=dict)
+    """The offset of the latest update of each display."""
+    submission: GradedSubmission | None = None
+
+
+class TranscriptIndex:
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder = folder
+        self._entries: dict[str, list[Entry]] = defaultdict(list)
+        self._actions: dict[int, Entry] = {}
+        self._displays: dict[tuple[str, str], Entry] = {}
+        self._counts: Counter[str] = Counter()
+        self._changed: Counter[str] = Counter()
+
+    def extent(self, session: str) -> dict[str, int]:
+        return {"cells": len(self._entries[session]), "changed": self._changed[session]}
+
+    def entries(self, session: str, start: int, stop: int) -> list[Entry]:
+        """Copies, which can be rendered while more events are taken."""
+        chosen = self._entries[session][start:stop]
+        return [replace(e, offsets=[*e.offsets], updates={**e.updates}) for e in chosen]
+
+    def take(self, event: events.Event, history: History) -> None:
+        """Call this for each event, just after the history has read it."""
+        offset = history.reader.event_offset
+        if isinstance(event, events.Graded):
+            submission = history.state.submissions[-1]
+            self._add(submission.session, event, offset).submission = submission
+        elif isinstance(event, events.ActionStarted):
+            self._counts[event.session] += 1
+            self._actions[event.seq] = self._add(event.session, event, offset)
+            self._actions[event.seq].number = self._counts[event.session]
+        elif isinstance(event, _NOTES):
+            self._add(event.session, event, offset)
+        elif isinstance(event, events.Output | events.ActionEnded):
+            self._continue(event, offset)
+
+    def render(self, entry: Entry) -> Json:
+        offsets = [*entry.offsets, *entry.updates.values()]
+        first, *rest = events_at(self._folder.ledger, offsets)
+        cell: Json = {"index": entry.index, "changed": entry.changed, "elapsed_s": first.elapsed_s}
+        if not isinstance(first, events.ActionStarted):
+            return cell | _note(first, entry.submission)
+        builder = CellBuilder(Store(self._folder.store))
+        for event in (first, *rest):
+            builder.add(event)
+        return cell | {
+            "kind": "code",
+            "number": entry.number,
+            "status": entry.status,
+            "author": first.author,
+            "language": "shell" if first.kind == "shell" else "python",
+            "source": shorten(first.code, _LONGEST_TEXT),
+            "outputs": _for_the_page(builder.cells[0]["outputs"]),
+        }
+
+    def _add(self, session: str, event: events.Event, offset: int) -> Entry:
+        entries = self._entries[session]
+        entries.append(Entry(len(entries), [offset], event.seq))
+        self._changed[session] = event.seq
+        return entries[-1]
+
+    def _continue(self, event: events.Output | events.ActionEnded, offset: int) -> None:
+        if (entry := self._actions.get(event.action)) is None:
+            return
+        if isinstance(event, events.ActionEnded):
+            entry.status = event.status
+        elif event.kind == "clear":
+            entry.offsets, entry.updates = entry.offsets[:1], {}
+        elif event.kind == "update":
+            entry = self._displays.get((event.session, event.display_id or ""), entry)
+            entry.updates[event.display_id or ""] = offset
+        else:
+            entry.offsets.append(offset)
+            if event.display_id:
+                self._displays[event.session, event.display_id] = entry
+        entry.changed = self._changed[event.session] = event.seq
+
+
+def _note(event: events.Event, submission: GradedSubmission | None) -> Json:
+    match event:
+        case events.Thought():
+            return {"kind": event.kind, "html": inert.markdown(shorten(event.text, _LONGEST_TEXT))}
+        case events.Message():
+            return {"kind": event.author, "title": sender(event), "text": event.text}
+        case events.Notice():
+            return {"kind": "notice", "title": "Notice", "text": event.text}
+        case events.SessionEnded():
+            title = f"Session ended: {event.status.replace('_', ' ')}"
+            return {"kind": "lab", "title": title, "text": event.reason}
+    assert submission
+    verdict = submission.verdict
+    name = f"Submission {submission.number}" if submission.number else "Final workspace"
+    outcome = format_score(verdict.score) if verdict.status == "valid" else verdict.status
+    return {"kind": verdict.status, "title": f"{name}: {outcome}", "text": verdict.feedback}
+
+
+def _for_the_page(outputs: list[Json]) -> list[Json]:
+    shown, room = [], _LARGEST_OUTPUTS
+    for output in outputs[:_MOST_OUTPUTS]:
+        if output["output_type"] == "stream":
+            output["text"] = shorten("".join(output["text"]), _LONGEST_TEXT)
+        if (room := room - len(json.dumps(output))) < 0:
+            break
+        shown.append(inert.output(output))
+    return shown + [_CUT] * (len(shown) < len(outputs))

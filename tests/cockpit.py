@@ -1,0 +1,185 @@
+"""A real `envlab lab` on loopback, under a base URL, and a real Chromium that shows it."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import urllib.error
+import urllib.request
+from contextlib import contextmanager, suppress
+
+from playwright.sync_api import expect, sync_playwright
+
+import envkernel
+from judge.ledger.home import Home
+from support import BIN, lacking, until
+
+TOKEN = "token-for-tests"
+BASE = "/user/some.one/"
+
+expect.set_options(timeout=30_000)
+
+
+class Server:
+    def __init__(self, folder):
+        self.folder = folder
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self._port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self._port}{BASE}"
+
+    def start(self):
+        places = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR")
+        env = os.environ | dict.fromkeys(places, str(self.folder / ".jupyter"))
+        options = [
+            "--no-browser",
+            "--ip=127.0.0.1",
+            f"--port={self._port}",
+            "--expose-app-in-browser",
+        ]
+        options += [f"--ServerApp.base_url={BASE}", f"--IdentityProvider.token={TOKEN}"]
+        with (self.folder / ".server.log").open("a") as log:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            self.process = subprocess.Popen(
+                [BIN / "envlab", "lab", *options], cwd=self.folder, env=env, **streams
+            )
+        until(self._is_up)
+
+    def stop(self, kill=False):
+        self.process.kill() if kill else self.process.terminate()
+        self.process.wait()
+
+    def ask(self, route, body=None, token=TOKEN):
+        """The status and the JSON of a route; a POST if there is a body."""
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        headers = {"Authorization": f"token {token}"} if token else {}
+        try:
+            answer = urllib.request.urlopen(
+                urllib.request.Request(f"{self.url}envlab/api/{route}", data, headers)
+            )
+        except urllib.error.HTTPError as error:
+            answer = error
+        with answer:
+            return answer.status, json.load(answer)
+
+    def ok(self, route, body=None):
+        status, answer = self.ask(route, body)
+        assert status == 200, answer
+        return answer
+
+    def _is_up(self):
+        assert self.process.poll() is None, (self.folder / ".server.log").read_text()
+        with suppress(OSError):
+            return self.ask("runs")
+
+
+@contextmanager
+def serving(folder):
+    server = Server(folder)
+    server.start()
+    try:
+        yield server
+    finally:
+        server.stop()
+        for run in Home.find().runs():
+            with suppress(envkernel.LabError):
+                envkernel.Run(run.path).stop()
+
+
+@contextmanager
+def chromium():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        lacking("Chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+class Cockpit:
+    """JupyterLab, as a person uses it."""
+
+    def __init__(self, page, server):
+        self.page, self.server = page, server
+        self.view = page.locator(".envlab-view:visible")
+        self.notebook = page.locator(".jp-NotebookPanel:visible")
+        self.dialog = page.locator(".jp-Dialog")
+        self.timer = page.locator(".envlab-status-bar [role=timer]")
+
+    def load(self, path=""):
+        self.page.goto(f"{self.server.url}lab{path}?token={TOKEN}")
+        self.page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
+        expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
+    def card(self, name):
+        self.page.locator(".jp-LauncherCard:visible", has_text=name).click()
+
+    def command(self, label):
+        """Through the command palette, by keyboard."""
+        self.page.keyboard.press("Control+Shift+C")
+        self.page.locator(".lm-CommandPalette-input:visible").fill(label)
+        expect(self.page.locator(".lm-CommandPalette-item.lm-mod-active")).to_contain_text(label)
+        self.page.keyboard.press("Enter")
+
+    def answer(self, button, **fields):
+        """Fill in the dialog by the fields' names, and accept it."""
+        for name, value in fields.items():
+            field = self.dialog.locator(f"[name={name}]")
+            is_select = field.evaluate("field => field.tagName") == "SELECT"
+            field.select_option(value) if is_select else field.fill(value)
+        self.dialog.get_by_role("button", name=button).click()
+
+    def work_on(self, task, time="10m"):
+        self.card("Work on a task")
+        self.answer("Start", task=task, time=time)
+        expect(self.view).to_be_visible()
+        return envkernel.open_run("last")
+
+    def open(self, run):
+        if not self.page.locator(".envlab-sidebar").is_visible():
+            self.page.get_by_role("tab", name="EnvLab runs").click()
+        self.page.get_by_title(f"Open run {run.id}").click()
+        expect(self.view.first).to_be_visible()
+
+    def await_kernel(self, implementation="envkernel"):
+        panel = "jupyterapp.shell.widgets('main').find(widget => widget.sessionContext)"
+        kernel = f"{panel}?.sessionContext.session?.kernel"
+        ready = f"{kernel}?.connectionStatus == 'connected' && {kernel}.info"
+        soon = f"Promise.race([{ready}, new Promise(done => setTimeout(done, 200))])"
+        until(
+            lambda: (
+                self.page.evaluate(f"{soon}.then(info => info?.implementation)") == implementation
+            )
+        )
+
+    def run_cell(self, code):
+        """Type into the notebook's first code cell, and run it. Returns its output area."""
+        cell = self.notebook.locator(".jp-CodeCell").first
+        cell.locator(".cm-content").click()
+        self.page.keyboard.press("Control+a")
+        self.page.keyboard.insert_text(code)
+        self.page.keyboard.press("Control+Enter")
+        return cell.locator(".jp-OutputArea")
+
+
+@contextmanager
+def browsing(server, path="", size=(1500, 900)):
+    """On leaving, the page must have asked no other address, and raised no error of ours."""
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+        outside, errors = [], []
+
+        def note(request):
+            if not request.url.startswith((server.url, "data:", "blob:")):
+                outside.append(request.url)
+
+        page.on("request", note)
+        page.on("pageerror", lambda error: errors.append(error.stack or error.message))
+        page.on("dialog", lambda dialog: dialog.accept())
+        cockpit = Cockpit(page, server)
+        cockpit.load(path)
+        yield cockpit
+    assert outside == []
+    assert [error for error in errors if "/extensions/envlab/" in error] == []
