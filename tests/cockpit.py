@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -154,6 +155,13 @@ class Cockpit:
             )
         )
 
+    def dismiss_complaints(self):
+        """JupyterLab's own, that its server was away."""
+        self.page.add_locator_handler(
+            self.dialog.filter(has_text=re.compile("Server Connection|Directory not|File Save")),
+            lambda: self.page.keyboard.press("Escape"),
+        )
+
     def run_cell(self, code):
         """Type into the notebook's first code cell, and run it. Returns its output area."""
         cell = self.notebook.locator(".jp-CodeCell").first
@@ -161,7 +169,7 @@ class Cockpit:
         self.page.keyboard.press("Control+a")
         self.page.keyboard.insert_text(code)
         self.page.keyboard.press("Control+Enter")
-        return cell.locator(".jp-OutputArea")
+        return cell.locator(".jp-Cell-outputArea")
 
 
 @contextmanager
@@ -171,15 +179,18 @@ def browsing(server, path="", size=(1500, 900)):
         page = browser.new_page(viewport={"width": size[0], "height": size[1]})
         outside, errors = [], []
 
-        def note(request):
-            if not request.url.startswith((server.url, "data:", "blob:")):
-                outside.append(request.url)
+        def refuse(route):
+            outside.append(route.request.url)
+            route.abort()
 
-        page.on("request", note)
+        page.route(re.compile(f"^(?!{re.escape(server.url)}|data:|blob:)"), refuse)
         page.on("pageerror", lambda error: errors.append(error.stack or error.message))
         page.on("dialog", lambda dialog: dialog.accept())
         cockpit = Cockpit(page, server)
-        cockpit.load(path)
-        yield cockpit
-    assert outside == []
-    assert [error for error in errors if "/extensions/envlab/" in error] == []
+        try:
+            cockpit.load(path)
+            yield cockpit
+        finally:
+            page.screenshot(path=server.folder / "last.png")  # For whoever looks into a failure.
+    assert outside == [], outside
+    assert [error for error in errors if "/extensions/envlab/" in error] == [], errors

@@ -7,17 +7,14 @@ import typer
 
 PASS_THE_REST = {"allow_extra_args": True, "ignore_unknown_options": True}
 
-_OFFLINE = (
-    "--LabApp.news_url=None",
-    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    "--LabApp.extension_manager=readonly",
-)
+_OFFLINE = "--LabApp.extension_manager=readonly"
+"""The default one searches a package index whenever it is opened."""
 
 
 def lab(context: typer.Context) -> None:
     """Open JupyterLab here. Further arguments, such as --port 8899, go to it."""
     given = {word.partition("=")[0] for word in context.args}
-    defaults = [*_OFFLINE, *["--allow-root"] * (os.geteuid() == 0)]
+    defaults = [_OFFLINE, *["--allow-root"] * (os.geteuid() == 0)]
     options = [option for option in defaults if option.partition("=")[0] not in given]
     # -P: the current folder may be a workspace, and the host imports nothing from one.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", *context.args, *options])

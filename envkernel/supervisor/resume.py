@@ -81,7 +81,7 @@ class Past:
         if extra := duration(request.time, "--extra-time"):
             return max(limit, spent) + extra  # Grading after the deadline eats none of it.
         if spent >= limit:
-            raise self._refusal(f"its {format_duration(limit)} are spent. Add --extra-time.")
+            raise self._refusal(f"its {format_duration(limit)} are spent. Give --extra-time.")
         return limit
 
     def _cost_limit(self, request: Request) -> float | None:
@@ -96,7 +96,7 @@ class Past:
             cut = cut if in_flight else ""
             raise self._refusal(
                 f"it has spent {format_cost(spent)} of {format_cost(limit)}{cut}. "
-                f"Give an --extra-cost of more than {format_cost(spent - limit)}."
+                f"Give --extra-cost of more than {format_cost(spent - limit)}."
             )
         return round(limit + extra, 12)
 

@@ -43,11 +43,12 @@ class Monitor(widgets.VBox):  # type: ignore[misc]
         # Not a FigureWidget, which sends 5 MB of script and forgets its updates on a reload.
         self._figure = widgets.Output()
         self._text = widgets.Text(placeholder="Message the agents (Enter)", layout={"flex": "1"})
+        self._text.continuous_update = False  # Or Enter could overtake the last letters.
         self._to = widgets.Dropdown(layout={"width": "auto"}, tooltip="Who gets the message")
         self._problem = widgets.Label()
         send, close = (widgets.Button(description=name) for name in ("Send", "Close"))
-        self._text.on_msg(self._send_on_enter)
-        send.on_click(lambda _: self._send())
+        self._text.on_msg(self._say_on_enter)
+        send.on_click(lambda _: self._say())
         close.on_click(lambda _: self.close())
         top = (widgets.HTML(self._parts.style()), self._overview, self._task, self._figure)
         box = widgets.HBox([self._to, self._text, send, close])
@@ -87,15 +88,15 @@ class Monitor(widgets.VBox):  # type: ignore[misc]
         if shown != self._drawn[0] or longest > self._drawn[1] * _REDRAW_AFTER + 30:
             self._drawn = shown, longest
             figure = figure_of({run.folder.id: run.state for run in runs})
-            figure["config"] = {"displaylogo": False, "responsive": True}
+            figure["config"] = {"displaylogo": False}
             data = {"application/vnd.plotly.v1+json": figure, "text/plain": "Scores over time"}
             self._figure.outputs = ({"output_type": "display_data", "data": data, "metadata": {}},)
 
-    def _send_on_enter(self, _: object, content: dict[str, Any], buffers: object) -> None:
+    def _say_on_enter(self, _: object, content: dict[str, Any], buffers: object) -> None:
         if content.get("event") == "submit":
-            self._send()
+            self._say()
 
-    def _send(self) -> None:
+    def _say(self) -> None:
         """What could not be sent stays in the box."""
         paths = [self._to.value] if self._to.value else [p for _, p in self._to.options if p]
         problems = [] if paths else ["No run is live."]

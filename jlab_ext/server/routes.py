@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -42,6 +43,16 @@ _CHECKED = {each: validate_call(each) for each in (*_OF_THE_LAB.values(), *_OF_A
 _THREADS = ThreadPoolExecutor(32, "envlab")
 """Enough that requests which wait for a slow judge never hold up the timer."""
 
+_FIELDS = {
+    "extra-time": "“Time to add”",
+    "extra-cost": "“Money to add”",
+    "cost": "“Cost limit”",
+    "price": "“Price”",
+    "model": "“Model”",
+}
+"""The lab's errors name options as the command line does, and the dialogs have fields."""
+_OPTION = re.compile(f"--({'|'.join(_FIELDS)})")
+
 
 def routes(lab: Lab) -> list[tuple[str, type[APIHandler], dict[str, Lab]]]:
     patterns = (r"/envlab/api/runs/(?P<run_id>.*)/(?P<name>[^/]*)", r"/envlab/api/(?P<name>.*)")
@@ -73,7 +84,7 @@ class Handler(APIHandler):
         except (LabError, OSError) as error:
             wrong = 404 if isinstance(error, NotFound) else 400
             self.set_status(wrong if isinstance(error, BadInput) else 409)
-            answer = {"message": str(error)}
+            answer = {"message": _OPTION.sub(lambda found: _FIELDS[found[1]], str(error))}
         await self.finish(json.dumps(answer))
 
     def _call(self, name: str, run_id: str | None, arguments: object) -> object:

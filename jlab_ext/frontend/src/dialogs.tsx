@@ -51,6 +51,7 @@ async function ask<T>(
 class Form extends ReactWidget {
   busy = false;
   problem = "";
+  lastField: HTMLElement | null = null;
 
   constructor(private _fields: ReactNode) {
     super();
@@ -65,7 +66,11 @@ class Form extends ReactWidget {
 
   render() {
     return (
-      <div className="envlab-form" aria-busy={this.busy}>
+      <div
+        className="envlab-form"
+        aria-busy={this.busy}
+        onFocus={({ target }) => (this.lastField = target)}
+      >
         {this._fields}
         {this.busy && <p role="status">One moment…</p>}
         {this.problem && (
@@ -113,6 +118,7 @@ class FormDialog<T> extends Dialog<unknown> {
       super.resolve(1);
     } catch (error) {
       this._show(false, reasonOf(error));
+      this._form.lastField?.focus();
     }
   }
 

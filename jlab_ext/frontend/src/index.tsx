@@ -6,6 +6,7 @@ import {
 } from "@jupyterlab/application";
 import { ICommandPalette } from "@jupyterlab/apputils";
 import { IEditorLanguageRegistry } from "@jupyterlab/codemirror";
+import { IDocumentManager } from "@jupyterlab/docmanager";
 import { IDefaultFileBrowser } from "@jupyterlab/filebrowser";
 import { ILauncher } from "@jupyterlab/launcher";
 import { INotebookTracker } from "@jupyterlab/notebook";
@@ -31,6 +32,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
   requires: [
     ILabShell,
     INotebookTracker,
+    IDocumentManager,
     IDefaultFileBrowser,
     IRenderMimeRegistry,
     IEditorLanguageRegistry,
@@ -45,6 +47,7 @@ function activate(
   app: JupyterFrontEnd,
   shell: ILabShell,
   notebooks: INotebookTracker,
+  documents: IDocumentManager,
   browser: IDefaultFileBrowser,
   rendermime: IRenderMimeRegistry,
   languages: IEditorLanguageRegistry,
@@ -81,9 +84,8 @@ function activate(
     priority: 10,
   });
 
-  const sessions = app.serviceManager.sessions;
-  notebooks.forEach((panel) => equip(panel, services, sessions));
-  notebooks.widgetAdded.connect((_, panel) => equip(panel, services, sessions));
+  notebooks.forEach((panel) => equip(panel, services, documents));
+  notebooks.widgetAdded.connect((_, panel) => equip(panel, services, documents));
 
   addCommands(app, actions, current, palette, launcher);
   notifyOfQuestions(list, actions);

@@ -1,8 +1,10 @@
 /** What the extension adds to a notebook on `envkernel`. */
 
+import { IDocumentManager } from "@jupyterlab/docmanager";
 import { NotebookPanel } from "@jupyterlab/notebook";
 import { Session } from "@jupyterlab/services";
 import { runIcon } from "@jupyterlab/ui-components";
+import { Debouncer } from "@lumino/polling";
 import React from "react";
 
 import { RunDetail } from "./api";
@@ -14,7 +16,8 @@ import { labIcon } from "./icons";
 import { KERNEL, linkOf } from "./notebooks";
 import { View } from "./widgets";
 
-export function equip(panel: NotebookPanel, services: Services, sessions: Session.IManager): void {
+export function equip(panel: NotebookPanel, services: Services, documents: IDocumentManager): void {
+  const sessions = documents.services.sessions;
   let feed: RunFeed | null = null;
   let unsubscribe = () => {};
   const tools = new View(services, "envlab-tools", () =>
@@ -38,7 +41,18 @@ export function equip(panel: NotebookPanel, services: Services, sessions: Sessio
   panel.model?.metadataChanged.connect(update, tools);
   panel.sessionContext.kernelChanged.connect(update, tools);
   panel.disposed.connect(() => unsubscribe());
-  void panel.context.ready.then(update);
+  void panel.context.ready.then(update).then(() => saveSoon(panel, documents));
+}
+
+/** Work against a clock should not wait two minutes for JupyterLab's own autosave. */
+function saveSoon(panel: NotebookPanel, documents: IDocumentManager): void {
+  const save = new Debouncer(async () => {
+    const wanted = documents.autosave && panel.context.contentsModel?.writable;
+    if (wanted && !panel.isDisposed && panel.model?.dirty && linkOf(panel)) {
+      await panel.context.save();
+    }
+  }, 1500);
+  panel.model?.contentChanged.connect(() => void save.invoke().catch(() => {}), panel);
 }
 
 function RunTools({ panel, feed }: { panel: NotebookPanel; feed: RunFeed }) {

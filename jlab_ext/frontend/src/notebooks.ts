@@ -57,7 +57,7 @@ export async function saveAsNew(
   stem: string,
   content: INotebookContent,
 ): Promise<string> {
-  const listing = (await contents.get(folder)).content as Contents.IModel[];
+  const listing = (await contents.get(folder, { content: true })).content as Contents.IModel[];
   const taken = new Set(listing.map(({ name }) => name));
   let name = `${stem}.ipynb`;
   for (let number = 2; taken.has(name); number++) {

@@ -69,6 +69,9 @@ export class RunView extends View {
       this._pane = pane;
       this.update();
     }
+    if (pane === "Chat") {
+      void this._focusChat();
+    }
   }
 
   protected onResize(message: Widget.ResizeMessage): void {
@@ -82,6 +85,15 @@ export class RunView extends View {
   protected onCloseRequest(message: Message): void {
     super.onCloseRequest(message);
     this.dispose();
+  }
+
+  /** The pane may not be drawn yet, if the view is new. */
+  private async _focusChat(): Promise<void> {
+    await this.feed.refresh();
+    setTimeout(
+      () => this.node.querySelector<HTMLElement>("[data-pane=Chat] textarea")?.focus(),
+      100,
+    );
   }
 
   private _pane: Pane | null = null;

@@ -42,12 +42,14 @@ export function Judge({
         </Button>
       </div>
       {shown ? (
-        <div className="envlab-scroll">
-          <div className="envlab-pictures">
-            <Curve run={run} submissions={submissions} shown={shown} pick={setPicked} />
-            <Figure feed={feed} submission={shown.status === "valid" ? shown : undefined} />
+        <>
+          <div className="envlab-chosen">
+            <div className="envlab-pictures">
+              <Curve run={run} submissions={submissions} shown={shown} pick={setPicked} />
+              <Figure feed={feed} submission={shown.status === "valid" ? shown : undefined} />
+            </div>
+            <Particulars feed={feed} shown={shown} submissions={submissions} />
           </div>
-          <Particulars feed={feed} shown={shown} submissions={submissions} />
           <History
             submissions={submissions}
             best={run.best_seq}
@@ -55,7 +57,7 @@ export function Judge({
             named={run.sessions.length > 1}
             pick={setPicked}
           />
-        </div>
+        </>
       ) : (
         <Empty>
           Nothing has been submitted{target ? " yet. Verdicts appear here as they come" : ""}.
@@ -72,6 +74,7 @@ function Figure({ feed, submission }: { feed: RunFeed; submission?: Submission }
     useCallback(async () => (seq ? feed.api.figure(seq) : null), [feed, seq]),
   );
   const [svg, setSvg] = useState<string | null>(null);
+  const [large, setLarge] = useState(false);
   if (answer !== undefined && answer !== svg) {
     setSvg(answer);
   }
@@ -79,12 +82,19 @@ function Figure({ feed, submission }: { feed: RunFeed; submission?: Submission }
     return <small>No figure: {problem}</small>;
   }
   return svg ? (
-    <img
+    <button
+      type="button"
       className="envlab-figure"
+      title="Enlarge the figure"
+      aria-pressed={large}
       aria-busy={answer === undefined}
-      alt="The task's figure of this submission"
-      src={`data:image/svg+xml,${encodeURIComponent(svg)}`}
-    />
+      onClick={() => setLarge(!large)}
+    >
+      <img
+        alt="The task's figure of this submission"
+        src={`data:image/svg+xml,${encodeURIComponent(svg)}`}
+      />
+    </button>
   ) : null;
 }
 
