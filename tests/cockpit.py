@@ -10,7 +10,7 @@ import urllib.error
 import urllib.request
 from contextlib import contextmanager, suppress
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 import envkernel
 from judge.ledger.home import Home
@@ -119,9 +119,16 @@ class Cockpit:
 
     def command(self, label):
         """Through the command palette, by keyboard."""
-        self.page.keyboard.press("Control+Shift+C")
-        self.page.locator(".lm-CommandPalette-input:visible").fill(label)
-        expect(self.page.locator(".lm-CommandPalette-item.lm-mod-active")).to_contain_text(label)
+
+        def is_offered():  # The palette closes when a widget that has just opened takes the focus.
+            self.page.keyboard.press("Control+Shift+C")
+            with suppress(AssertionError, Error):
+                self.page.locator(".lm-CommandPalette-input:visible").fill(label, timeout=2000)
+                offer = self.page.locator(".lm-CommandPalette-item.lm-mod-active:visible")
+                expect(offer).to_contain_text(label, timeout=2000)
+                return True
+
+        until(is_offered)
         self.page.keyboard.press("Enter")
 
     def answer(self, button, **fields):

@@ -43,7 +43,7 @@ class Monitor(widgets.VBox):  # type: ignore[misc]
         # Not a FigureWidget, which sends 5 MB of script and forgets its updates on a reload.
         self._figure = widgets.Output()
         self._text = widgets.Text(placeholder="Message the agents (Enter)", layout={"flex": "1"})
-        self._text.continuous_update = False  # Or Enter could overtake the last letters.
+        self._text.continuous_update = False
         self._to = widgets.Dropdown(layout={"width": "auto"}, tooltip="Who gets the message")
         self._problem = widgets.Label()
         send, close = (widgets.Button(description=name) for name in ("Send", "Close"))
@@ -94,7 +94,7 @@ class Monitor(widgets.VBox):  # type: ignore[misc]
 
     def _say_on_enter(self, _: object, content: dict[str, Any], buffers: object) -> None:
         if content.get("event") == "submit":
-            self._say()
+            threading.Timer(0.3, self._say).start()  # The page sends Enter first, then the text.
 
     def _say(self) -> None:
         """What could not be sent stays in the box."""

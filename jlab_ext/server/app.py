@@ -17,9 +17,7 @@ class EnvLabApp(ExtensionApp):
     name = "envlab"
 
     def initialize_settings(self) -> None:
-        assert self.serverapp
-        settings = self.serverapp.web_app.settings
-        settings[_CONNECTION] = filtering(settings[_CONNECTION])
+        self.settings[_CONNECTION] = filtering(self.settings[_CONNECTION])
 
     def initialize_handlers(self) -> None:
         assert self.serverapp
