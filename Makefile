@@ -26,6 +26,7 @@ lint: setup
 bench: setup
 	$(BIN)/python tests/benchmarks/speed.py
 	$(BIN)/python tests/benchmarks/models.py
+	$(BIN)/python tests/benchmarks/panes.py
 	$(BIN)/python tests/benchmarks/baseline.py
 
 setup:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -72,6 +73,14 @@ def test_the_demo_and_the_kernel_work(install):
     run = json.loads(install.run(envlab, "demo", "--time", "15s", "--json").stdout)
     assert run["best_score"] > 2.55
     assert "data:image/svg+xml" in Path(run["path"], "report.html").read_text()
+
+
+def test_jupyterlab_finds_the_extension_and_needs_no_build(install):
+    python = install.venv / "bin/python"
+    listed = install.run(python, "-m", "jupyterlab.labextensions", "list")
+    assert re.search(r"envlab v\S+ .*enabled.*OK", listed.stdout + listed.stderr)
+    assert (install.venv / "etc/jupyter/jupyter_server_config.d/envlab.json").exists()
+    assert not list(install.venv.glob("lib/*/site-packages/jlab_ext/frontend"))
 
 
 def test_neither_a_session_nor_submitted_code_finds_a_hidden_file(install):

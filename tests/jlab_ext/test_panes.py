@@ -226,6 +226,7 @@ def test_the_monitor_gains_a_point_while_a_cell_is_busy_and_talks_to_the_agent(s
         expect(monitor.locator(".words")).to_have_text(ATTACK)
         assert lab.page.evaluate("window.hit") is None
 
+        lab.command("Interrupt Kernel")  # A widget's input waits for the busy cell.
         monitor.get_by_placeholder("Message the agents").press_sequentially("Go on.\n")
         until(lambda: [m for m in run.messages if m["text"] == "Go on." and m["delivered_s"]])
         monitor.get_by_role("button", name="Close").click()
