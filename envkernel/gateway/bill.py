@@ -38,7 +38,8 @@ class Bill:
         self._journal.record(answered)
 
     def _open(self) -> None:
-        tokens, cost = self.meter.tokens, self._pricing.cost(self.meter.tokens)
+        tokens = self.meter.tokens
+        cost = self._pricing.estimate(tokens.input)
         asked = ModelAsked(session=self._session, tokens=tokens, cost_usd=cost)
         self._asked = self._journal.record(asked)
         self.settled = False

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 from urllib.parse import urlsplit
 
 import aiohttp
+import pydantic_core
 
 from envkernel.gateway import sse, trouble
 from envkernel.gateway.access import Access
@@ -83,7 +84,7 @@ class Gateway:
             with suppress(TypeError, LookupError, AttributeError):
                 reader(ask.body)
         body, hide_usage = _with_usage(ask)
-        data = json.dumps(body).encode()  # Never the bytes as sent: they could hold a key twice.
+        data = _encode(body)  # Never the bytes as sent: they could hold a key twice.
         meter = METERS[ask.route](estimate_input(data))
         bill = Bill(self._journal, self.access.pricing, ask.session, meter)
         try:
@@ -131,10 +132,14 @@ class Gateway:
         meter, problem = bill.meter, "the stream ended early"
         try:
             async for lines in sse.whole_lines(response.content.iter_any()):
-                chunk = b"".join(self._read(line, bill, hide_usage) for line in lines)
+                body, end = bytearray(), bytearray()
+                for line in lines:
+                    passed = self._read(line, bill, hide_usage)
+                    (end if meter.closed else body).extend(passed)
+                yield bytes(body)
                 if meter.closed:  # Before the client hears the end, and can ask again.
                     await self._conclude(bill, problem)
-                yield chunk
+                    yield bytes(end)
         except _NETWORK_ERRORS as error:
             problem = f"the stream broke off: {trouble.words_of_fault(error)}"
         if not meter.closed:
@@ -208,7 +213,7 @@ class Gateway:
     async def _count_tokens(self, ask: Ask) -> Answer:
         """This is free, and clients do without it: so no bill, and no second try."""
         try:
-            async with await self._post(ask, json.dumps(ask.body).encode()) as response:
+            async with await self._post(ask, _encode(ask.body)) as response:
                 text = self._endpoint.redact(await response.text(errors="replace"))
         except _NETWORK_ERRORS:
             return refusal(503, "the provider cannot be reached")
@@ -250,6 +255,13 @@ def refusal(status: int, reason: str) -> Answer:
 
 async def _once(data: bytes) -> AsyncGenerator[bytes, None]:
     yield data
+
+
+def _encode(body: object) -> bytes:
+    try:
+        return pydantic_core.to_json(body)  # Three times as fast.
+    except ValueError:  # Half a surrogate pair, as when a client cuts an emoji in two.
+        return json.dumps(body).encode()
 
 
 def _with_usage(ask: Ask) -> tuple[dict[str, Any], bool]:

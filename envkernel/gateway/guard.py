@@ -16,6 +16,8 @@ _WEB_FIELDS = ("web_search_options", "search_parameters", "enable_search", "plug
 # These use other servers, other models or stored prompts, or run where no meter sees them.
 _UNMETERED_FIELDS = ("mcp_servers", "container", "background", "prompt", "models", "fallbacks")
 _DEARER = {"service_tier": ("priority", "fast", "ultrafast"), "speed": ("fast",)}
+_PARTS = frozenset({"content", "output", "source", "file"})
+_LINKS = frozenset({"image_url", "file_url", "video_url", "audio_url"})
 
 
 def objection(access: Access, route: str, body: object) -> str | None:
@@ -28,29 +30,30 @@ def objection(access: Access, route: str, body: object) -> str | None:
         return f"the only model is {access.model.name}"
     unmetered = [name for name in _UNMETERED_FIELDS if body.get(name)]
     unmetered += [name for name, values in _DEARER.items() if body.get(name) in values]
-    tools = [kind for kind in _tool_types(body) if not _CLIENT_TOOLS.fullmatch(kind)]
+    blocks = list(_blocks(body))
+    tools = [kind for kind in _tool_types(blocks) if not _CLIENT_TOOLS.fullmatch(kind)]
     if refused := [*unmetered, *(kind for kind in tools if not _WEB_TOOLS.fullmatch(kind))]:
         return f"'{refused[0]:.80}' is not allowed"
     web = [*tools, *(name for name in _WEB_FIELDS if body.get(name) not in (None, False, []))]
-    if not access.allow_web and (web := [*web, *_links(body)]):
+    if not access.allow_web and (web := [*web, *_links(blocks)]):
         return f"the web is off limits, so '{web[0]:.80}' is not allowed"
     return None
 
 
-def _tool_types(body: dict[str, Any]) -> Iterator[str]:
+def _tool_types(blocks: list[dict[str, Any]]) -> Iterator[str]:
     """Tools may be listed in the request, in a namespace, or in an item of the conversation."""
-    holders = list(_blocks(body))
+    holders = [block for block in blocks if "tools" in block]
     while holders:
         for tool in _dicts(holders.pop().get("tools")):
             yield str(tool.get("type") or "custom")
             holders.append(tool)
 
 
-def _links(body: dict[str, Any]) -> Iterator[str]:
+def _links(blocks: list[dict[str, Any]]) -> Iterator[str]:
     """Pictures and files that the provider would have to fetch."""
-    for block in _blocks(body):
-        for name in ("image_url", "file_url", "video_url", "audio_url"):
-            link = block[name].get("url") if isinstance(block.get(name), dict) else block.get(name)
+    for block in blocks:
+        for name in _LINKS.intersection(block):
+            link = block[name].get("url") if isinstance(block[name], dict) else block[name]
             if link and not str(link).startswith("data:"):
                 yield name
         if block.get("type") == "url":
@@ -63,9 +66,8 @@ def _blocks(body: dict[str, Any]) -> Iterator[dict[str, Any]]:
     blocks = [block for name in ("system", "messages", "input") for block in _dicts(body.get(name))]
     while blocks:
         yield (block := blocks.pop())
-        for name in ("content", "output", "source", "file"):
-            if name in block:
-                blocks += _dicts(block[name])
+        for name in _PARTS.intersection(block):
+            blocks += _dicts(block[name])
 
 
 def _dicts(value: object) -> list[dict[str, Any]]:

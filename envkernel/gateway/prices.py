@@ -3,12 +3,16 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from envkernel.gateway.endpoint import Endpoint
 from judge.errors import BadInput
 from judge.ledger.events import Tokens
+
+_SIZE_STEP = 8000
+"""Listed rates go up in tiers of a request's size, at multiples of this many tokens."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,7 @@ class Pricing:
     endpoint: Endpoint
     given: tuple[float, ...] | None
     """Dollars per million tokens: input and output, then optionally cache reads and writes."""
+    _costs_by_size: dict[int, float | None] = field(default_factory=dict, compare=False)
 
     @property
     def known(self) -> bool:
@@ -41,16 +46,31 @@ class Pricing:
         )
         return None if listed is None else float(listed.total_price)
 
+    def estimate(self, input_tokens: int) -> float | None:
+        """Quick, for a request that waits to be sent. The list takes most of a millisecond."""
+        size = (input_tokens // _SIZE_STEP + 1) * _SIZE_STEP
+        if size not in self._costs_by_size:
+            self._costs_by_size[size] = self.cost(Tokens(input=size))
+        cost = self._costs_by_size[size]
+        return cost and cost * input_tokens / size
+
     def _listed(self, **counts: int) -> Any:
         from genai_prices import Usage, calc_price
 
         usage = Usage(**{unit: count for unit, count in counts.items() if count})
+        seller = self._seller
+        return seller and calc_price(usage, self.endpoint.model.name, provider_id=seller)
+
+    @cached_property
+    def _seller(self) -> str | None:
+        """The host, if it is a known one. Otherwise it may be a proxy for the model's maker."""
+        from genai_prices import Usage, calc_price
+
         model = self.endpoint.model
-        # The host's own prices, if it is a known one. Otherwise it may be a proxy for the maker.
         with suppress(LookupError):
-            return calc_price(usage, model.name, provider_api_url=self.endpoint.url)
+            return calc_price(Usage(), model.name, provider_api_url=self.endpoint.url).provider.id
         with suppress(LookupError):
-            return calc_price(usage, model.name, provider_id=model.provider)
+            return calc_price(Usage(), model.name, provider_id=model.provider).provider.id
         return None
 
 

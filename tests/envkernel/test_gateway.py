@@ -11,6 +11,8 @@ import time
 import pytest
 
 import envkernel
+from envkernel.gateway.access import Access
+from judge.ledger.events import Tokens
 from scripted import KEY, Reply
 from support import SECRET, descendants, envlab, envlab_json, events, query, refusal, until, write
 
@@ -77,6 +79,18 @@ def test_a_listed_model_needs_no_price(start, model):
     model.otherwise = Reply("Hello", tokens=(1000, 1000, 1000, 1000))
     run = start([(MESSAGES, STREAM)], "anthropic/claude-sonnet-4-5", cost=1).wait()
     assert run.summary()["cost_usd"] == pytest.approx((3 + 15 + 0.3 + 3.75) / 1000)
+
+
+@pytest.mark.parametrize("tokens", [0, 1, 7999, 199_999, 200_001])
+def test_the_estimate_of_a_request_is_the_listed_price(model, tokens):
+    pricing = Access.of("anthropic/claude-sonnet-4-5", None, None, False, 1).pricing
+    assert pricing.estimate(tokens) == pytest.approx(pricing.cost(Tokens(input=tokens)))
+
+
+@pytest.mark.parametrize("text", ["好 😀", "half an emoji: \ud83d"])
+def test_any_text_reaches_the_provider_as_it_was_sent(start, model, text):
+    start([(CHAT, {"messages": [{"content": text}]})]).wait()
+    assert model.requests[0].body["messages"] == [{"content": text}]
 
 
 def test_an_unknown_price_leaves_the_cost_null_and_refuses_a_limit(start, task):

@@ -12,7 +12,7 @@ from jupyter_client.manager import start_new_kernel
 
 import envkernel
 import judge
-from support import BIN, SECRET, events, make_notebook, make_task, session_notebook, until
+from support import BIN, SECRET, events, make_notebook, make_task, query, session_notebook, until
 
 SUBMIT = "open('answer.json', 'w').write('{}'); lab.submit().score"
 
@@ -264,3 +264,14 @@ class TestBarePapermill:
         assert process.returncode == 2
         assert "Did you mean 'circle-packing'?" in stderr
         assert "Traceback" not in stderr
+
+
+def test_plain_papermill_takes_the_task_that_a_notebook_remembers(task, tmp_path):
+    path = make_notebook(
+        tmp_path / "in.ipynb", "open('answer.json', 'w').write('40'); lab.submit()"
+    )
+    notebook = json.loads(path.read_text())
+    notebook["metadata"]["envlab"] = {"task": str(task), "run_id": "long-gone"}
+    path.write_text(json.dumps(notebook))
+    subprocess.run([BIN / "papermill", path, "out.ipynb"], check=True, capture_output=True)
+    assert query("SELECT agent, status, best_score FROM runs") == [("papermill", "finished", 2)]

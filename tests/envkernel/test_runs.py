@@ -259,14 +259,3 @@ class TestNotebookAgent:
         write(task / "public/mine.py", "value = 5")
         notebook = make_notebook(tmp_path / "agent.ipynb", "import mine; print(mine.value)")
         assert printed(envkernel.run(task, agent=notebook).path) == "5\n"
-
-
-def test_plain_papermill_takes_the_task_that_a_notebook_remembers(task, tmp_path):
-    path = make_notebook(
-        tmp_path / "in.ipynb", "open('answer.json', 'w').write('40'); lab.submit()"
-    )
-    notebook = json.loads(path.read_text())
-    notebook["metadata"]["envlab"] = {"task": str(task), "run_id": "long-gone"}
-    path.write_text(json.dumps(notebook))
-    subprocess.run([BIN / "papermill", path, "out.ipynb"], check=True, capture_output=True)
-    assert query("SELECT agent, status, best_score FROM runs") == [("papermill", "finished", 2)]
