@@ -6,10 +6,10 @@
 The names load on first use, so that the command line and the kernel start quickly.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
+TYPE_CHECKING = False  # Importing `typing` would slow the start of every sandbox.
 if TYPE_CHECKING:
+    from typing import Any
+
     from envkernel.api import (
         best,
         check_task,
@@ -46,7 +46,9 @@ __all__ = [
 _HOMES = {"BadInput": "judge.errors", "LabError": "judge.errors", "Run": "envkernel.handle"}
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
+    from importlib import import_module
+
     if name not in __all__:
         raise AttributeError(f"module 'envkernel' has no attribute {name!r}")
     return getattr(import_module(_HOMES.get(name, "envkernel.api")), name)

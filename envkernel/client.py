@@ -4,14 +4,17 @@ import json
 import os
 import platform
 import select
+import signal
 import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judge.errors import BadInput, LabError
+from judge.progress import PREFIX, tell
 
 if TYPE_CHECKING:
     from judge.ledger.home import RunFolder
@@ -102,9 +105,10 @@ def launch(request: dict[str, Any]) -> Launched:
         process.stdin.write(line)
         process.stdin.flush()
         with process.stdout:
-            said = process.stdout.read().decode(errors="replace")
+            said = "".join(map(_pass_on_progress, process.stdout))
     except BaseException:
-        process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)  # With an install that it may have begun.
         raise
     try:
         reply = json.loads(said.splitlines()[-1])
@@ -112,6 +116,14 @@ def launch(request: dict[str, Any]) -> Launched:
         raise LabError(f"The supervisor could not start.\n{said}") from None
     started = _unwrap(reply)
     return Launched(process, Control(started["control"]), started["run"] and Path(started["run"]))
+
+
+def _pass_on_progress(line: bytes) -> str:
+    text = line.decode(errors="replace")
+    if not text.startswith(PREFIX):
+        return text
+    tell(text.removeprefix(PREFIX).rstrip())
+    return ""
 
 
 def _from_numpy(value: Any) -> Any:

@@ -8,12 +8,13 @@ from envkernel.grading.check import Finding
 from envkernel.grading.offline import grade_path, open_judge
 from envkernel.plugins import registered
 from envkernel.sandbox import backends, streams
-from envkernel.sandbox.base import Backend, SandboxSpec
+from envkernel.sandbox.base import SandboxSpec
 from envkernel.sandbox.site import limits_of
 from judge.errors import LabError
 from judge.ledger.home import Home
 from judge.tasks.manifest import Environment
 from judge.tasks.new import STARTER
+from judge.tasks.recipe import Recipe
 from judge.tasks.task import Task
 
 _REINSTALL = "Install EnvLab again, with `make setup` or `pip install .` in its folder."
@@ -21,10 +22,13 @@ _REINSTALL = "Install EnvLab again, with `make setup` or `pip install .` in its 
 
 async def check_machine() -> list[Finding]:
     findings = [Finding("python", "pass", f"{platform.python_version()} at {sys.executable}")]
-    for name, entry in registered(backends.GROUP).items():
-        findings.append(await _check_sandbox(name, entry.load()))
-    if any(finding.result == "pass" for finding in findings[1:]):
-        findings.append(await _check_judge())
+    tried = {name: await _check_sandbox(name) for name in sorted(registered(backends.GROUP))}
+    if working := [name for name, finding in tried.items() if finding.result == "pass"]:
+        # One is enough, so the others' faults only warn.
+        findings += [f if f.result == "pass" else f._replace(result="warn") for f in tried.values()]
+        findings.append(await _check_judge(working[0]))
+    else:
+        findings += tried.values()
     findings += [_check_kernel(), _check_home()]
     if os.geteuid() == 0:
         advice = "root: sandboxes contain less than an ordinary user's (see docs/security.md)"
@@ -32,14 +36,18 @@ async def check_machine() -> list[Finding]:
     return findings
 
 
-async def _check_sandbox(name: str, backend: Backend) -> Finding:
+async def _check_sandbox(name: str) -> Finding:
     check = f"sandbox {name}"
     try:
-        sandbox = await backend.start(SandboxSpec(limits_of(Environment())))
+        (backend := backends.load_backend(name)).check()
+        spec = SandboxSpec(backend.prepare(Recipe()), limits_of(Environment()))
+        sandbox = await backend.start(spec)
     except LabError as error:
         return Finding(check, "fail", str(error))
     try:
-        result = await streams.run(sandbox, [sandbox.python, "-c", "import envkernel.kernel.app"])
+        result = await streams.run(
+            sandbox, [*streams.as_module(sandbox, "envkernel.kernel"), "--version"]
+        )
     finally:
         await sandbox.kill()
     if result.returncode:
@@ -47,9 +55,9 @@ async def _check_sandbox(name: str, backend: Backend) -> Finding:
     return Finding(check, "pass", f"{backend.version()} starts, and the kernel loads in it")
 
 
-async def _check_judge() -> Finding:
+async def _check_judge(sandbox: str) -> Finding:
     try:
-        async with open_judge(Task.load(STARTER), "auto") as judge:
+        async with open_judge(Task.load(STARTER), sandbox) as judge:
             verdict = await grade_path(judge, STARTER / "solution")
     except LabError as error:
         return Finding("judge", "fail", str(error))

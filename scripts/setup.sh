@@ -36,8 +36,8 @@ find_python() {
     die "EnvLab needs Python 3.11 or newer. Install it, or name it: make PYTHON=/path/to/python"
 }
 
-[ "$(uname)" = Linux ] || die "EnvLab's sandbox needs Linux. Use a Linux machine or VM."
-has bwrap || install_package bubblewrap
+# Elsewhere, the sandbox is Docker.
+[ "$(uname)" != Linux ] || has bwrap || install_package bubblewrap
 
 # A virtual environment holds its own path, so a moved checkout needs a new one.
 if [ "$(cat .venv/made-in 2>/dev/null)" != "$PWD" ] || [ ! -x .venv/bin/python ]; then

@@ -23,8 +23,8 @@ expect.set_options(timeout=30_000)
 
 
 class Server:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, options):
+        self.folder, self._options = folder, options
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{self._port}{BASE}"
@@ -42,7 +42,10 @@ class Server:
         with (self.folder / ".server.log").open("a") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             self.process = subprocess.Popen(
-                [BIN / "envlab", "lab", *options], cwd=self.folder, env=env, **streams
+                [BIN / "envlab", "lab", *options, *self._options],
+                cwd=self.folder,
+                env=env,
+                **streams,
             )
         until(self._is_up)
 
@@ -75,8 +78,8 @@ class Server:
 
 
 @contextmanager
-def serving(folder):
-    server = Server(folder)
+def serving(folder, *options):
+    server = Server(folder, options)
     server.start()
     try:
         yield server

@@ -1,11 +1,12 @@
 import ctypes
 import os
 import re
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import hypothesis
 import psutil
 import pytest
+from docker import APIClient
 
 import scripted
 import support
@@ -17,15 +18,20 @@ hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, request):
     """Each test has a lab home and a current folder of its own, and no model keys."""
     for name in list(os.environ):
         if re.match("ANTHROPIC_|OPENAI_|CLAUDE|ENVLAB_", name):
             monkeypatch.delenv(name)
     monkeypatch.setenv("ENVLAB_HOME", str(tmp_path / "runs"))
+    monkeypatch.setenv("ENVLAB_CACHE", str(support.CACHE))
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-engine")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / ".ipython"))
     monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(tmp_path / ".jupyter"))
     monkeypatch.chdir(tmp_path)
+    if os.environ.get("TEST_IN_DOCKER"):
+        request.getfixturevalue("docker")
+        monkeypatch.setenv("ENVLAB_SANDBOX", "docker")
     return tmp_path / "runs"
 
 
@@ -41,6 +47,34 @@ def no_process_is_left():
             with suppress(psutil.NoSuchProcess):
                 print("left behind:", process.cmdline())
                 process.kill()
+
+
+@pytest.fixture
+def docker(monkeypatch, no_process_is_left):
+    """The engine of scripts/with_engine.sh, and never whichever else this machine has."""
+    if not support.BASE_IMAGE:
+        support.lacking("there is no private Docker engine; use scripts/with_engine.sh")
+    monkeypatch.setenv("DOCKER_HOST", support.ENGINE)
+    monkeypatch.setenv("ENVLAB_BASE_IMAGE", support.BASE_IMAGE)
+    with closing(APIClient(support.ENGINE)) as api:
+        yield api
+        support.until(lambda: not support.descendants() and not left_running(api), seconds=20)
+
+
+def left_running(api):
+    """The containers of this process, or of one that is dead. Other tests may have their own."""
+    running = api.containers(filters={"label": "envlab.owner"})
+    owners = [int(each["Labels"]["envlab.owner"].split()[-1]) for each in running]
+    return [pid for pid in owners if pid == os.getpid() or not psutil.pid_exists(pid)]
+
+
+@pytest.fixture(params=["bwrap", "docker"])
+def backend(request, monkeypatch):
+    """The test runs on each, as the choice of `auto`."""
+    if request.param == "docker":
+        request.getfixturevalue("docker")
+    monkeypatch.setenv("ENVLAB_SANDBOX", request.param)
+    return request.param
 
 
 @pytest.fixture

@@ -20,6 +20,8 @@ from judge.verdict import Verdict
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
+CACHE = Path(os.environ.get("TEST_CACHE") or ROOT / ".tools/cache")
+ENGINE, BASE_IMAGE = os.environ.get("DOCKER_HOST"), os.environ.get("TEST_BASE_IMAGE")
 SECRET = "hidden-" + "7c1f0e"  # In two parts, so that a search for it cannot find this file.
 
 WAIT_FOR = "while [ ! -e {} ]; do sleep 0.05; done"

@@ -12,9 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, SECRET, make_task, printed
+from support import BASE_IMAGE, ENGINE, ROOT, SECRET, make_task, printed
 
 NOBODY = 65534
+FOR_PIP = re.compile(r"PIP_|SSL_|\w+_PROXY", re.IGNORECASE)
 
 
 class Install:
@@ -24,10 +25,15 @@ class Install:
             {"user": NOBODY, "group": NOBODY, "extra_groups": []} if not os.geteuid() else {}
         )
 
-    def run(self, *command, check=True):
-        env = {"PATH": os.defpath, "HOME": str(self.folder / "user"), "LANG": "C.UTF-8"}
+    def run(self, *command, check=True, env=(), **user):
+        env = {
+            "PATH": os.defpath,
+            "HOME": str(self.folder / "user"),
+            "LANG": "C.UTF-8",
+            **dict(env),
+        }
         options = {"cwd": self.folder / "user", "env": env, "capture_output": True, "text": True}
-        done = subprocess.run(command, **options, **self.user)
+        done = subprocess.run(command, **options, **self.user | user)
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 
@@ -103,8 +109,22 @@ def test_neither_a_session_nor_submitted_code_finds_a_hidden_file(install):
     shutil.rmtree(task.parent)
 
 
-def test_the_conformance_suite_passes(install):
-    tests = shutil.copytree(ROOT / "tests", install.folder / "tests")
+def test_doctor_names_the_fix_for_a_docker_socket_that_is_closed_to_the_user(install, docker):
+    if not install.user:
+        pytest.skip("this needs root, to be another user")
+    done = install.run(install.venv / "bin/envlab", "doctor", env={"DOCKER_HOST": ENGINE})
+    assert re.search("warn +sandbox docker +You have no permission", done.stdout)
+    assert "usermod -aG docker" in done.stdout
+
+
+@pytest.mark.timeout(600)
+def test_the_conformance_suite_passes(install, backend):
+    tests = shutil.copytree(ROOT / "tests", install.folder / "tests", dirs_exist_ok=True)
+    env, user = {"TEST_CACHE": str(install.folder / "user/cache")}, {}
+    if backend == "docker":
+        env |= {"DOCKER_HOST": ENGINE, "TEST_BASE_IMAGE": BASE_IMAGE}
+        env |= {name: value for name, value in os.environ.items() if FOR_PIP.match(name)}
+        user = {"extra_groups": [os.getgid()]} if install.user else {}  # The socket's group.
     suite = tests / "envkernel/sandbox/test_conformance.py"
     options = [
         "-q",
@@ -114,8 +134,7 @@ def test_the_conformance_suite_passes(install):
         "-o",
         f"pythonpath={tests}",
     ]
-    done = install.run(
-        install.venv / "bin/python", "-m", "pytest", *options, "--rootdir", install.folder, suite
-    )
+    options += ["--rootdir", install.folder, "-k", backend, suite]
+    done = install.run(install.venv / "bin/python", "-m", "pytest", *options, env=env, **user)
     assert " passed" in done.stdout
     assert "skipped" not in done.stdout

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from envkernel.gateway.access import Access
+from envkernel.sandbox.base import Program
 from judge.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class Agent(Protocol):
     """The entry point is called with the text after `NAME:` in `--agent`, and AgentOptions.
 
     That call happens before the run starts too, so it should raise BadInput and start nothing.
+    An attribute `programs`, if it has one, lists what to bring into its sandbox.
     """
 
     async def work(self, session: "Session") -> None:
@@ -33,3 +35,7 @@ class Agent(Protocol):
 
         After a resume it is called again, with the workspace and the home folder as they were.
         """
+
+
+def programs_of(agent: Agent | None) -> tuple[Program, ...]:
+    return tuple(getattr(agent, "programs", ()))

@@ -8,13 +8,19 @@ from envkernel.agents import edits
 from envkernel.agents.base import AgentOptions
 from envkernel.agents.cli_conversation import CliConversation, Json
 from envkernel.agents.model_agent import Settings, converse, read_options
-from envkernel.agents.programs import find_native
+from envkernel.agents.programs import Cli
 from envkernel.gateway.access import Access
 from envkernel.supervisor.session import Session
 from judge.errors import BadInput
 from judge.ledger.events import VersionFound
 
-_PROGRAM = "/opt/agent/claude"
+CLI = Cli(
+    command="claude",
+    package="@anthropic-ai/claude-code",
+    build="@anthropic-ai/claude-code-linux-{machine}{musl}@{version}",
+    program="claude",
+    place="/opt/agent/claude",
+)
 _FLAGS = (
     *("--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
     "--replay-user-messages",  # It then tells when it has read one.
@@ -33,17 +39,18 @@ class _Settings(Settings):
 
 
 class ClaudeCode:
+    programs = (CLI,)
+
     def __init__(self, argument: str, options: AgentOptions) -> None:
         self._access, self._settings = read_options(
             "claude-code", argument, options, _Settings, "anthropic"
         )
         if self._access.model.provider != "anthropic":
             raise BadInput("Claude Code speaks only Anthropic's API. Use --model anthropic/NAME.")
-        self._program = find_native("claude", "@anthropic-ai/claude-code", "claude")
+        CLI.launcher()
         self._options = options
 
     async def work(self, session: Session) -> None:
-        session.mounts[_PROGRAM] = self._program
         conversation = _Conversation(session, self._access, self._settings)
         try:
             await converse(session, conversation, self._options, self._settings)
@@ -60,13 +67,14 @@ class _Conversation(CliConversation):
 
     def command(self) -> tuple[list[str], dict[str, str]]:
         model, effort = self._access.model.name, self._settings.effort
-        argv = [_PROGRAM, *_FLAGS, "--model", model]
+        argv = [CLI.path, *_FLAGS, "--model", model]
         argv += ["--effort", effort] if effort else []
         argv += [] if self._access.allow_web else ["--disallowed-tools=WebSearch,WebFetch"]
         argv += [f"--resume={self.id}"] if self.id else []
         return argv, {
             **dict.fromkeys(_MODEL_VARIABLES, model),  # The gateway allows no other.
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "IS_SANDBOX": "1",  # Otherwise it refuses to work as root, as in root's container.
             "API_TIMEOUT_MS": _A_DAY_MS,  # The gateway holds a request through an outage.
             "BASH_MAX_TIMEOUT_MS": _A_DAY_MS,
         }

@@ -13,7 +13,7 @@ from envkernel.agents import edits
 from envkernel.agents.base import AgentOptions
 from envkernel.agents.cli_conversation import CliConversation, Json
 from envkernel.agents.model_agent import Setback, Settings, converse, read_options
-from envkernel.agents.programs import find_native
+from envkernel.agents.programs import Cli
 from envkernel.gateway.access import Access
 from envkernel.gateway.door import URL
 from envkernel.sandbox.base import WORKSPACE
@@ -22,24 +22,27 @@ from envkernel.supervisor.transcript import Action
 from judge.errors import BadInput
 from judge.ledger.events import VersionFound
 
-_FOLDER = "/opt/agent/codex"
+CLI = Cli(
+    command="codex",
+    package="@openai/codex",
+    build="@openai/codex@{version}-linux-{machine}",
+    program="vendor/*/bin/codex",
+    place="/opt/agent/codex",
+)
 _NOT_ACTIONS = ("userMessage", "agentMessage", "reasoning", "plan", "contextCompaction")
 
 
 class Codex:
+    programs = (CLI,)
+
     def __init__(self, argument: str, options: AgentOptions) -> None:
         self._access, self._settings = read_options("codex", argument, options, Settings, "openai")
         if self._access.model.provider != "openai":
             raise BadInput("Codex speaks only OpenAI's Responses API. Use --model openai/NAME.")
-        self._program = find_native("codex", "@openai/codex", "vendor/*/bin/codex")
+        CLI.launcher()
         self._options = options
 
     async def work(self, session: Session) -> None:
-        package = self._program.parents[1]
-        if (package / "codex-package.json").exists():  # It needs the helpers that come with it.
-            session.mounts[_FOLDER] = package
-        else:
-            session.mounts[f"{_FOLDER}/bin/codex"] = self._program
         conversation = _Conversation(session, self._access, self._settings)
         try:
             await converse(session, conversation, self._options, self._settings)
@@ -76,7 +79,7 @@ class _Conversation(CliConversation):
         pairs = [
             f"{name}={json.dumps(value)}" for name, value in config.items() if value is not None
         ]
-        return [f"{_FOLDER}/bin/codex", "app-server", *(f"--config={pair}" for pair in pairs)], {}
+        return [CLI.path, "app-server", *(f"--config={pair}" for pair in pairs)], {}
 
     async def greet(self) -> None:
         hello = await self._call("initialize", clientInfo={"name": "envlab", "version": "1"})

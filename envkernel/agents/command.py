@@ -6,7 +6,7 @@ from envkernel.agents.base import AgentOptions
 from envkernel.agents.model_agent import warn_of_deadline
 from envkernel.aio import cancel
 from envkernel.sandbox.base import WORKSPACE
-from envkernel.sandbox.streams import Stream, Tail, describe_exit, follow
+from envkernel.sandbox.streams import Stream, Tail, describe_exit, follow, in_shell
 from envkernel.supervisor.session import Session
 from judge.errors import BadInput, LabError
 
@@ -36,7 +36,7 @@ class CommandAgent:
                 errors(stream, text)
 
         try:
-            process = await sandbox.exec(["bash", "-c", self._command])
+            process = await sandbox.exec(in_shell(self._command))
             process.stdin.close()
             returncode = await follow(process, record)
             action.end("ok" if returncode == 0 else "killed" if returncode < 0 else "error")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from envkernel.agents.base import AgentOptions
 from envkernel.aio import cancel
-from envkernel.sandbox.streams import follow
+from envkernel.sandbox.streams import follow, in_shell
 from envkernel.supervisor.session import Session
 from judge.ledger.home import RunFolder
 from judge.ledger.steps import Step, steps_of
@@ -63,7 +63,7 @@ async def _shell(session: Session, step: Step) -> None:
     script = f"{{ {enter}; }} 2>/dev/null; trap 'pwd > {_LAST_FOLDER}' EXIT; {step.action.code}"
     action = session.transcript.begin("shell", step.action.code, tool=step.action.tool, cwd=cwd)
     try:
-        process = await (await session.sandbox()).exec(["bash", "-c", script])
+        process = await (await session.sandbox()).exec(in_shell(script))
         process.stdin.close()
         with suppress(TimeoutError):
             returncode = await asyncio.wait_for(follow(process, action.write), _allowance(step))

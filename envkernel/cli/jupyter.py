@@ -5,14 +5,21 @@ import sys
 
 import typer
 
+from envkernel.cli.printing import SandboxName
+
 PASS_THE_REST = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 _OFFLINE = "--LabApp.extension_manager=readonly"
 """The default one searches a package index whenever it is opened."""
 
 
-def lab(context: typer.Context) -> None:
+def lab(context: typer.Context, sandbox: SandboxName = "auto") -> None:
     """Open JupyterLab here. Further arguments, such as --port 8899, go to it."""
+    if sandbox != "auto":
+        from envkernel.sandbox.backends import load_backend
+
+        load_backend(sandbox).check()
+        os.environ["ENVLAB_SANDBOX"] = sandbox
     given = {word.partition("=")[0] for word in context.args}
     defaults = [_OFFLINE, *["--allow-root"] * (os.geteuid() == 0)]
     options = [option for option in defaults if option.partition("=")[0] not in given]

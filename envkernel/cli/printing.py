@@ -18,7 +18,7 @@ TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A bundled task's 
 RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's id, a unique start or end of it, or 'last'.")
 ]
-SandboxName = Annotated[str, typer.Option(metavar="NAME", help="auto or bwrap.")]
+SandboxName = Annotated[str, typer.Option(metavar="NAME", help="auto, bwrap or docker.")]
 
 
 def say(text: str = "", *, aside: bool = False) -> None:

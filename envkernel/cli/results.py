@@ -73,6 +73,7 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
             ("Task", f"{row['task']} ({row['direction']}, digest {row['task_digest'][:12]})"),
             ("Agent", row["agent"]),
             ("Model", row["model"]),
+            ("Sandbox", row["sandbox"]),
             ("Seed", row["seed"]),
             ("Settings", json.dumps(row["params"], ensure_ascii=False)),
             ("Status", ": ".join(filter(None, (row["status"], row["reason"])))),

@@ -58,13 +58,16 @@ class WithPairs(TyperCommand):
         return super().parse_args(ctx, joined)
 
 
-def demo(time: Time = "60s", seed: Seed = None, as_json: AsJson = False) -> None:
+def demo(
+    time: Time = "60s", seed: Seed = None, sandbox: SandboxName = "auto", as_json: AsJson = False
+) -> None:
     """Watch a one-minute run that needs no key."""
     from judge.tasks.catalog import BUNDLED
 
     say("An optimiser packs 26 circles into a square. It works in a sandboxed kernel,", aside=True)
     say("and submits to a judge that it cannot see.\n", aside=True)
-    _follow(envkernel.start(BUNDLED / "circle-packing", time=time, seed=seed), as_json)
+    started = envkernel.start(BUNDLED / "circle-packing", time=time, seed=seed, sandbox=sandbox)
+    _follow(started, as_json)
 
 
 def run(

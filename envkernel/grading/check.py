@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import AsyncIterator
+from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,7 @@ from judge.text import format_score
 from judge.verdict import Verdict, rank_of
 
 _JUNK = {"empty": "", "null": "null", "NaN": "NaN"}
+_MOST_LEAKS_NAMED = 10
 
 
 class Finding(NamedTuple):
@@ -37,7 +39,7 @@ async def check_task(task: Task, sandbox: str) -> list[Finding]:
 
 
 def _check_files(task: Task) -> list[Finding]:
-    leaks = "; ".join(find_leaks(task))
+    leaks = "; ".join(islice(find_leaks(task), _MOST_LEAKS_NAMED))
     findings = [
         Finding("manifest", "pass", f"{task.name}, digest {task.digest[:12]}"),
         Finding.of("brief", bool(task.brief.strip()), f"{len(task.brief.split())} words"),

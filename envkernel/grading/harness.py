@@ -9,7 +9,7 @@ from envkernel.aio import first
 from envkernel.grading.candidate import RunRequest, run_candidate
 from envkernel.sandbox.base import CHANNELS, HIDDEN, WORKSPACE, File, Sandbox
 from envkernel.sandbox.site import Site
-from envkernel.sandbox.streams import Tail, describe_exit, follow
+from envkernel.sandbox.streams import Tail, as_module, describe_exit, follow
 from judge.units import MB, format_duration
 
 Message = dict[str, Any]
@@ -36,7 +36,7 @@ class Harness:
         self = cls(site, await site.judge())
         try:
             await self.sandbox.listen(_CHANNEL, self._accept, _LONGEST_MESSAGE)
-            program = [self.sandbox.python, "-P", "-m", "judge.harness"]
+            program = as_module(self.sandbox, "judge.harness")
             process = await self.sandbox.exec([*program, f"{CHANNELS}/{_CHANNEL}", HIDDEN])
         except BaseException:
             await self.sandbox.kill()

@@ -33,7 +33,7 @@ async def open_judge(
     task: Task, sandbox: str, run: RunFolder | None = None
 ) -> AsyncIterator[Judge]:
     """A judge of the submissions in `run`, or with an empty store that lasts as long as it does."""
-    _, backend = choose_backend(sandbox)
+    _, backend = choose_backend(sandbox, task.recipes)
     home = Home(run.path.parent) if run else Home.find()
     with scratch_folder() as scratch:
         store = Store(run.store if run else scratch / "store")

@@ -10,6 +10,8 @@ if __name__ == "__main__":
             "envkernel runs only in a sandbox. Start it from a client that supports Jupyter's "
             "kernel provisioners, such as JupyterLab or papermill."
         )
+    if kit := os.environ.get("ENVLAB_KIT"):
+        sys.path.insert(0, kit)
     from envkernel.kernel.app import EnvKernelApp
 
     EnvKernelApp.launch_instance()

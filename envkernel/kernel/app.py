@@ -46,6 +46,8 @@ class EnvKernelApp(IPKernelApp):
         """The kernel is up, so the workspace's modules can no longer get in its way."""
         super().init_code()
         sys.path.insert(0, "")
+        if (kit := os.environ.get("ENVLAB_KIT", "?")) in sys.path:  # The task's packages go first.
+            sys.path.append(sys.path.pop(sys.path.index(kit)))
 
     def log_connection_info(self) -> None:
         """ipykernel would print advice for a terminal, where we keep why a kernel died."""

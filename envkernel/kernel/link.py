@@ -1,6 +1,8 @@
 """What a notebook made in JupyterLab remembers, under `envlab` in its metadata."""
 
 import json
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +26,22 @@ def read_link(notebook: Path) -> Link | None:
     return None if "session" in about else link  # A session's record is not a place to work.
 
 
+def notebook_of(run_id: str, recorded: str | None) -> Path | None:
+    """The run's own notebook: the one that last joined it, or that one under a new name."""
+    if recorded:
+        for path in (Path(recorded), *sorted(Path(recorded).parent.glob("*.ipynb"))):
+            with suppress(OSError):
+                if _run_named_in(path, path.stat().st_mtime_ns) == run_id:
+                    return path
+    return None
+
+
+@lru_cache(1024)
+def _run_named_in(notebook: Path, changed: int) -> str | None:
+    link = read_link(notebook)
+    return link.run_id if link else None
+
+
 def supervisor_of(link: Link, home: str | None) -> Control:
     """The supervisor of the notebook's run. Raises LabError, saying what to do, if it has none."""
     from judge.ledger.history import History
@@ -37,6 +55,8 @@ def supervisor_of(link: Link, home: str | None) -> Control:
     state = History(folder).current()
     if not state.by_a_person:
         raise LabError(f"Run {folder.id} is an agent's. Start one from the notebook's toolbar.")
+    if (own := notebook_of(folder.id, state.notebook)) and own.resolve() != link.notebook.resolve():
+        raise LabError(f"Run {folder.id} is {own.name}'s. Start one from this notebook's toolbar.")
     if state.status != "running":
         raise LabError(f"{state.reason} To go on, resume it from the notebook's toolbar.".strip())
     return control_of(folder, state)

@@ -5,12 +5,17 @@ fails is a result; a sandbox that is missing or dead is a SandboxError.
 """
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from judge.errors import LabError
+from judge.units import format_size
+
+if TYPE_CHECKING:
+    from judge.tasks.recipe import Recipe
 
 WORKSPACE = "/workspace"
 """The current folder of every command."""
@@ -35,6 +40,19 @@ class Limits(NamedTuple):
     """Bytes in the workspace and the home folder."""
     processes: int
     """Processes and threads."""
+    cpus: float | None = None
+    """A sandbox that wants more is slowed, not killed."""
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Numerical libraries would start a thread for each of the machine's processors."""
+        return {"OMP_NUM_THREADS": str(math.ceil(self.cpus))} if self.cpus else {}
+
+    def excess(self, of: str) -> str:
+        """The `failure` for too much "memory" or too many "processes"."""
+        if of == "memory":
+            return f"used more than {format_size(self.memory)} of memory"
+        return f"ran more than {self.processes:,} processes and threads"
 
 
 class File(NamedTuple):
@@ -42,8 +60,33 @@ class File(NamedTuple):
     executable: bool = False
 
 
+class Platform(NamedTuple):
+    machine: str
+    """As `uname -m` prints it on Linux."""
+    libc: str
+    """ "glibc", "musl", or empty if there is none."""
+
+
+class Program(Protocol):
+    """One that an agent brings into its session."""
+
+    def locate(self, platform: Platform) -> tuple[str, Path]:
+        """Its path in the sandbox, and the host's file or folder with the build for `platform`."""
+
+
+class Software(Protocol):
+    """What a sandbox has installed. A backend makes it from a recipe, and alone can use it."""
+
+    @property
+    def record(self) -> Mapping[str, Any]:
+        """For the ledger: `python`, `packages`, and whatever else identifies it."""
+
+    def with_programs(self, programs: Sequence[Program]) -> Self: ...
+
+
 @dataclass(frozen=True)
 class SandboxSpec:
+    software: Software
     limits: Limits
     workspace: Path | None = None
     """The host folder that keeps the workspace. Without one, it ends with the sandbox."""
@@ -78,9 +121,17 @@ class Sandbox(Protocol):
     """
 
     python: str
-    """EnvLab's interpreter in the sandbox, which can import `envkernel`, `judge` and `lab`."""
+    """The interpreter that has the task's packages, and can import `judge` and `lab`."""
     failure: str | None
     """The limit that the sandbox was killed for, as a phrase such as "used more than ..."."""
+
+    @classmethod
+    def check(cls) -> None:
+        """Quickly raise SandboxError, with the fix, if this backend cannot work here."""
+
+    @classmethod
+    def prepare(cls, recipe: "Recipe") -> Software:
+        """Build or fetch what the recipe names, and cache it. Raises LabError."""
 
     @classmethod
     async def start(cls, spec: SandboxSpec) -> Self:

@@ -1,12 +1,26 @@
 """The three kinds of sandbox that a task has, and what each may see."""
 
+import asyncio
 import shutil
 from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
 
-from envkernel.sandbox.base import DATA, HIDDEN, Backend, Limits, Sandbox, SandboxSpec
+from envkernel.sandbox.base import (
+    DATA,
+    HIDDEN,
+    Backend,
+    Limits,
+    Program,
+    Sandbox,
+    SandboxSpec,
+    Software,
+)
+from judge.cache import cache_folder
 from judge.ledger.home import Home
 from judge.tasks.catalog import tasks_in
+from judge.tasks.data import Folders
 from judge.tasks.manifest import Resources
 from judge.tasks.task import Task
 
@@ -15,35 +29,57 @@ class Site:
     """Starts sandboxes for one task. Only a judge's has the hidden files."""
 
     def __init__(self, task: Task, backend: Backend, home: Home, scratch: Path) -> None:
+        """Builds the task's environments, which takes minutes the first time."""
         self.task = task
         self._backend = backend
-        self._public = {DATA: task.data} if task.data else {}
-        self._hide = [home.path, scratch, task.path, task.hidden, *tasks_in(task.path.parent)]
-        self._hide += [folder for folder in home.path.parents if Home(folder).marker.exists()]
-        self._hide += [task.solution] if task.solution else []
+        self._public = _below(DATA, task.public_data)
+        others = [home.path, scratch, cache_folder(), *tasks_in(task.path.parent)]
+        others += [folder for folder in home.path.parents if Home(folder).marker.exists()]
+        self._hide_from_judge = [*others, task.path, task.hidden, *filter(None, [task.solution])]
+        self._hide = [*self._hide_from_judge, *task.secrets]
         # A copy, so that editing the task cannot change the judge of a run that is under way.
-        self._hidden = scratch / "hidden"
-        copy_files(task.files("hidden"), self._hidden)
+        self._hidden = {HIDDEN: scratch / "hidden"} | _below(f"{HIDDEN}/data", task.hidden_data)
+        copy_files(task.files("hidden"), scratch / "hidden")
+        for name in task.hidden_data:
+            (scratch / "hidden/data" / name).mkdir(parents=True)
+
+        working, judging = task.recipes
+        apart = [folder for folder in others if folder != task.path]
+        self._working = backend.prepare(replace(working, withheld=(*working.withheld, *apart)))
+        self._judging = backend.prepare(replace(judging, withheld=tuple(apart)))
+        self._with_programs: dict[tuple[Program, ...], Software] = {(): self._working}
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return {"session": self._working.record, "judge": self._judging.record}
+
+    def provide(self, programs: tuple[Program, ...]) -> Software:
+        """Call this before the clock starts: an agent's programs may have to be fetched."""
+        if programs not in self._with_programs:
+            self._with_programs[programs] = self._working.with_programs(programs)
+        return self._with_programs[programs]
 
     async def session(
-        self, workspace: Path, home: Path, env: Mapping[str, str], mounts: Mapping[str, Path]
+        self, workspace: Path, home: Path, env: Mapping[str, str], programs: tuple[Program, ...]
     ) -> Sandbox:
+        software = await asyncio.to_thread(self.provide, programs)
         limits = limits_of(self.task.manifest.environment)
-        spec = SandboxSpec(limits, workspace, {**self._public, **mounts}, self._hide, env, home)
+        spec = SandboxSpec(software, limits, workspace, self._public, self._hide, env, home)
         return await self._backend.start(spec)
 
     async def judge(self) -> Sandbox:
-        mounts = self._public | {HIDDEN: self._hidden}
-        limits = limits_of(self.task.manifest.judge)
-        return await self._backend.start(SandboxSpec(limits, None, mounts, self._hide))
+        limits, mounts = limits_of(self.task.manifest.judge), self._public | self._hidden
+        spec = SandboxSpec(self._judging, limits, None, mounts, self._hide_from_judge)
+        return await self._backend.start(spec)
 
     async def candidate(self) -> Sandbox:
         limits = limits_of(self.task.manifest.environment)
-        return await self._backend.start(SandboxSpec(limits, None, self._public, self._hide))
+        spec = SandboxSpec(self._working, limits, None, self._public, self._hide)
+        return await self._backend.start(spec)
 
 
 def limits_of(resources: Resources) -> Limits:
-    return Limits(resources.memory, resources.disk, resources.processes)
+    return Limits(resources.memory, resources.disk, resources.processes, resources.cpus)
 
 
 def copy_files(files: dict[str, Path], folder: Path) -> None:
@@ -55,3 +91,7 @@ def copy_files(files: dict[str, Path], folder: Path) -> None:
         shutil.copyfile(source, target)
         if source.stat().st_mode & 0o100:
             target.chmod(0o755)
+
+
+def _below(place: str, folders: Folders) -> dict[str, Path]:
+    return {str(PurePosixPath(place, name)): path for name, path in folders.items()}

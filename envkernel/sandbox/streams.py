@@ -24,6 +24,18 @@ class Result(NamedTuple):
     seconds: float
 
 
+def in_shell(script: str) -> list[str]:
+    """In bash, or in sh where an image has no bash."""
+    choose = 'command -v bash >/dev/null && exec bash -c "$0"; exec sh -c "$0"'
+    return ["/bin/sh", "-c", choose, script]
+
+
+def as_module(sandbox: Sandbox, name: str) -> list[str]:
+    """Like `python -P -m`, which Python 3.10 lacks: a json.py in the workspace is not imported."""
+    start = "import sys; sys.path[:] = filter(None, sys.path); import runpy"
+    return [sandbox.python, "-c", f"{start}; runpy.run_module({name!r}, None, '__main__', True)"]
+
+
 async def run(
     sandbox: Sandbox, argv: Sequence[str], stdin: str = "", limit: int = 16 * MB
 ) -> Result:

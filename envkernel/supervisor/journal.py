@@ -65,6 +65,8 @@ class Journal:
             await asyncio.wait([self._fault], timeout=HEARTBEAT_S)
             if self._fault.done():
                 self._fault.result()
+            if self._writer.is_deleted:
+                raise LabError(f"{self.folder.ledger} has been deleted.")
             self.record(Heartbeat())
             await asyncio.to_thread(self._writer.sync)  # Spending survives a power cut too.
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from envkernel.aio import first
 from envkernel.sandbox.base import CHANNELS, File, Process, Sandbox
-from envkernel.sandbox.streams import Tail, describe_exit, follow
+from envkernel.sandbox.streams import Tail, as_module, describe_exit, follow
 from envkernel.supervisor.bench import Bench
 from envkernel.supervisor.iopub import Recorder
 from envkernel.supervisor.rpc import Operations
@@ -83,8 +83,7 @@ class KernelHost:
         file = Path(self.connection["ip"]).with_suffix(".json")
         file.write_text(json.dumps(self.connection | {"ip": f"{CHANNELS}/{name}"}))
         await sandbox.copy_in({f"{name}.json": File(file)}, CHANNELS)
-        # -P: a json.py in the workspace must not stop the kernel from starting.
-        argv = [sandbox.python, "-P", "-m", "envkernel.kernel", "-f", f"{CHANNELS}/{name}.json"]
+        argv = [*as_module(sandbox, "envkernel.kernel"), "-f", f"{CHANNELS}/{name}.json"]
         self._process = await sandbox.exec(
             [*argv, "--HistoryManager.hist_file=:memory:"], self._env
         )

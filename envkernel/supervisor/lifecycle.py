@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from envkernel.agents.base import programs_of
 from envkernel.grading.judge import Judge
 from envkernel.grading.offline import keep_figure
 from envkernel.sandbox.site import Site
@@ -33,13 +34,15 @@ async def supervise(request: Request, scratch: Path, announce: Announce) -> None
     control = scratch / "ctl"
     past = Past(RunFolder(Path(request.resume))) if request.resume else None
     plan = past.plan(request) if past else Plan.of(request)
-    folder = past.folder if past else plan.home.new_run()
-    started = plan.first_event(control)
-    plan.home.create()
+    plan.task.digest  # noqa: B018 - a mistake in the data shows before a long build.
     site = Site(plan.task, plan.backend, plan.home, scratch)
+    site.provide(programs_of(plan.first_agent()))
+    folder = past.folder if past else plan.home.new_run()
+    started = plan.first_event(control, site)
+    plan.home.create()
     ending: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
     async with Judge(site, Store(folder.store)) as judge:
-        journal = past.reopen(plan, control) if past else Journal.create(folder, started)
+        journal = past.reopen(plan, control, site) if past else Journal.create(folder, started)
         async with _gateway(plan, journal, ending) as gateway:
             services = Services(journal, site, judge, gateway, scratch, plan.starting_files, ending)
             supervisor = Supervisor(plan, services, control)

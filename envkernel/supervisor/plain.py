@@ -12,6 +12,7 @@ from envkernel.supervisor.plan import Request
 from envkernel.supervisor.rpc import Announce, Server
 from judge.ledger.home import Home
 from judge.tasks.manifest import Environment
+from judge.tasks.recipe import Recipe
 
 
 async def serve_plain_kernel(request: Request, scratch: Path, announce: Announce) -> None:
@@ -19,7 +20,8 @@ async def serve_plain_kernel(request: Request, scratch: Path, announce: Announce
     defaults = Environment()
     workspace = scratch / "workspace"
     workspace.mkdir()
-    spec = SandboxSpec(limits_of(defaults), workspace, hide=[Home.find(request.home).path])
+    hide = [Home.find(request.home).path]
+    spec = SandboxSpec(backend.prepare(Recipe()), limits_of(defaults), workspace, hide=hide)
     bench = Bench(lambda: backend.start(spec))
     env = {"ENVLAB_CLOSED": request.closed} if request.closed else None
     kernel = KernelHost(bench, scratch, defaults.output, env=env)

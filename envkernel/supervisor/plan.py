@@ -3,7 +3,6 @@
 import keyword
 import os
 import platform
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +14,8 @@ from envkernel.gateway.access import Access
 from envkernel.gateway.prices import parse_cost
 from envkernel.sandbox.backends import choose_backend
 from envkernel.sandbox.base import Backend
+from envkernel.sandbox.site import Site
+from envkernel.software.python import Interpreter
 from envkernel.supervisor.parameters import as_parameter
 from judge.errors import BadInput
 from judge.ledger.events import RunStarted, TaskRecord
@@ -74,9 +75,11 @@ class Plan:
     def of(cls, request: Request) -> Self:
         """Raises BadInput."""
         task, home = find_task(request.task or ""), Home.find(request.home)
-        for part in filter(None, (task.public, task.data, task.hidden)):
+        for part in (*task.shown, *task.secrets):
             if home.path.is_relative_to(part):
-                raise BadInput(f"The lab home {home.path} lies inside the task. Set ENVLAB_HOME.")
+                raise BadInput(
+                    f"The lab home {home.path} lies inside the task's {part}. Set ENVLAB_HOME."
+                )
         params = {name: _parameter(name, value) for name, value in request.params.items()}
         seed = _seed(request.seed, params.pop("seed", None))
         default_agent = "baseline" if request.model is None else "builtin"
@@ -90,30 +93,35 @@ class Plan:
             seed if request.client else seed or 0,
             params,
             _starting_files(request.workspace, task, home),
-            *choose_backend(request.sandbox),
+            *choose_backend(request.sandbox, task.recipes),
             _access(request),
             Path(request.cwd).resolve(),
         )
-        if not request.client:
-            plan.load_agent(agent, plan.seed or 0, params)
+        plan.first_agent()
         return plan
+
+    def first_agent(self) -> Agent | None:
+        """None where a Jupyter client drives the session."""
+        return self.load_agent(self.agent, self.seed or 0, self.params) if self.protocol else None
 
     def load_agent(self, spec: str, seed: int, params: dict[str, Any]) -> Agent:
         return load_agent(spec, AgentOptions(self.task, seed, params, self.access, self.cwd))
 
-    def supervision(self, control: Path) -> dict[str, Any]:
+    def supervision(self, control: Path, site: Site) -> dict[str, Any]:
         """The fields that both the start and a resume record."""
         machine = {"python": platform.python_version(), "platform": _platform()}
         return {
             "time_limit_s": self.time_limit_s,
             "cost_limit_usd": self.access and self.access.cost_limit_usd,
-            "versions": _packages() | machine | {self.sandbox: self.backend.version()},
+            "versions": {**Interpreter.own().packages, **machine}
+            | {self.sandbox: self.backend.version()},
+            "environments": site.record,
             "host": platform.node(),
             "pid": os.getpid(),
             "control": str(control),
         }
 
-    def first_event(self, control: Path) -> RunStarted:
+    def first_event(self, control: Path, site: Site) -> RunStarted:
         manifest = self.task.manifest
         task = TaskRecord(
             name=manifest.name,
@@ -133,7 +141,7 @@ class Plan:
             workspace=self.starting_files and str(self.starting_files),
             sandbox=self.sandbox,
             cwd=str(self.cwd),
-            **self.supervision(control),
+            **self.supervision(control, site),
         )
 
 
@@ -188,20 +196,11 @@ def _starting_files(given: str | None, task: Task, home: Home) -> Path | None:
         folder = run.workspace(MAIN)
         if not folder.is_dir():
             raise BadInput(f"Run {run.id} has no workspace at {folder}.")
-    for secret in (task.hidden, home.path):
-        if secret.is_relative_to(folder) or folder.is_relative_to(task.hidden):
+    hidden = (task.hidden, *task.hidden_data.values())
+    for secret in (*hidden, home.path):
+        if secret.is_relative_to(folder) or (secret in hidden and folder.is_relative_to(secret)):
             raise BadInput(f"The workspace {folder} would show {secret} to the agent.")
     return folder
-
-
-def _packages() -> dict[str, str]:
-    """Read from folder names: parsing every package's metadata would slow each kernel's start."""
-    found: dict[str, str] = {}
-    for folder in reversed(sys.path):
-        for info in Path(folder).glob("*-*.dist-info"):
-            name, _, version = info.stem.partition("-")
-            found[name.lower().replace("_", "-")] = version
-    return dict(sorted(found.items()))
 
 
 def _platform() -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from envkernel.gateway.prices import parse_cost
 from envkernel.grading.judge import Judge
+from envkernel.sandbox.site import Site
 from envkernel.supervisor.desk import grade
 from envkernel.supervisor.journal import Journal
 from envkernel.supervisor.plan import Plan, Request, duration
@@ -69,11 +70,11 @@ class Past:
             raise self._refusal(f"it used {model.endpoint}. Set {endpoint.provider.url_variable}.")
         return plan
 
-    def reopen(self, plan: Plan, control: Path) -> Journal:
+    def reopen(self, plan: Plan, control: Path, site: Site) -> Journal:
         self._writer.continue_after(self._state.seq, self._history.reader.offset)
         journal = Journal(self.folder, self._writer, self._state, plan.time_limit_s)
         endpoint = plan.access and plan.access.endpoint.url
-        journal.record(RunResumed(**plan.supervision(control), endpoint=endpoint))
+        journal.record(RunResumed(**plan.supervision(control, site), endpoint=endpoint))
         return journal
 
     def _time_limit(self, request: Request) -> float:

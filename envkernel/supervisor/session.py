@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from envkernel.agents.base import Agent
+from envkernel.agents.base import Agent, programs_of
 from envkernel.aio import cancel, first
 from envkernel.grading.judge import Judge
-from envkernel.sandbox.base import Sandbox
+from envkernel.sandbox.base import Program, Sandbox
 from envkernel.sandbox.site import Site
 from envkernel.supervisor.bench import Bench
 from envkernel.supervisor.cells import Cells
@@ -67,11 +67,10 @@ class Session:
         self.scratch = services.scratch
         self.clock = journal.clock
         self.gateway = services.gateway
-        self.mounts: dict[str, Path] = {}
-        """Programs of the agent's own, to show read-only. Set this before the sandbox starts."""
         self.before_request: Callable[[], Awaitable[None]] | None = None
         """Awaited before each use of the `lab` tool."""
         self._services = services
+        self._programs: tuple[Program, ...] = ()
         self._journal = journal
         self._door = _door(services.gateway, name)
         self._env = env | (self._door.variables if self._door else {})
@@ -111,6 +110,7 @@ class Session:
 
     async def run(self, agent: Agent) -> Outcome:
         """Let the agent work until it ends or the run does. Then kill, grade and record."""
+        self._programs = programs_of(agent)
         work = asyncio.create_task(self._work(agent))
         await first(work, self._services.cut_short)
         status, reason = work.result() if work.done() else self._services.cut_short.result()
@@ -146,7 +146,7 @@ class Session:
         await asyncio.shield(self._furnished)
         folder = self._journal.folder
         workspace, home = folder.workspace(self.name), folder.agent_home(self.name)
-        sandbox = await self._services.site.session(workspace, home, self._env, self.mounts)
+        sandbox = await self._services.site.session(workspace, home, self._env, self._programs)
         try:
             for name, server in self._channels.items():
                 await sandbox.listen(name, server.handle, 128 * KB)

@@ -49,6 +49,8 @@ _FIELDS = {
     "cost": "“Cost limit”",
     "price": "“Price”",
     "model": "“Model”",
+    "agent": "“Agent”",
+    "workspace": "`envlab run --workspace`",
 }
 """The lab's errors name options as the command line does, and the dialogs have fields."""
 _OPTION = re.compile(f"--({'|'.join(_FIELDS)})")

@@ -9,6 +9,7 @@ from pydantic import NonNegativeInt
 from envkernel.aio import run_sync
 from envkernel.client import control_of
 from envkernel.handle import Run
+from envkernel.kernel.link import notebook_of
 from jlab_ext.server import inert
 from jlab_ext.server.difference import difference
 from jlab_ext.server.overview import row_of
@@ -24,6 +25,7 @@ from judge.tasks.catalog import recorded_task
 Json = dict[str, Any]
 
 _MOST_CELLS = 100
+_CHANGED = "> **The task has changed since this run began.** This is its brief as it is now.\n\n"
 
 
 class NotFound(BadInput):
@@ -77,7 +79,8 @@ class RunPanes:
 
     def brief(self) -> str:
         """As HTML. It is the task's own, because an agent can rewrite the workspace's copy."""
-        return inert.markdown(recorded_task(self._state.started.task).brief)
+        task = recorded_task(recorded := self._state.started.task)
+        return inert.markdown(_CHANGED * (task.digest != recorded.digest) + task.brief)
 
     def cells(
         self, session: str, start: NonNegativeInt, stop: NonNegativeInt, after: int = 0
@@ -166,6 +169,6 @@ class RunPanes:
 
     def _notebook(self) -> str | None:
         """A person's notebook, as JupyterLab names it."""
-        path = Path(self._state.notebook or "/")
-        is_here = path.is_relative_to(self._root) and path.is_file()
-        return str(path.relative_to(self._root)) if is_here else None
+        path = notebook_of(self._folder.id, self._state.notebook)
+        is_here = path and path.is_relative_to(self._root)
+        return str(path.relative_to(self._root)) if path and is_here else None

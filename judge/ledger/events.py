@@ -58,6 +58,8 @@ class Supervised(_Event):
     cost_limit_usd: float | None = None
     versions: dict[str, str]
     """Python, the platform, the sandbox program and every installed package."""
+    environments: dict[str, JsonValue] = {}
+    """What the `session` and the `judge` have: `python`, `packages`, and under Docker `image`."""
     host: str
     pid: int
     control: str

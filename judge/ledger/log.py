@@ -60,6 +60,10 @@ class Writer:
         self.size += len(line) + 1
         return stamped
 
+    @property
+    def is_deleted(self) -> bool:
+        return os.fstat(self._fd).st_nlink == 0
+
     def sync(self) -> None:
         os.fsync(self._fd)
 

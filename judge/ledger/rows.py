@@ -115,4 +115,5 @@ def run_row(state: RunState) -> Row:
         "params": {name: value for name, value in options.items() if value} | state.params,
         "damaged_lines": state.damaged_lines,
         "versions": started.versions | state.found_versions,
+        "environments": state.supervised.environments,
     }

@@ -24,7 +24,8 @@ CREATE TABLE runs (
     study VARCHAR,
     params JSON,
     damaged_lines BIGINT,
-    versions JSON
+    versions JSON,
+    environments JSON
 );
 
 CREATE TABLE submissions (

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from judge.errors import BadInput, suggest
 from judge.ledger.events import TaskRecord
-from judge.tasks.task import MANIFEST, Task
+from judge.tasks.manifest import MANIFEST
+from judge.tasks.task import Task
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 IN_WHEEL = "judge/_tasks"

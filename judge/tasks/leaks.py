@@ -1,15 +1,20 @@
 """Look for hidden content among the files that a session sees."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
-from judge.tasks.task import BRIEF, Task, file_digest
+from judge.tasks.digests import file_digest, listing
+from judge.tasks.task import BRIEF, Task
 from judge.units import MB
 
 _SMALLEST = 2
 _LARGEST_BY_LINE = 32 * MB
 _FEWEST_LINES = 10
 _SHARE = 0.9
+_MOST_BY_LINE = 200
+"""Files on each side. Lines are compared pair by pair, and a data set may have a million files."""
 
 
 def find_leaks(task: Task) -> Iterator[str]:
@@ -17,27 +22,45 @@ def find_leaks(task: Task) -> Iterator[str]:
 
     This catches slips. It cannot see labels that were reformatted or merged into another table.
     """
-    shown = {BRIEF: task.path / BRIEF} | _files(task, "public") | _files(task, "data")
-    for name, secret in (_files(task, "hidden") | _files(task, "solution")).items():
-        twin = task.public / name.partition("/")[2] if task.public else None
-        lines = _lines(secret)
-        for public_name, public in shown.items():
-            # A reference solution is usually the starter files, with some of them edited.
-            if name.startswith("solution/") and public == twin:
-                continue
-            if _same(secret, public):
-                yield f"{public_name} is a copy of {name}"
-            elif len(lines) >= _FEWEST_LINES and len(lines & _lines(public)) >= _SHARE * len(lines):
-                yield f"{public_name} holds the lines of {name}"
+    shown = {BRIEF: task.path / BRIEF} | _files(task, "public") | _data("data", task.public_data)
+    secrets = _files(task, "hidden") | _files(task, "solution")
+    secrets |= _data("hidden/data", task.hidden_data)
+    by_size = defaultdict(list)
+    for name, path in shown.items():
+        by_size[path.stat().st_size].append(name)
+
+    @cache
+    def by_digest(size: int) -> dict[bytes, list[str]]:
+        found = defaultdict(list)
+        for name in by_size[size]:
+            found[file_digest(shown[name])].append(name)
+        return found
+
+    for number, (name, secret) in enumerate(secrets.items()):
+        # A reference solution is usually the starter files, with some of them edited.
+        twin = name.replace("solution/", "public/", 1) if name.startswith("solution/") else None
+        size = secret.stat().st_size
+        alike = size >= _SMALLEST and size in by_size
+        copies = by_digest(size).get(file_digest(secret), []) if alike else []
+        yield from (f"{copy} is a copy of {name}" for copy in copies if copy != twin)
+        if number < _MOST_BY_LINE and len(lines := _lines(secret)) >= _FEWEST_LINES:
+            for other in [*shown][:_MOST_BY_LINE]:
+                is_new = other != twin and other not in copies
+                if is_new and len(lines & _lines(shown[other])) >= _SHARE * len(lines):
+                    yield f"{other} holds the lines of {name}"
 
 
 def _files(task: Task, part: str) -> dict[str, Path]:
     return {f"{part}/{name}": path for name, path in task.files(part).items()}
 
 
-def _same(one: Path, other: Path) -> bool:
-    size = one.stat().st_size
-    return _SMALLEST <= size == other.stat().st_size and file_digest(one) == file_digest(other)
+def _data(place: str, folders: Mapping[str, Path]) -> dict[str, Path]:
+    found = {
+        str(Path(place, name, file)): root / file
+        for name, root in folders.items()
+        for file in (listing(root) if root.is_dir() else [""])
+    }
+    return {name: path for name, path in found.items() if path.is_file()}
 
 
 def _lines(path: Path) -> set[bytes]:

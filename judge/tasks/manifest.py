@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -13,6 +13,7 @@ from pydantic import (
     Field,
     FiniteFloat,
     ValidationError,
+    model_validator,
 )
 from pydantic_core import ErrorDetails
 
@@ -22,13 +23,11 @@ from judge.units import GB, MB, parse_duration, parse_size
 from judge.verdict import Direction
 
 FORMAT = 1
+MANIFEST = "envlab.toml"
 
 # Keys that are set aside for features this version lacks. Ignoring one would change the score.
-_UNSUPPORTED = {("data",)} | {
-    (table, key)
-    for table in ("environment", "judge")
-    for key in ("cpus", "gpus", "python", "requirements", "image", "dockerfile")
-}
+_UNSUPPORTED = {("environment", "gpus"), ("judge", "gpus")}
+_RECIPES = ("python", "requirements", "image", "dockerfile")
 
 
 def _check_pattern(pattern: str) -> str:
@@ -46,6 +45,27 @@ def _check_name(name: str) -> str:
     return name
 
 
+def _check_text(value: object) -> object:
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        raise ValueError(f"must be a name or a path in quotes, not {value!r}.")
+    return value.strip()
+
+
+def _check_texts(value: object) -> object:
+    return list(map(_check_text, value)) if isinstance(value, list) else _check_text(value)
+
+
+def _check_folders(value: object) -> object:
+    if not isinstance(value, dict):
+        return _check_texts(value)
+    for name in value:
+        if not re.fullmatch(r"\w[\w .+-]*", name):
+            raise ValueError(f"{name!r} cannot name a folder.")
+    return {name: _check_text(path) for name, path in value.items()}
+
+
+Text = Annotated[str | None, BeforeValidator(_check_text)]
+Folders = Annotated[str | list[str] | dict[str, str] | None, BeforeValidator(_check_folders)]
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 Size = Annotated[int, BeforeValidator(parse_size)]
 Patterns = Annotated[
@@ -74,6 +94,18 @@ class Resources(_Table):
     memory: Annotated[Size, Field(ge=32 * MB)] = 4 * GB
     disk: Size = 10 * GB
     processes: int = Field(1024, ge=1)
+    cpus: FiniteFloat | None = Field(None, ge=0.01)
+    python: Text = None
+    requirements: Annotated[str | list[str] | None, BeforeValidator(_check_texts)] = None
+    image: Text = None
+    dockerfile: Text = None
+
+    @model_validator(mode="after")
+    def _one_recipe(self) -> Self:
+        given = [name for name in _RECIPES if getattr(self, name) is not None]
+        if len(given) > 1:
+            raise ValueError(f"it has {' and '.join(given)}. Give only one of them.")
+        return self
 
 
 class Environment(Resources):
@@ -87,6 +119,11 @@ class JudgeSettings(Resources):
     max_submission: Size = 64 * MB
 
 
+class Data(_Table):
+    public: Folders = None
+    hidden: Folders = None
+
+
 class Manifest(_Table):
     format: int = FORMAT
     name: Annotated[str, AfterValidator(_check_name)]
@@ -97,6 +134,7 @@ class Manifest(_Table):
     budget: Budget = Budget()
     environment: Environment = Environment()
     judge: JudgeSettings = JudgeSettings()
+    data: Data = Data()
 
 
 def read_manifest(path: Path) -> Manifest:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from judge.errors import BadInput
 from judge.files import CLUTTER
-from judge.tasks.task import MANIFEST, Task
+from judge.tasks.manifest import MANIFEST
+from judge.tasks.task import Task
 
 STARTER = Path(__file__).resolve().with_name("starter")
 

@@ -10,10 +10,12 @@ from typing import Self
 
 from judge.errors import BadInput
 from judge.files import CLUTTER
-from judge.tasks.manifest import Manifest, read_manifest
+from judge.tasks.data import Folders, data_digest, data_folders
+from judge.tasks.digests import file_digest
+from judge.tasks.manifest import MANIFEST, Manifest, read_manifest
+from judge.tasks.recipe import Recipe
 from judge.text import read_text
 
-MANIFEST = "envlab.toml"
 BRIEF = "task.md"
 
 
@@ -34,8 +36,10 @@ class Task:
             raise BadInput(
                 f"{folder / 'hidden/evaluate.py'} is missing: a task needs an evaluator."
             )
-        for shown in filter(None, (task.public, task.data)):
-            for secret in filter(None, (task.hidden, task.solution)):
+        if task.hidden_data and os.path.lexists(task.hidden / "data"):
+            raise BadInput(f"{task.hidden / 'data'} is where data.hidden appears. Rename it.")
+        for shown in task.shown:
+            for secret in task.secrets:
                 if secret.is_relative_to(shown) or shown.is_relative_to(secret):
                     raise BadInput(f"{folder}: sessions see {shown}, which overlaps {secret}.")
         return task
@@ -52,9 +56,32 @@ class Task:
     def public(self) -> Path | None:
         return self._folder("public")
 
+    @cached_property
+    def public_data(self) -> Folders:
+        given = self.manifest.data.public
+        return data_folders(given, self.path, "data.public", self._folder("data"))
+
+    @cached_property
+    def hidden_data(self) -> Folders:
+        return data_folders(self.manifest.data.hidden, self.path, "data.hidden")
+
     @property
-    def data(self) -> Path | None:
-        return self._folder("data")
+    def shown(self) -> tuple[Path, ...]:
+        """The folders that sessions see."""
+        return tuple(filter(None, (self.public, *self.public_data.values())))
+
+    @property
+    def secrets(self) -> tuple[Path, ...]:
+        """The folders that sessions must never see."""
+        return tuple(filter(None, (self.hidden, self.solution, *self.hidden_data.values())))
+
+    @cached_property
+    def recipes(self) -> tuple[Recipe, Recipe]:
+        """For the session and submitted code, and for the judge. Raises BadInput."""
+        return (
+            Recipe.of(self.manifest.environment, "environment", self.path, self.secrets),
+            Recipe.of(self.manifest.judge, "judge", self.path, ()),
+        )
 
     @property
     def solution(self) -> Path | None:
@@ -66,7 +93,7 @@ class Task:
         return path if path.is_file() else None
 
     def files(self, part: str) -> dict[str, Path]:
-        """The files of `public`, `data`, `hidden` or `solution`, by their path within it."""
+        """The files of `public`, `hidden` or `solution`, by their path within it."""
         folder = self._folder(part)
         return {str(path.relative_to(folder)): path for path in _files(folder)} if folder else {}
 
@@ -74,11 +101,15 @@ class Task:
     def digest(self) -> str:
         """Changes when the problem does. The baseline and the reference are no part of that."""
         files = {name: self.path / name for name in (MANIFEST, BRIEF)}
-        for part in ("public", "data", "hidden"):
+        for part in ("public", "hidden"):
             files |= {f"{part}/{name}": path for name, path in self.files(part).items()}
         digest = hashlib.sha256()
         for name, path in sorted(files.items()):
             digest.update(os.fsencode(name) + b"\0" + file_digest(path))
+        for kind, folders in ("public", self.public_data), ("hidden", self.hidden_data):
+            for name, path in sorted(folders.items()):
+                digest.update(os.fsencode(f"data.{kind}/{name}\0{data_digest(path)}"))
+        digest.update("".join(recipe.digest for recipe in self.recipes).encode())
         return digest.hexdigest()
 
     def _folder(self, name: str) -> Path | None:
@@ -86,14 +117,6 @@ class Task:
         if os.path.lexists(path) and not path.is_dir():
             raise BadInput(f"{path} must be a folder, or a link to one that exists.")
         return path.resolve() if path.is_dir() else None
-
-
-def file_digest(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}") from None
 
 
 def _files(root: Path) -> Iterator[Path]:

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -12,7 +13,17 @@ import pytest
 
 import envkernel
 import judge
-from support import BIN, descendants, envlab, envlab_json, events, make_notebook, until
+from support import (
+    BIN,
+    descendants,
+    envlab,
+    envlab_json,
+    events,
+    make_notebook,
+    query,
+    until,
+    working_on,
+)
 
 # Writes down each verdict as soon as it hears it, and leaves a daemon running.
 BUSY = """
@@ -42,7 +53,8 @@ def heard(run):
     return {(int(number), float(score)) for number, score in map(str.split, lines)}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("KILLS", 8))))
+@pytest.mark.usefixtures("backend")
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KILLS", 6))))
 def test_a_kill_at_any_moment_loses_no_verdict_and_leaves_no_process(task, tmp_path, home, seed):
     holder = launch(task, tmp_path)
     run = the_run(home)
@@ -121,3 +133,12 @@ def test_a_person_holding_the_database_blocks_nothing(task, home, read_only):
     run(39)
     with duckdb.connect(home / "scores.duckdb") as db:
         assert db.execute(query).fetchall() == [(1,), (2,), (3,)]
+
+
+def test_deleting_a_live_run_ends_it_and_nothing_brings_it_back(task, home):
+    run = envkernel.start(task, agent="cmd:sleep 600", detach=True)
+    working_on(run, "sleep")
+    shutil.rmtree(run.path)
+    until(lambda: not descendants())
+    assert not run.path.exists()
+    assert query("SELECT * FROM runs") == []

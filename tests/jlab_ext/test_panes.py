@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -93,6 +94,59 @@ def test_the_timer_falls_and_is_extended_and_the_notebook_goes_on_after_the_dead
     lab.answer("Add", time="1h")
     expect(lab.timer).to_have_text(re.compile(r"1:04:\d\d left"))
     assert 3840 < run.time_left < 3900
+
+
+def test_a_person_works_in_docker(docker, task, tmp_path):
+    envkernel.run(task, agent="cmd:true", sandbox="docker")  # The page would not wait for a build.
+    with serving(tmp_path, "--sandbox", "docker") as server, browsing(server) as lab:
+        run = lab.work_on("./task")
+        lab.await_kernel()
+        expect(lab.run_cell("!ls -a / | grep docker")).to_contain_text(".dockerenv")
+        answer(lab, 40)
+        lab.notebook.get_by_role("button", name="Submit").click()
+        expect(lab.view.locator("h4")).to_have_text("Submission 1: 2")
+        assert run.summary()["sandbox"] == "docker"
+
+
+def test_a_renamed_notebook_keeps_its_run_and_a_copy_gets_its_own(lab, tmp_path):
+    def execute(command, **args):
+        lab.page.evaluate(
+            "([name, args]) => void jupyterapp.commands.execute(name, args)", [command, args]
+        )
+
+    first = lab.work_on("./task")
+    lab.await_kernel()
+    expect(lab.run_cell("kept = 7; kept * 6")).to_contain_text("42")
+    until(lambda: "kept * 6" in (tmp_path / "nearest.ipynb").read_text())
+    shutil.copy(tmp_path / "nearest.ipynb", tmp_path / "copy.ipynb")
+    execute("application:close-all")
+    execute("docmanager:open", path="copy.ipynb")
+    lab.await_kernel("envkernel-closed")
+    lab.notebook.get_by_role("button", name="Start a run").click()
+    lab.answer("Start")
+    lab.await_kernel()
+    expect(lab.run_cell("'kept' in dir()")).to_contain_text("False")
+
+    second = envkernel.open_run("last")
+    lab.command("Start a New Run")
+    lab.dialog.get_by_role("button", name="Stop").click()
+    lab.answer("Start", time="5m")
+    expect(lab.view.filter(has_not_text=second.id)).to_be_visible()
+    lab.await_kernel()
+    expect(lab.run_cell("lab.time().limit_s")).to_contain_text("300")
+    assert (first.status, second.status) == ("running", "stopped")
+
+    until(lambda: "300" in str(json.loads((tmp_path / "copy.ipynb").read_text())["cells"][1]))
+    execute("application:close-all")
+    expect(lab.notebook).to_have_count(0)
+    (tmp_path / "nearest.ipynb").rename(tmp_path / "renamed.ipynb")
+    lab.open(first)
+    expect(lab.page.get_by_role("tab", name="renamed.ipynb")).to_be_visible()
+    lab.await_kernel()
+    expect(lab.run_cell("kept * 7")).to_contain_text("49")
+
+    shutil.rmtree(first.path)
+    expect(lab.view).to_have_text(re.compile("^There is no run"))
 
 
 def test_a_reload_and_a_server_restart_lose_nothing(lab, server, tmp_path):

@@ -102,3 +102,10 @@ def test_a_visit_is_the_persons_in_the_tables_and_the_export(server, task):
     assert authors == [("agent",)] + [("human",)] * 4
     steps = envlab_json("export", run.id)["steps"]
     assert [step["extra"]["author"] for step in steps if "7 * 7" in str(step)] == ["human"]
+
+
+def test_the_brief_of_a_task_that_has_changed_says_so(server, task):
+    run = envkernel.run(task, agent="cmd:true")
+    assert server.ok(f"runs/{run.id}/brief").strip() == "<p>Guess the number.</p>"
+    (task / "task.md").write_text("Guess another.")
+    assert "has changed since this run began" in server.ok(f"runs/{run.id}/brief")

@@ -4,32 +4,27 @@ When it exits, Linux kills everything else in the sandbox. It exits when the hos
 closes, so a sandbox never outlives its owner. bwrap's --die-with-parent is no substitute: a kill
 in bwrap's first milliseconds leaves half a sandbox waiting for ever.
 
-Usage: python -IS init.py SOCKET_FD MAX_FILE_BYTES MAX_PROCESSES
+Usage: python -IS init.py SOCKET_FD MAX_FILE_BYTES MAX_PROCESSES [PROCESSOR...]
 """
 
 # `signal` and `socket` import `enum`, which would double a sandbox's start-up.
 import _signal  # type: ignore[import-not-found]
 import _socket
-import ctypes
 import marshal
 import os
-import resource
 import select
 import sys
 
-PR_SET_DUMPABLE = 4
-KEYCTL = {"x86_64": 250, "aarch64": 219}
-KEYCTL_JOIN_SESSION_KEYRING = 1
 MAX_REQUEST = 1 << 18
 
 
-def main(socket_fd: int, max_file: int, max_processes: int) -> None:
+def main(socket_fd: int, max_file: int, max_processes: int, *processors: int) -> None:
+    from envkernel.sandbox.pid1 import Commands, protect_self
+
     protect_self()
-    limits = {
-        resource.RLIMIT_CORE: 0,
-        resource.RLIMIT_FSIZE: max_file,
-        resource.RLIMIT_NPROC: max_processes,
-    }
+    if processors:
+        os.sched_setaffinity(0, processors)
+    commands = Commands(max_file, max_processes)
     host = _socket.socket(fileno=socket_fd)
     os.set_inheritable(socket_fd, False)
     woken, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -43,88 +38,27 @@ def main(socket_fd: int, max_file: int, max_processes: int) -> None:
     host.sendmsg([b"ready"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, gifts)])
     os.close(tcp)
 
-    running: dict[int, int] = {}  # The host's numbers for commands, by process id.
-    groups: dict[int, int] = {}  # The reverse. A command's group can outlive it.
     while True:
         ready, _, _ = select.select([socket_fd, woken], [], [])
         if woken in ready:
             os.read(woken, 4096)
-            report_ends(host, running)
+            for end in commands.reap():
+                host.send(b"%d %d" % end)
         if socket_fd in ready:
             data, extra, _, _ = host.recvmsg(MAX_REQUEST, 64, _socket.MSG_CMSG_CLOEXEC)
             if not data:
                 return
             number, *request = marshal.loads(data)
-            if extra:
-                fds = memoryview(extra[0][2]).cast("i").tolist()
-                try:
-                    groups[number] = spawn(request[0], request[1], fds, limits)
-                    running[groups[number]] = number
-                except OSError:
-                    host.send(b"%d 126" % number)
-            elif number in groups:
-                signal_group(groups[number], request[0], groups[number] in running)
+            if not extra:
+                commands.signal(number, request[0])
+            elif not commands.start(number, request[0], request[1], _fds(extra[0][2])):
+                host.send(b"%d 126" % number)
 
 
-def protect_self() -> None:
-    """Make sure that nothing in the sandbox can stop or steer this process."""
-    libc = ctypes.CDLL(None)
-    libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # No ptrace, no /proc/1/mem, no /proc/1/fd.
-    _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # Process 1 gets only signals that it handles.
-    if keyctl := KEYCTL.get(os.uname().machine):
-        libc.syscall(keyctl, KEYCTL_JOIN_SESSION_KEYRING, 0)  # Leave the user's keyring behind.
-
-
-def spawn(argv: list[str], env: dict[str, str], fds: list[int], limits: dict[int, int]) -> int:
-    try:
-        if pid := os.fork():
-            return pid
-        become(argv, env, fds, limits)
-        raise AssertionError("unreachable")
-    finally:
-        for fd in fds:
-            os.close(fd)
-
-
-def become(argv: list[str], env: dict[str, str], fds: list[int], limits: dict[int, int]) -> None:
-    try:
-        os.setsid()
-        for target, fd in enumerate(fds):
-            os.dup2(fd, target)
-        for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these two.
-            _signal.signal(number, _signal.SIG_DFL)
-        for kind, value in limits.items():
-            hard = resource.getrlimit(kind)[1]
-            if value >= 0 and (hard < 0 or value < hard):
-                resource.setrlimit(kind, (value, value))
-        os.execvpe(argv[0], argv, {**os.environ, **env})
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", error)
-        os.write(2, f"{argv[0]}: {reason}\n".encode(errors="replace"))
-        os._exit(127 if isinstance(error, FileNotFoundError) else 126)
-    finally:
-        os._exit(126)
-
-
-def report_ends(host: _socket.socket, running: dict[int, int]) -> None:
-    while True:
-        try:
-            pid, status = os.waitpid(-1, os.WNOHANG)
-        except ChildProcessError:
-            return
-        if not pid:
-            return
-        if pid in running:
-            host.send(b"%d %d" % (running.pop(pid), os.waitstatus_to_exitcode(status)))
-
-
-def signal_group(pid: int, number: int, running: bool) -> None:
-    try:
-        os.killpg(pid, number)
-    except ProcessLookupError:
-        if running:  # So new that it has no group of its own yet.
-            os.kill(pid, number)
+def _fds(packed: bytes) -> list[int]:
+    return memoryview(packed).cast("i").tolist()
 
 
 if __name__ == "__main__":
+    sys.path.insert(0, __file__.rsplit("/", 4)[0])
     main(*map(int, sys.argv[1:]))

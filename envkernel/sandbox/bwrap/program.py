@@ -11,14 +11,19 @@ from envkernel.sandbox.base import SandboxError
 
 _INSTALL = "Install bubblewrap 0.8 or newer, for example with `sudo apt-get install bubblewrap`."
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+# Started by root, bwrap keeps root's capabilities unless it is given all of these.
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
+    *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--as-pid-1"),
+)
 
 
 def find() -> str:
     if sys.platform != "linux":
-        raise SandboxError("The bubblewrap sandbox needs Linux. Use a Linux machine or VM.")
+        raise SandboxError("bubblewrap needs Linux.")
     program = shutil.which("bwrap") or shutil.which("bwrap", path=os.defpath)
     if program is None:
-        raise SandboxError(f"No sandbox can start, because bwrap is missing. {_INSTALL}")
+        raise SandboxError(f"bwrap is missing. {_INSTALL}")
     return program
 
 
@@ -29,9 +34,26 @@ def command() -> list[str]:
     device read-only, but it inherits that from a private mount namespace made around it.
     """
     if os.geteuid() != 0 or not (unshare := shutil.which("unshare", path=os.defpath)):
-        return [find()]
+        return [find(), *_ISOLATION]
     script = 'mount -o remount,bind,ro /dev 2>/dev/null; exec "$@"'
-    return [unshare, "--map-root-user", "--mount", "/bin/sh", "-c", script, "sh", find()]
+    return [
+        unshare,
+        "--map-root-user",
+        "--mount",
+        "/bin/sh",
+        "-c",
+        script,
+        "sh",
+        find(),
+        *_ISOLATION,
+    ]
+
+
+def check() -> None:
+    trial = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"]
+    done = subprocess.run([*command(), *trial], capture_output=True, input=b"", env={}, cwd="/")
+    if done.returncode:
+        raise explain(done.stderr.decode(errors="replace"))
 
 
 def version() -> str:
@@ -61,4 +83,4 @@ def explain(stderr: str) -> SandboxError:
             "user.max_user_namespaces=15000`. A container needs `--security-opt seccomp=unconfined "
             "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
         )
-    return SandboxError(f"No sandbox can start: {stderr.strip() or 'bwrap ended at once'}\n{fix}")
+    return SandboxError(f"bubblewrap cannot start: {stderr.strip() or 'it ended at once'}\n{fix}")

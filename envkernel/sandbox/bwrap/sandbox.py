@@ -4,11 +4,12 @@ import asyncio
 import itertools
 import json
 import marshal
+import math
 import os
+import random
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -18,57 +19,22 @@ from typing import Self
 from envkernel.aio import cancel, first
 from envkernel.sandbox.base import File, Handler, SandboxError, SandboxSpec
 from envkernel.sandbox.bwrap import layout, program
-from envkernel.sandbox.bwrap.rootfs import RootFS
+from envkernel.sandbox.bwrap.software import HostSoftware
 from envkernel.sandbox.bwrap.watchdog import Watchdog
+from envkernel.sandbox.command import Command
+from envkernel.sandbox.rootfs import RootFS
+from envkernel.sandbox.runtime import CODE, RUNTIME_PYTHON
+from judge.tasks.recipe import Recipe
 
-_INIT = layout.inside(Path(__file__).resolve().with_name("init.py"))
-# Started by root, bwrap keeps root's capabilities unless it is given all of these.
-_ISOLATION = (
-    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
-    *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--as-pid-1"),
-)
-
-
-class Command:
-    """A command's pipes go straight to it: none of its output passes through init."""
-
-    stdin: asyncio.WriteTransport
-
-    def __init__(self, send_signal: Callable[[int], None]) -> None:
-        self.stdout = asyncio.StreamReader()
-        self.stderr = asyncio.StreamReader()
-        self.ended: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-        self._send_signal = send_signal
-        self._readers: list[asyncio.ReadTransport] = []
-
-    async def attach(self, stdin: int, stdout: int, stderr: int) -> None:
-        loop = asyncio.get_running_loop()
-        writing, *reading = os.fdopen(stdin, "wb"), os.fdopen(stdout, "rb"), os.fdopen(stderr, "rb")
-        self.stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, writing)
-        for reader, pipe in zip((self.stdout, self.stderr), reading, strict=True):
-            protocol = asyncio.StreamReaderProtocol(reader)
-            transport, _ = await loop.connect_read_pipe(lambda p=protocol: p, pipe)  # type: ignore[misc]
-            self._readers.append(transport)
-
-    async def wait(self) -> int:
-        return await asyncio.shield(self.ended)
-
-    def signal(self, number: int) -> None:
-        self._send_signal(number)
-
-    def close(self) -> None:
-        if not self.stdin.is_closing() or self.stdin.get_write_buffer_size():
-            self.stdin.abort()
-        for transport in self._readers:
-            transport.close()
+_INIT = f"{CODE}/envkernel/sandbox/bwrap/init.py"
 
 
 class Bubblewrap:
-    python = str(layout.inside(sys.executable))
-
     def __init__(
         self, bwrap: "_Bwrap", init: socket.socket, fds: list[int], spec: SandboxSpec
     ) -> None:
+        assert isinstance(spec.software, HostSoftware)
+        self.python = spec.software.python
         self.failure: str | None = None
         self._bwrap = bwrap
         self._init = init
@@ -79,6 +45,15 @@ class Bubblewrap:
         self._servers: list[asyncio.Server] = []
         self._doomed = asyncio.Event()
         self._life = asyncio.create_task(self._live(spec))
+
+    @classmethod
+    def check(cls) -> None:
+        program.check()
+
+    @classmethod
+    def prepare(cls, recipe: Recipe) -> HostSoftware:
+        program.find()
+        return HostSoftware.of(recipe)
 
     @classmethod
     async def start(cls, spec: SandboxSpec) -> Self:
@@ -110,10 +85,8 @@ class Bubblewrap:
         self._require_life()
         number = next(self._numbers)
         command = Command(lambda signum: self._signal(number, signum))
-        (their_in, our_in), (our_out, their_out), (our_err, their_err) = (os.pipe() for _ in "012")
-        theirs = [their_in, their_out, their_err]
+        theirs = await command.open()  # They go straight to it: no output passes through init.
         try:
-            await command.attach(our_in, our_out, our_err)
             self._require_life()
             request = marshal.dumps((number, list(argv), dict(env or {})))
             socket.send_fds(self._init, [request], theirs)
@@ -200,12 +173,13 @@ class _Bwrap:
     def __init__(self, spec: SandboxSpec, init_fd: int) -> None:
         # The limit is above the watchdog's, so that the watchdog gets to name the cause.
         processes = spec.limits.processes + 16 if program.counts_processes_by_sandbox() else -1
-        init = [str(_INIT), *map(str, (init_fd, spec.limits.disk, processes))]
-        command = [*program.command(), *_ISOLATION, *layout.arguments(spec)]
+        numbers = (init_fd, spec.limits.disk, processes, *_processors(spec.limits.cpus))
+        init = [_INIT, *map(str, numbers)]
+        command = [*program.command(), *layout.arguments(spec)]
         # Not a pipe: if we died now, SIGPIPE would kill bwrap and leave its child waiting.
         self._status = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [*command, "--json-status-fd", "1", layout.BASE_PYTHON, "-IS", *init],
+            [*command, "--json-status-fd", "1", RUNTIME_PYTHON, "-IS", *init],
             stdin=subprocess.DEVNULL,
             stdout=self._status,
             stderr=subprocess.PIPE,
@@ -229,6 +203,12 @@ class _Bwrap:
             await _readable(self._process.stderr.fileno())
             _, stderr = await asyncio.to_thread(self._process.communicate)
         return stderr.decode(errors="replace")
+
+
+def _processors(cpus: float | None) -> list[int]:
+    """Chosen by chance, so that the sandboxes of different runs seldom share them."""
+    available = sorted(os.sched_getaffinity(0))
+    return random.sample(available, min(math.ceil(cpus), len(available))) if cpus else []
 
 
 async def _readable(fd: int) -> None:

@@ -5,17 +5,15 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from envkernel.aio import cancel
 from envkernel.sandbox.base import SandboxSpec
-from envkernel.sandbox.bwrap.layout import kept_folders, memory_folders
-from judge.files import MAX_DEPTH, walk
-from judge.units import KB, format_size
+from envkernel.sandbox.disk import watch_disk
+from envkernel.sandbox.runtime import memory_folders
+from judge.units import KB
 
 _BUSY_S, _IDLE_S = 0.05, 0.5
-_DISK_S = 0.5
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
@@ -36,9 +34,8 @@ class Watchdog:
 
     async def excess(self) -> str:
         """Return once a limit is exceeded, with a phrase that says which."""
-        watches = [asyncio.create_task(self._watch_processes())]
-        if folders := list(kept_folders(self._spec).values()):
-            watches.append(asyncio.create_task(self._watch_disk(folders)))
+        disk = watch_disk(self._spec, self._active)
+        watches = [asyncio.create_task(watch) for watch in (self._watch_processes(), disk)]
         try:
             done, _ = await asyncio.wait(watches, return_when=asyncio.FIRST_COMPLETED)
             return done.pop().result()
@@ -47,7 +44,7 @@ class Watchdog:
 
     async def _watch_processes(self) -> str:
         limits = self._spec.limits
-        crowded = f"ran more than {limits.processes:,} processes and threads"
+        crowded = limits.excess("processes")
         before: list[_Process] = []
         while True:
             await asyncio.sleep(self._interval)
@@ -58,27 +55,11 @@ class Watchdog:
             if sum(process.threads for process in now) > limits.processes:
                 return crowded
             if await self._memory(now) > limits.memory:
-                return f"used more than {format_size(limits.memory)} of memory"
+                return limits.excess("memory")
             if now != before:
                 self._active.set()
             self._interval = _BUSY_S if now != before else min(_IDLE_S, self._interval * 1.3)
             before = now
-
-    async def _watch_disk(self, folders: list[Path]) -> str:
-        limit = self._spec.limits.disk
-        # A workspace that starts over the limit may stay there, so that it can be cleaned up.
-        at_start = await asyncio.to_thread(_disk_use, folders)
-        allowed = max(limit, at_start or 0)
-        while True:
-            await self._active.wait()
-            self._active.clear()
-            began = time.monotonic()
-            used = await asyncio.to_thread(_disk_use, folders)
-            if used is None:
-                return f"nested folders more than {MAX_DEPTH} deep, where they cannot be measured"
-            if used > allowed:
-                return f"used more than {format_size(limit)} of disk"
-            await asyncio.sleep(max(_DISK_S, 10 * (time.monotonic() - began)))
 
     def _pids(self) -> list[str]:
         names = os.listdir(f"/proc/self/fd/{self._root}/proc")
@@ -125,20 +106,3 @@ class Watchdog:
                 os.close(fd)
         except OSError:
             return b""
-
-
-def _disk_use(folders: list[Path]) -> int | None:
-    """Bytes on disk, or None if some are out of the walk's reach."""
-    used = 0
-    linked: set[int] = set()
-    try:
-        for entry in (entry for folder in folders for entry in walk(folder, skip=())):
-            if entry.problem and entry.path.count("/") >= MAX_DEPTH:
-                return None
-            if entry.stat.st_ino not in linked:
-                used += max(entry.stat.st_blocks * 512, 512)
-            if entry.is_file and entry.stat.st_nlink > 1:
-                linked.add(entry.stat.st_ino)
-    except (PermissionError, FileNotFoundError):
-        pass
-    return used

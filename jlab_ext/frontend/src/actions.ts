@@ -16,7 +16,7 @@ import { Pane } from "./components/RunPanes";
 import { askForAgent, askForBudget, askForWork } from "./dialogs";
 import { RunFeed, RunList } from "./feeds";
 import { isPersons, score, submissionName } from "./format";
-import { linkOf, relink, saveAsNew, starter } from "./notebooks";
+import { isOwnRun, linkOf, relink, saveAsNew, starter } from "./notebooks";
 import { reportFrame, RunView } from "./widgets";
 
 export class Actions {
@@ -47,7 +47,19 @@ export class Actions {
   /** Start a new run for a notebook that exists. */
   workIn(panel: NotebookPanel): Promise<void> {
     return this._attempt("The work could not begin", async () => {
-      const run = await askForWork(this._folder(), linkOf(panel)?.task);
+      const link = linkOf(panel);
+      const before =
+        link &&
+        (await RunFeed.of(link.run_id)
+          .current()
+          .catch(() => null));
+      if (before?.status === "running" && isOwnRun(panel, before)) {
+        await this.stop(before.id); // Its clock would go on, with no notebook to work in.
+        if ((await RunFeed.of(before.id).current()).status === "running") {
+          return;
+        }
+      }
+      const run = await askForWork(this._folder(), link?.task);
       if (run) {
         await relink(panel, { task: run.task, run_id: run.id });
         await this.view(run.id, { beside: panel });

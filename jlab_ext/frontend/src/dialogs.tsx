@@ -26,6 +26,9 @@ export async function askForAgent(folder: string): Promise<Started | undefined> 
   return ask("Start an agent", "Start", fields, (given) => {
     lastAgent = given;
     const { agent, notebook, command, ...rest } = given;
+    if ((agent === "notebook" && !notebook) || (agent === "command" && !command)) {
+      throw new Error(`Give the ${agent} to run.`);
+    }
     const own = { notebook: notebook ?? "", command: `cmd:${command ?? ""}` }[String(agent)];
     return lab.start({ ...rest, agent: own ?? agent });
   });

@@ -10,10 +10,9 @@ import React from "react";
 import { RunDetail } from "./api";
 import { Button } from "./components/parts";
 import { RunFeed } from "./feeds";
-import { isPersons } from "./format";
 import { Services, useFeed, useServices } from "./hooks";
 import { labIcon } from "./icons";
-import { KERNEL, linkOf } from "./notebooks";
+import { inTurn, isOwnRun, KERNEL, linkOf } from "./notebooks";
 import { View } from "./widgets";
 
 export function equip(panel: NotebookPanel, services: Services, documents: IDocumentManager): void {
@@ -58,7 +57,7 @@ function saveSoon(panel: NotebookPanel, documents: IDocumentManager): void {
 function RunTools({ panel, feed }: { panel: NotebookPanel; feed: RunFeed }) {
   const { actions } = useServices();
   const { run, missing } = useFeed(feed);
-  if (missing || (run && !isPersons(run))) {
+  if (missing || (run && !isOwnRun(panel, run))) {
     return <Begin panel={panel} />;
   }
   return (
@@ -108,12 +107,11 @@ function keepKernelInStep(
   sessions: Session.IManager,
 ): () => void {
   let seen = "";
-  let turn = Promise.resolve();
   return feed.subscribe(() => {
     const { run, problem } = feed.snapshot();
     const now = problem || `${run?.turn} ${isLive(run)}`;
-    if (now !== seen && !problem && run && isPersons(run)) {
-      turn = turn.then(() => fitKernel(panel, feed, sessions)).catch(console.warn);
+    if (now !== seen && !problem && run && isOwnRun(panel, run)) {
+      void inTurn(panel, () => fitKernel(panel, feed, sessions)).catch(() => {});
     }
     seen = now;
   });

@@ -5,6 +5,9 @@ import { INotebookContent } from "@jupyterlab/nbformat";
 import { NotebookPanel } from "@jupyterlab/notebook";
 import { Contents } from "@jupyterlab/services";
 
+import { RunDetail } from "./api";
+import { isPersons } from "./format";
+
 export const KERNEL = "envkernel";
 
 export type Link = { task: string; run_id: string };
@@ -18,11 +21,27 @@ export function linkOf(panel: NotebookPanel): Link | null {
     : null;
 }
 
-export async function relink(panel: NotebookPanel, link: Link): Promise<void> {
-  await panel.sessionContext.shutdown();
-  panel.model?.setMetadata("envlab", link);
-  await panel.context.save(); // The kernel finds its run in the file.
-  await panel.sessionContext.changeKernel({ name: KERNEL });
+/** A copy of a run's notebook names the run too, but the run is not its own. */
+export function isOwnRun(panel: NotebookPanel, run: RunDetail): boolean {
+  return isPersons(run) && (run.notebook ?? panel.context.path) === panel.context.path;
+}
+
+const turns = new WeakMap<NotebookPanel, Promise<unknown>>();
+
+/** Changes of a notebook's kernel take turns. Two at once would leave it connecting for ever. */
+export function inTurn(panel: NotebookPanel, change: () => Promise<void>): Promise<void> {
+  const done = (turns.get(panel) ?? Promise.resolve()).then(change);
+  turns.set(panel, done.catch(console.warn));
+  return done;
+}
+
+export function relink(panel: NotebookPanel, link: Link): Promise<void> {
+  return inTurn(panel, async () => {
+    await panel.sessionContext.shutdown();
+    panel.model?.setMetadata("envlab", link);
+    await panel.context.save(); // The kernel finds its run in the file.
+    await panel.sessionContext.changeKernel({ name: KERNEL });
+  });
 }
 
 export function starter(title: string, link: Link): INotebookContent {

@@ -103,6 +103,17 @@ def test_it_works_submits_hears_a_message_and_is_recorded(agent, model, task, ho
     assert trajectory["agent"]["version"][0].isdigit()
 
 
+def test_it_works_in_docker_and_resumes_there(agent, model, task, docker):
+    model.replies = [guess(40), Reply(shell="ls /.dockerenv; sleep 600")]
+    run = agent.start(task, sandbox="docker")
+    until(lambda: len(model.requests) == 2)
+    working_on(run, "sleep 600")
+    os.kill(events(run.path)[0]["pid"], signal.SIGKILL)
+    model.replies = [Reply(shell="test -e /.dockerenv && echo 42 > answer.json; lab submit")]
+    assert (run.wait().resume().wait().status, run.best_score) == ("finished", 0)
+    assert "Submission 1: valid, score 2.0" in model.requests[-1].conversation
+
+
 def test_it_is_told_to_go_on_and_is_warned_before_the_deadline(agent, model, task):
     def until_warned(request):
         warned = "Time is nearly up" in request.conversation

@@ -9,14 +9,16 @@ import sys
 import textwrap
 from pathlib import Path
 
+import psutil
 import pytest
 
 from envkernel.plugins import registered
 from envkernel.sandbox import backends, streams
 from envkernel.sandbox.base import CHANNELS, File, Limits, SandboxError, SandboxSpec
 from judge.tasks.catalog import BUNDLED
+from judge.tasks.recipe import Recipe
 from judge.units import GB, MB
-from support import SECRET, descendants, until, write
+from support import ROOT, SECRET, descendants, until, write
 
 pytestmark = pytest.mark.anyio
 
@@ -25,6 +27,8 @@ ROOMY = Limits(memory=GB, disk=GB, processes=256)
 
 @pytest.fixture(params=sorted(registered(backends.GROUP)))
 def backend_name(request):
+    if request.param == "docker":
+        request.getfixturevalue("docker")
     return request.param
 
 
@@ -37,10 +41,11 @@ def workspace(tmp_path):
 @pytest.fixture
 async def start(backend_name, workspace):
     started = []
+    backend = backends.load_backend(backend_name)
+    software = backend.prepare(Recipe())
 
     async def start(limits=ROOMY, workspace=workspace, **spec):
-        _, backend = backends.choose_backend(backend_name)
-        started.append(await backend.start(SandboxSpec(limits, workspace, **spec)))
+        started.append(await backend.start(SandboxSpec(software, limits, workspace, **spec)))
         return started[-1]
 
     yield start
@@ -85,6 +90,13 @@ class TestCommands:
         assert await process.stdout.readline() == b"second\n"
         process.close()
 
+    async def test_output_that_nobody_reads_holds_up_no_other_command(self, sandbox):
+        flood = await sandbox.exec(["yes"])
+        await flood.stdout.readline()
+        assert (await sh(sandbox, "head -c 3M /dev/zero")).stdout == "\0" * 3 * MB
+        flood.close()
+        assert await flood.wait() == -signal.SIGPIPE
+
     async def test_a_signal_reaches_the_whole_group(self, sandbox):
         process = await sandbox.exec(["sh", "-c", "sleep 600 & echo up; wait"])
         await process.stdout.readline()
@@ -121,6 +133,12 @@ class TestFiles:
         await sandbox.copy_in({"深 folder/run": File(script, executable=True)}, "/workspace")
         assert (await streams.run(sandbox, ["./深 folder/run"])).returncode == 0
         assert await sandbox.copy_out("/tmp/out", 100) == "好\n".encode()
+
+    @pytest.mark.parametrize("size", [0, MB, 3 * MB + 1])
+    async def test_a_file_of_any_size_arrives_whole(self, sandbox, tmp_path, size):
+        (source := tmp_path / "source").write_bytes(os.urandom(size))
+        await sandbox.copy_in({"copy": File(source)}, "/tmp")
+        assert await sandbox.copy_out("/tmp/copy", size) == source.read_bytes()
 
     @pytest.mark.parametrize(
         "make", ["true", "ln -s {secret} x", "mkfifo x", "mkdir x", "head -c 200 /dev/zero > x"]
@@ -214,9 +232,12 @@ class TestContainment:
         assert "GIVEN=yes" in seen
         assert SECRET not in seen
 
-    async def test_the_host_home_and_other_folders_are_absent(self, sandbox, tmp_path):
-        outside = [write(tmp_path / "secret", SECRET), Path("/etc/shadow"), Path("/var"), "/sys"]
-        outside += [path for path in Path.home().glob("*") if path.is_file()]
+    async def test_the_host_home_and_other_folders_are_absent(
+        self, sandbox, tmp_path, backend_name
+    ):
+        outside = [write(tmp_path / "secret", SECRET), Path.cwd(), ROOT / "pyproject.toml"]
+        if backend_name == "bwrap":  # An image has files of these names of its own.
+            outside += ["/etc/shadow", "/var", "/sys", *filter(Path.is_file, Path.home().glob("*"))]
         code = f"import os; print(list(filter(os.path.lexists, {list(map(str, outside))})))"
         assert (await python(sandbox, code)).stdout == "[]\n"
 
@@ -238,19 +259,21 @@ class TestContainment:
         sandbox = await start(mounts={"/data": tmp_path / "data"})
         code = """
             import os, sys, sysconfig, judge
-            places = ["/", "/usr", "/etc", "/dev", "/data", "/proc/sys/kernel/core_pattern"]
+            places = ["/", "/usr", "/etc", "/data", "/proc/sys/kernel/core_pattern"]
             places += [sysconfig.get_path("purelib"), os.path.dirname(judge.__file__)]
+            places += ["/dev"] if os.getuid() else []  # Root's container owns its private /dev.
             print([place for place in places if os.access(place, os.W_OK)])
         """
         assert (await python(sandbox, code)).stdout == "[]\n"
 
     async def test_the_hosts_devices_cannot_be_changed(self, sandbox):
-        mode = f"{Path('/dev/null').stat().st_mode & 0o777:o}"  # Harmless, should it succeed.
-        assert (await sh(sandbox, f"chmod {mode} /dev/null")).returncode != 0
+        before = Path("/dev/full").stat()
+        await sh(sandbox, f"chmod {before.st_mode & 0o777:o} /dev/full")  # Harmless, if it works.
+        assert Path("/dev/full").stat().st_ctime_ns == before.st_ctime_ns
 
     async def test_it_has_no_privileges_and_can_gain_none(self, sandbox):
-        status = (await sh(sandbox, "id -u; grep -E 'CapEff|NoNewPrivs' /proc/self/status")).stdout
-        assert status.split() == ["1000", "CapEff:", "0" * 16, "NoNewPrivs:", "1"]
+        status = (await sh(sandbox, "whoami; grep -E 'CapEff|NoNewPrivs' /proc/self/status")).stdout
+        assert status.split() == ["agent", "CapEff:", "0" * 16, "NoNewPrivs:", "1"]
         assert (await sh(sandbox, "unshare --user true")).returncode == 1
 
     async def test_it_sees_no_other_process_and_inherits_no_file(self, sandbox):
@@ -267,13 +290,22 @@ class TestContainment:
 
 
 class TestEnd:
-    DAEMONS = "setsid nohup sh -c 'trap \"\" TERM HUP; sleep 600 & sleep 600' >/dev/null 2>&1 &"
+    NAP = f"600.{os.getpid()}"
+    DAEMONS = (
+        f"setsid nohup sh -c 'trap \"\" TERM HUP; sleep {NAP} & sleep {NAP}' >/dev/null 2>&1 &"
+    )
+
+    def survivors(self):
+        """A container's processes descend from the engine, so they are found by their arguments."""
+        everyone = psutil.process_iter(["cmdline"])
+        return descendants() + [p for p in everyone if p.info["cmdline"] == ["sleep", self.NAP]]
 
     async def test_kill_leaves_no_process_at_all(self, sandbox):
         await sh(sandbox, self.DAEMONS)
         process = await sandbox.exec(["sleep", "600"])
+        until(lambda: sum(each.name() == "sleep" for each in self.survivors()) >= 2)
         await sandbox.kill()
-        assert descendants() == []
+        assert self.survivors() == []
         assert await process.wait() == -signal.SIGKILL
         process.close()
         with pytest.raises(SandboxError, match="ended"):
@@ -281,13 +313,16 @@ class TestEnd:
 
     @pytest.mark.parametrize("after_ms", [0, 2, 4, 6, 9, 13, 20, 300])
     def test_it_dies_with_its_owner_at_any_moment(self, backend_name, after_ms):
+        after_ms *= 1 if backend_name == "bwrap" else 30 if after_ms < 100 else 6
         owner = f"""
             import asyncio, os, threading
-            from envkernel.sandbox.backends import choose_backend
+            from envkernel.sandbox.backends import load_backend
             from envkernel.sandbox.base import Limits, SandboxSpec
+            from judge.tasks.recipe import Recipe
 
             async def main():
-                backend, spec = choose_backend({backend_name!r})[1], SandboxSpec({ROOMY})
+                backend = load_backend({backend_name!r})
+                spec = SandboxSpec(backend.prepare(Recipe()), {ROOMY})
                 await (await backend.start(spec)).kill()
                 threading.Timer({after_ms / 1000}, os.kill, [os.getpid(), 9]).start()
                 await (await backend.start(spec)).exec(["sh", "-c", {self.DAEMONS!r}])
@@ -296,7 +331,7 @@ class TestEnd:
             asyncio.run(main())
         """
         assert subprocess.run([sys.executable, "-c", textwrap.dedent(owner)]).returncode == -9
-        until(lambda: not descendants(), seconds=20)
+        until(lambda: not self.survivors(), seconds=20)
 
     async def test_a_start_that_is_cancelled_leaves_nothing(self, start):
         starting = asyncio.create_task(start())
@@ -342,6 +377,20 @@ class TestLimits:
         assert await process.wait() == -signal.SIGKILL
         process.close()
         assert cause in sandbox.failure
+
+    async def test_busy_processes_share_the_processors_that_they_are_given(self, start):
+        sandbox = await start(ROOMY._replace(cpus=1))
+        code = """
+            import os, time
+            began, child = time.monotonic(), os.fork()
+            while time.process_time() < 1:
+                pass
+            if child:
+                os.wait()
+                print(time.monotonic() - began, os.environ["OMP_NUM_THREADS"])
+        """
+        seconds, threads = (await python(sandbox, code)).stdout.split()
+        assert (float(seconds) > 1.7, threads) == (True, "1")
 
     async def test_forked_workers_share_their_memory(self, start):
         sandbox = await start(ROOMY._replace(memory=200 * MB))

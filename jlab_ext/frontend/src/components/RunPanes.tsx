@@ -24,9 +24,9 @@ interface Props {
 }
 
 export function RunPanes({ feed, wide, wanted, choose }: Props) {
-  const { run, readAt, submissions, messages, problem } = useFeed(feed);
+  const { run, readAt, submissions, messages, problem, missing } = useFeed(feed);
   const id = useId();
-  if (!run) {
+  if (!run || missing) {
     return problem ? <Problem>{problem}</Problem> : <Empty>Reading the run…</Empty>;
   }
   const all: Pane[] = isPersons(run)

@@ -1,6 +1,6 @@
-"""A sandbox's files, reached from the host through a descriptor of its root.
+"""A sandbox's files, reached through a descriptor of its root.
 
-A link in the sandbox would be resolved against the host's root, so none is ever followed.
+No link is ever followed: on the host, one would be resolved against the host's root.
 """
 
 import os
@@ -10,6 +10,7 @@ import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 from envkernel.sandbox.base import CHANNELS, File, SandboxError
 from judge.files import Entry, Refused
@@ -26,16 +27,21 @@ class RootFS:
             listener.bind(f"/proc/self/fd/{folder}/{name}")
         return listener
 
-    def expose(self, name: str, host_path: Path) -> bool:
-        """Point `host_path` at a descriptor of the socket, which no later rename can change."""
+    def hold_socket(self, name: str) -> int | None:
+        """A descriptor of a socket in CHANNELS, which no later rename can change."""
         with self._folder(CHANNELS) as folder:
             try:
                 fd = os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)
             except FileNotFoundError:
-                return False
+                return None
         if not stat.S_ISSOCK(os.fstat(fd).st_mode):
             os.close(fd)
             raise SandboxError(f"{CHANNELS}/{name} is not a socket.")
+        return fd
+
+    def expose(self, name: str, host_path: Path) -> bool:
+        if (fd := self.hold_socket(name)) is None:
+            return False
         self._withdraw(host_path)
         host_path.symlink_to(f"/proc/{os.getpid()}/fd/{fd}")
         self._exposed[host_path] = fd
@@ -43,14 +49,20 @@ class RootFS:
 
     def write(self, files: Mapping[str, File], folder: str) -> None:
         for name, file in files.items():
-            path = PurePosixPath(folder, name)
-            with self._folder(path.parent, create=True) as parent, file.source.open("rb") as source:
-                with suppress(FileNotFoundError):
-                    os.unlink(path.name, dir_fd=parent)
-                flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-                fd = os.open(path.name, flags, 0o755 if file.executable else 0o644, dir_fd=parent)
-                with os.fdopen(fd, "wb") as target:
-                    shutil.copyfileobj(source, target)
+            path = f"{folder}/{name}"
+            with file.source.open("rb") as source, self.create(path, file.executable) as target:
+                shutil.copyfileobj(source, target)
+
+    @contextmanager
+    def create(self, name: str, executable: bool) -> Iterator[BinaryIO]:
+        path = PurePosixPath(name)
+        with self._folder(path.parent, create=True) as parent:
+            with suppress(FileNotFoundError):
+                os.unlink(path.name, dir_fd=parent)
+            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+            fd = os.open(path.name, flags, 0o755 if executable else 0o644, dir_fd=parent)
+            with os.fdopen(fd, "wb") as file:
+                yield file
 
     def read(self, path: str, limit: int) -> bytes:
         with self._folder(PurePosixPath(path).parent) as parent:

@@ -1,0 +1,109 @@
+"""Make and start one container, with its limits and what it may see."""
+
+import os
+import socket
+import time
+from pathlib import Path
+from typing import Any
+
+from docker.types import Mount
+
+from envkernel.sandbox import runtime
+from envkernel.sandbox.base import WORKSPACE, SandboxSpec
+from envkernel.sandbox.docker.engine import FAULTS, engine, explained
+from envkernel.sandbox.docker.software import ImageSoftware
+from envkernel.sandbox.docker.volumes import mounts_of
+from judge.cache import cached, key_of
+from judge.units import MB
+
+_FOR_INIT = 24 * MB
+_INIT = (
+    f"import sys; sys.path.insert(0, {runtime.CODE!r}); "
+    "from envkernel.sandbox.docker.init import main; main()"
+)
+
+
+class Container:
+    """Its methods block. It removes itself when `connection`, its standard streams, is closed."""
+
+    def __init__(self, spec: SandboxSpec) -> None:
+        software, api = spec.software, engine().api
+        assert isinstance(software, ImageSoftware)
+        self._began = time.time()
+        with explained("start a container"):
+            self._id = engine().create(
+                software.image,
+                [runtime.RUNTIME_PYTHON, "-IS", "-c", _INIT],
+                {**_confinement(spec), **_folders(spec, software)},
+                environment={**software.variables, **spec.limits.variables, **spec.env},
+                user="{}:{}".format(*engine().user),
+                working_dir=WORKSPACE,
+                hostname="sandbox",
+                stdin_open=True,  # Without `detach`, it closes when our connection does.
+            )
+            try:
+                streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
+                with (attached := api.attach_socket(self._id, streams))._response:
+                    self.connection = socket.socket(fileno=os.dup(attached.fileno()))
+                api.start(self._id)
+            except BaseException:
+                self.remove()
+                raise
+
+    def remove(self) -> None:
+        engine().remove(self._id)
+
+    def ran_out_of_memory(self) -> bool:
+        """For when Linux has killed init itself, which then could not tell."""
+        about = {"container": self._id, "event": "oom"}
+        try:  # The engine's clock may be a virtual machine's, so the start is generous.
+            return any(engine().api.events(int(self._began) - 3600, time.time(), about))
+        except FAULTS:
+            return False
+
+
+def _confinement(spec: SandboxSpec) -> dict[str, Any]:
+    limits = spec.limits
+    cpus = min(limits.cpus or 0, engine().info["NCPU"])
+    return {
+        "cap_drop": ["ALL"],
+        "security_opt": ["no-new-privileges", "label=disable"],  # SELinux would bar our mounts.
+        "group_add": list(map(str, os.getgroups())) if engine().user[0] else [],
+        "read_only": True,
+        "mem_limit": limits.memory + _FOR_INIT,
+        "memswap_limit": limits.memory + _FOR_INIT,
+        "shm_size": limits.memory,
+        "pids_limit": limits.processes + 1,
+        "nano_cpus": int(cpus * 1e9),
+        "auto_remove": True,
+        "log_config": {"type": "none"},  # The engine would keep all that crosses the link.
+    }
+
+
+def _folders(spec: SandboxSpec, software: ImageSoftware) -> dict[str, Any]:
+    options = f"exec,mode=1777,size={spec.limits.memory}"
+    tmpfs = {folder: options for folder in runtime.memory_folders(spec) if folder != "/dev/shm"}
+    mounts = mounts_of(software.volumes)
+    mounts += [Mount(at, str(path), "bind") for at, path in runtime.kept_folders(spec).items()]
+    for at, path in (runtime.read_only(spec, software.binds) | _accounts()).items():
+        if path:
+            mounts.append(Mount(str(at), str(path), "bind", read_only=True))
+        else:
+            tmpfs[str(at)] = "mode=555,size=4k"
+    return {"mounts": mounts, "tmpfs": tmpfs}
+
+
+def _accounts() -> runtime.Mounts:
+    """git, ssh and others refuse to work for a user who has no name."""
+    uid, gid = engine().user
+    texts = {
+        "passwd": f"agent:x:{uid}:{gid}::{runtime.HOME}:/bin/sh\n",
+        "group": f"agent:x:{gid}:\n",
+    }
+
+    def write(folder: Path) -> None:
+        for name, text in texts.items():
+            (folder / name).write_text(text)
+
+    folder = cached("accounts", key_of(texts), write)
+    return {Path("/etc", name): folder / name for name in texts}

@@ -1,0 +1,102 @@
+"""Get images: pull one, or build one. A built image is named for its content, and so is cached."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from docker.errors import APIError, ImageNotFound
+from docker.utils.build import exclude_paths
+
+from envkernel.sandbox.docker.archives import Files, archive_of
+from envkernel.sandbox.docker.engine import LABEL, engine, words_of
+from judge.cache import cached, key_of
+from judge.errors import BadInput
+from judge.files import CLUTTER
+from judge.progress import Log, tell
+from judge.tasks.digests import folder_digest
+from judge.tasks.manifest import MANIFEST
+from judge.text import read_text
+
+Image = dict[str, Any]
+"""As the engine describes it."""
+
+_DOCKERFILE = ".envlab.Dockerfile"
+
+
+def present(name: str) -> Image | None:
+    try:
+        image: Image = engine().api.inspect_image(name)
+    except ImageNotFound:
+        return None
+    return image
+
+
+def obtain(name: str, advice: str = "") -> Image:
+    """Pull an image, unless the engine has it. Raises BadInput."""
+    try:
+        if image := present(name):
+            return image
+        tell(f"Pulling the image {name}, once.")
+        for news in engine().api.pull(name, stream=True, decode=True):
+            if "error" in news:
+                raise APIError("", explanation=news["error"])
+            if news.get("status") == "Pull complete":
+                tell(f"  Layer {news.get('id')} is here.")
+        return present(name) or {}
+    except APIError as error:
+        problem = f"The image {name} is not here, and cannot be pulled: {words_of(error)}"
+        raise BadInput(f"{problem}\n{advice}".strip()) from None
+
+
+def build(what: str, key: str, dockerfile: str, files: Files, whole_folders: bool = True) -> Image:
+    """`key` must change with the files. Raises BadInput, with the end of the log."""
+    tag = f"envlab:{key_of(key, dockerfile)}"
+
+    def make(_: Path) -> None:
+        if present(tag):
+            return
+        tell(f"Building the image of {what}, once.")
+        log = Log("Step ")
+        with archive_of({**files, _DOCKERFILE: dockerfile}, whole_folders) as context:
+            options = {"custom_context": True, "dockerfile": _DOCKERFILE, "labels": {LABEL: ""}}
+            try:
+                for news in engine().api.build(
+                    fileobj=context, tag=tag, rm=True, forcerm=True, decode=True, **options
+                ):
+                    log.add(news.get("stream") or news.get("error") or "")
+            except APIError as error:
+                log.add(words_of(error))
+        if not present(tag):
+            raise log.failure(f"The image of {what} could not be built.")
+
+    cached("images", tag.partition(":")[2], make, lambda _: bool(present(tag)))
+    return obtain(tag)
+
+
+def build_dockerfile(what: str, path: Path, withheld: Iterable[Path]) -> Image:
+    """The context is the file's folder, less what .dockerignore names and what is withheld."""
+    root, text = path.parent, read_text(path)
+    ignored = read_text(root / ".dockerignore") if (root / ".dockerignore").exists() else ""
+    patterns = [line for line in map(str.strip, ignored.splitlines()) if line[:1] not in "#"]
+    barred = [*withheld, root / ".git", *[root / "data"] * (root / MANIFEST).exists()]
+    barred = [folder for folder in barred if not root.is_relative_to(folder)]
+    patterns += [str(each.relative_to(root)) for each in barred if each.is_relative_to(root)]
+    names = sorted(
+        name
+        for name in exclude_paths(str(root), patterns, path.name)
+        if not any(map((root / name).is_relative_to, barred))
+        and CLUTTER.isdisjoint(name.split("/"))
+    )
+    infos = {name: os.lstat(root / name) for name in names}
+    executable = [name for name, info in infos.items() if info.st_mode & 0o100]
+    key = key_of(folder_digest(root, infos), executable, _parents(text))
+    return build(what, key, text, {name: root / name for name in names}, whole_folders=False)
+
+
+def _parents(dockerfile: str) -> list[str]:
+    """The ids of the images that it starts from, so that a newer parent means a new build."""
+    stages = re.findall(r"(?im)^\s*FROM\s.*\sAS\s+(\S+)", dockerfile)
+    names = re.findall(r"(?im)^\s*FROM\s+([^-\s$][^\s$]*)(?!\S)", dockerfile)
+    return [obtain(name)["Id"] for name in names if name not in (*stages, "scratch")]

@@ -1,0 +1,244 @@
+"""One container, with init.py inside it. Nothing passes between them but the link."""
+
+import asyncio
+import itertools
+import os
+import signal
+import socket
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from envkernel.aio import cancel, first
+from envkernel.sandbox.base import File, Handler, SandboxError, SandboxSpec
+from envkernel.sandbox.command import Command
+from envkernel.sandbox.disk import watch_disk
+from envkernel.sandbox.docker.container import Container
+from envkernel.sandbox.docker.engine import engine, explained
+from envkernel.sandbox.docker.link import Link
+from envkernel.sandbox.docker.software import ImageSoftware
+from envkernel.sandbox.streams import Tail
+from judge.tasks.recipe import Recipe
+from judge.units import MB
+
+Protocols = Callable[[], asyncio.BaseProtocol]
+
+_ENGINE_FRAME = struct.Struct("!B3xI")
+"""How the engine tells standard output (1) from standard error."""
+_START_TIMEOUT_S = 120
+
+
+class Docker:
+    def __init__(
+        self,
+        container: Container,
+        streams: tuple[asyncio.StreamReader, asyncio.StreamWriter],
+        spec: SandboxSpec,
+    ) -> None:
+        assert isinstance(spec.software, ImageSoftware)
+        self.python = spec.software.python
+        self.failure: str | None = None
+        self._spec = spec
+        self._container = container
+        self._reader, self._writer = streams
+        self._link = Link(self._write, self._hear)
+        self._loop = asyncio.get_running_loop()
+        self._numbers = itertools.count()
+        self._calls: dict[int, asyncio.Future[Any]] = {}
+        self._commands: dict[int, Command] = {}
+        self._listeners: dict[str | int, Protocols] = {}
+        self._exposed: dict[Path, socket.socket] = {}
+        self._accepting: set[asyncio.Task[Any]] = set()
+        self._complaints = Tail()
+        self._active, self._doomed = asyncio.Event(), asyncio.Event()
+        self._life = asyncio.create_task(self._live())
+
+    @classmethod
+    def check(cls) -> None:
+        engine()
+
+    @classmethod
+    def prepare(cls, recipe: Recipe) -> ImageSoftware:
+        with explained(f"prepare [{recipe.table}]"):
+            return ImageSoftware.of(recipe)
+
+    @classmethod
+    async def start(cls, spec: SandboxSpec) -> Self:
+        assert isinstance(spec.software, ImageSoftware)
+        starting = asyncio.ensure_future(asyncio.to_thread(Container, spec))
+        try:
+            container = await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            starting.add_done_callback(_abandon)
+            raise
+        self = cls(container, await asyncio.open_connection(sock=container.connection), spec)
+        try:
+            async with asyncio.timeout(_START_TIMEOUT_S):
+                await self._call("begin", spec.limits.disk, spec.software.links)
+        except BaseException as error:
+            await self.kill()
+            if isinstance(error, SandboxError | TimeoutError):
+                said = self._complaints.text.strip() or self.failure or str(error) or "it hangs"
+                raise SandboxError(f"The container did not start: {said}") from None
+            raise
+        return self
+
+    @classmethod
+    def version(cls) -> str:
+        return f"Docker {engine().info['ServerVersion']}"
+
+    @property
+    def alive(self) -> bool:
+        return not self._doomed.is_set()
+
+    async def exec(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Command:
+        number = next(self._numbers)
+        command = Command(partial(self._link.send, None, "signal", number))
+        stdin, stdout, stderr = theirs = await command.open()
+        if not self.alive:
+            command.close()
+            for fd in theirs:
+                os.close(fd)
+            raise self._death()
+        self._commands[number] = command
+        self._link.send(None, "exec", number, list(argv), dict(env or {}))
+        self._link.pour(f"{number}.in", stdin)
+        self._link.fill(f"{number}.out", stdout)
+        self._link.fill(f"{number}.err", stderr)
+        return command
+
+    async def listen(self, name: str, handler: Handler, line_limit: int) -> None:
+        def protocol() -> asyncio.BaseProtocol:
+            return asyncio.StreamReaderProtocol(asyncio.StreamReader(line_limit), handler)
+
+        self._listeners[name] = protocol
+        await self._call("listen", name)
+
+    async def listen_on_port(self, port: int, protocol: Protocols) -> None:
+        self._listeners[port] = protocol
+        await self._call("listen", port)
+
+    async def expose(self, name: str, host_path: Path) -> bool:
+        if not await self._call("hold", name):
+            return False
+        if not self.alive:
+            raise self._death()
+        self._withdraw(host_path)
+        listener = self._exposed[host_path] = socket.socket(socket.AF_UNIX)
+        listener.bind(str(host_path))
+        listener.listen(128)
+        listener.setblocking(False)
+        self._loop.add_reader(listener, self._lead_in, listener, name)
+        return True
+
+    async def copy_in(self, files: Mapping[str, File], folder: str) -> None:
+        for name, file in files.items():
+            with file.source.open("rb") as source:
+                more = True
+                while more:
+                    more = len(data := source.read(MB)) == MB
+                    await self._call("write", f"{folder}/{name}", file.executable, more, data=data)
+
+    async def copy_out(self, path: str, limit: int) -> bytes:
+        return await self._call("read", path, limit) or b""
+
+    async def kill(self) -> None:
+        self._doomed.set()
+        await asyncio.shield(self._life)
+
+    async def _call(self, *request: object, data: bytes = b"") -> Any:
+        if not self.alive:
+            raise self._death()
+        number = next(self._numbers)
+        answer = self._calls[number] = self._loop.create_future()
+        self._link.send(number, *request, data=data)
+        try:
+            return await answer
+        finally:
+            del self._calls[number]
+
+    def _death(self) -> SandboxError:
+        return SandboxError(f"The sandbox {self.failure or 'has ended'}.")
+
+    def _write(self, data: bytes) -> None:
+        if not self._writer.is_closing():
+            self._writer.write(data)
+
+    def _hear(self, *message: Any, data: bytes = b"") -> None:
+        match message:
+            case "answer", number, result, problem:
+                if (answer := self._calls.get(number)) and not answer.done() and self.alive:
+                    error = problem and SandboxError(problem)
+                    answer.set_exception(error) if error else answer.set_result(data or result)
+            case "ended", number, returncode if not self.failure:
+                self._commands.pop(number).ended.set_result(returncode)
+            case "accepted", place, flow:
+                self._lead_out(self._listeners[place], flow)
+            case "excess", limit:
+                self.failure = self.failure or self._spec.limits.excess(limit)
+                self._doomed.set()
+            case ("active",):
+                self._active.set()
+
+    def _lead_out(self, protocol: Protocols, flow: str) -> None:
+        ours, theirs = socket.socketpair()
+        self._link.join(flow, theirs)
+        accepting = asyncio.create_task(self._loop.connect_accepted_socket(protocol, ours))
+        self._accepting.add(accepting)
+        accepting.add_done_callback(self._accepting.discard)
+
+    def _lead_in(self, listener: socket.socket, name: str) -> None:
+        with suppress(OSError):
+            connection, flow = listener.accept()[0], f"in-{next(self._numbers)}"
+            self._link.send(None, "connect", name, flow)
+            self._link.join(flow, connection)
+
+    def _withdraw(self, host_path: Path) -> None:
+        host_path.unlink(missing_ok=True)
+        if listener := self._exposed.pop(host_path, None):
+            self._loop.remove_reader(listener)
+            listener.close()
+
+    async def _live(self) -> None:
+        """Run until init ends, a limit is exceeded or `kill` is called. Then end everything."""
+        hearing, guard = asyncio.create_task(self._hear_init()), asyncio.create_task(self._guard())
+        try:
+            await first(self._doomed.wait(), hearing, guard)
+        finally:
+            unasked = self.alive and not self.failure
+            self._doomed.set()
+            await cancel(hearing, guard)
+            self._writer.transport.abort()
+            for host_path in list(self._exposed):
+                self._withdraw(host_path)
+            await asyncio.to_thread(self._container.remove)
+            if unasked and await asyncio.to_thread(self._container.ran_out_of_memory):
+                self.failure = self._spec.limits.excess("memory")
+            self._link.close()
+            for answer in self._calls.values():
+                if not answer.done():
+                    answer.set_exception(self._death())
+            for command in self._commands.values():
+                command.ended.set_result(-signal.SIGKILL)
+
+    async def _hear_init(self) -> None:
+        with suppress(EOFError, OSError, ValueError, LookupError, TypeError):
+            while True:
+                head = await self._reader.readexactly(_ENGINE_FRAME.size)
+                stream, size = _ENGINE_FRAME.unpack(head)
+                data = await self._reader.readexactly(size)
+                if stream == 1:
+                    self._link.feed(data)
+                else:
+                    self._complaints("stderr", data.decode(errors="replace"))
+
+    async def _guard(self) -> None:
+        self.failure = await watch_disk(self._spec, self._active)
+
+
+def _abandon(starting: asyncio.Future[Container]) -> None:
+    if not starting.cancelled() and not starting.exception():
+        starting.result().connection.close()

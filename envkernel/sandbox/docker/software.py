@@ -1,0 +1,161 @@
+"""What a container has installed: an image, and the runtime volumes beside it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from docker.errors import APIError
+
+from envkernel.sandbox import runtime
+from envkernel.sandbox.base import CHANNELS, Platform, Program
+from envkernel.sandbox.docker import images, volumes
+from envkernel.sandbox.docker.engine import engine, explained
+from envkernel.sandbox.docker.images import Image
+from envkernel.sandbox.runtime import PACKAGES, RUNTIME_PYTHON
+from envkernel.software import packages, probe
+from envkernel.software.python import OLDEST, Interpreter, numbers
+from judge.cache import key_of, remembered
+from judge.errors import BadInput
+from judge.progress import tell
+from judge.tasks.recipe import Recipe
+
+_DEFAULT_PACKAGES = ("numpy", "scipy", "pandas", "plotly")
+_USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_FALLBACKS = f"{CHANNELS}/bin"
+_MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
+_SET_BASE = "ENVLAB_BASE_IMAGE chooses another base image. It needs `python3`, 3.11 or newer."
+_ADD_PACKAGES = f"""\
+FROM {{base}}
+COPY env {PACKAGES}
+RUN ["python3", "-m", "venv", "--without-pip", "--system-site-packages", "{PACKAGES}"]
+RUN python3 -I -m compileall -qq -j0 {PACKAGES} || true
+ENV PATH={PACKAGES}/bin:$PATH
+"""
+
+
+@dataclass(frozen=True)
+class ImageSoftware:
+    image: str
+    python: str
+    record: Mapping[str, Any]
+    volumes: volumes.Volumes
+    binds: Mapping[Path, Path]
+    variables: Mapping[str, str]
+    platform: Platform
+    base: str
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> Self:
+        base, base_python = _base(Interpreter.own().minor)
+        if numbers(base_python.version) < (3, 11):
+            raise BadInput(f"The base image has Python {base_python.version}. {_SET_BASE}")
+        mounted = volumes.runtime(base)
+        image, binds = _image_for(recipe)
+        name = recipe.image or f"The image of [{recipe.table}]"
+        libc = _libc_of(image["Id"], name)
+        python = _python_of(image["Id"])
+        settings = dict(each.partition("=")[::2] for each in image["Config"].get("Env") or ())
+        if python is None:
+            tell(
+                f"{name} has no Python {OLDEST[0]}.{OLDEST[1]} or newer, so EnvLab brings its own, "
+                "with the standard library alone."
+            )
+            python = replace(base_python, executable=RUNTIME_PYTHON, packages={})
+        if kit := recipe.has_kernel and not python.has_ipykernel:
+            mounted |= volumes.kit(image["Id"], python, mounted)
+        programs = (settings.get("PATH", _USUAL_PATH), _FALLBACKS)
+        variables = runtime.variables(programs, filter(None, [settings.get("PYTHONPATH")]), kit)
+        machine: str = image["Architecture"]
+        platform = Platform(_MACHINES.get(machine, machine), libc)
+        record = (Interpreter.at(recipe.python) if recipe.python else python).record
+        record |= {"python": python.version, "image": image["Id"]}
+        return cls(
+            image["Id"], python.executable, record, mounted, binds, variables, platform, base
+        )
+
+    @property
+    def links(self) -> dict[str, str]:
+        """For an image that has no Python, or calls it only `python3`."""
+        return {f"{_FALLBACKS}/{name}": self.python for name in ("python", "python3")}
+
+    def with_programs(self, programs: Sequence[Program]) -> Self:
+        mounted = dict(self.volumes)
+        for place, source in (program.locate(self.platform) for program in programs):
+            with explained(f"take in {source}"):
+                mounted |= volumes.program(self.base, place, source)
+        return replace(self, volumes=mounted)
+
+
+def _image_for(recipe: Recipe) -> tuple[Image, dict[Path, Path]]:
+    """With the host folders that belong to it."""
+    what = f"[{recipe.table}]"
+    if recipe.image:
+        return images.obtain(recipe.image), {}
+    if recipe.dockerfile:
+        return images.build_dockerfile(what, recipe.dockerfile, recipe.withheld), {}
+    if recipe.python:
+        return _around(Interpreter.at(recipe.python), recipe)
+    base, python = _base(Interpreter.own().minor)
+    if (wanted := recipe.requirements) is None:
+        what, wanted = "the default sandbox", tuple(packages.pinned(python, *_DEFAULT_PACKAGES))
+    folder = packages.install(wanted, python, what, on_host=False)
+    return images.build(what, folder.name, _ADD_PACKAGES.format(base=base), {"env": folder}), {}
+
+
+def _around(python: Interpreter, recipe: Recipe) -> tuple[Image, dict[Path, Path]]:
+    """A host environment's packages, on an image's Python. Its own may need the host's system."""
+    base, theirs = _base(python.minor)
+    if python.platform != theirs.platform:
+        raise BadInput(
+            f"{recipe.table}.python has packages for Python {' '.join(python.platform)}, but the "
+            f"container would run Python {' '.join(theirs.platform)}. Use `requirements`, or set "
+            "ENVLAB_BASE_IMAGE to an image that fits."
+        )
+    conda = [Path(at, "lib") for at in python.prefixes if Path(at, "conda-meta").exists()]
+    editable = runtime.editable(python, recipe.withheld)
+    paths = [*map(Path, python.site_folders), *conda, *editable]
+    folders = dict.fromkeys([*python.site_folders, *(str(path.parent) for path in editable)])
+    lines = [f"import site; site.addsitedir({str(runtime.inside(at))!a})\n" for at in folders]
+    files = {f"{packages.site_of(Path('env'), python)}/host.pth": "".join(lines)}
+    what = f"[{recipe.table}]"
+    image = images.build(what, key_of(files), _ADD_PACKAGES.format(base=base), files)
+    return image, {runtime.inside(path): path.resolve() for path in paths}
+
+
+def _base(minor: str) -> tuple[str, Interpreter]:
+    name = os.environ.get("ENVLAB_BASE_IMAGE") or f"python:{minor}-slim"
+    base = images.obtain(name, _SET_BASE)["Id"]
+    _libc_of(base, name)
+    if (python := _python_of(base)) is None:
+        raise BadInput(f"The base image {name} has no suitable Python. {_SET_BASE}")
+    return base, python
+
+
+def _python_of(image: str) -> Interpreter | None:
+    source = Path(probe.__file__).read_text()
+    script = 'for name in python python3; do "$name" -I -c "$0" 2>/dev/null; done; true'
+    printed = _ask(image, script, source).splitlines()
+    return next(filter(None, map(Interpreter.parse, printed)), None)
+
+
+def _libc_of(image: str, name: str) -> str:
+    try:
+        loaders = _ask(image, "for at in /lib*/ld-*; do echo $at; done")
+    except APIError as error:
+        raise BadInput(f"{name} must have a working /bin/sh: {error.explanation}") from None
+    return "glibc" if "ld-linux" in loaders else "musl" if "ld-musl" in loaders else ""
+
+
+def _ask(image: str, *script: str) -> str:
+    """What a shell script prints in an image, as the user who will work there."""
+    user = "{}:{}".format(*engine().user)
+
+    def ask() -> str:
+        done = engine().run(image, ["/bin/sh", "-c", *script], user=user)
+        if done.returncode:
+            raise APIError("", explanation=done.stderr[-500:].strip())
+        return done.stdout
+
+    return str(remembered("answers", key_of(image, script, user), ask))

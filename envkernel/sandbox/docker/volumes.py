@@ -1,0 +1,101 @@
+"""The runtime volumes, which bring Python, ipykernel, `lab` and agents' programs into any image."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from docker.errors import NotFound
+from docker.types import Mount
+
+from envkernel.sandbox.docker import relocate
+from envkernel.sandbox.docker.archives import Files, archive_of
+from envkernel.sandbox.docker.engine import LABEL, engine
+from envkernel.sandbox.runtime import CODE, KIT, OWN_PACKAGES, RUNTIME_PYTHON
+from envkernel.software import packages
+from envkernel.software.python import Interpreter
+from judge.cache import cached, key_of
+from judge.progress import Log, tell
+from judge.tasks.digests import folder_digest, listing, path_digest
+
+RUNTIME = os.path.dirname(RUNTIME_PYTHON)
+
+Volumes = dict[str, str]
+"""Their names, by their path in the container."""
+
+
+def runtime(base: str) -> Volumes:
+    """From the base image: its Python, and EnvLab's code. A sandbox needs nothing else to start."""
+    script = Path(relocate.__file__).read_text()
+    python = _volume(RUNTIME, key_of(base, script), base, ["python3", "-c", script, RUNTIME])
+    sources = {
+        package: listing(package, lambda name: name.endswith(("_tasks", "_notebooks", "starter")))
+        for package in OWN_PACKAGES
+    }
+    key = key_of(base, [folder_digest(*source) for source in sources.items()])
+
+    def files() -> Files:
+        return {f"{CODE}/{at.name}/{name}": at / name for at in sources for name in sources[at]}
+
+    return python | _volume(CODE, key, base, _compile("python3", CODE), files)
+
+
+def kit(image: str, python: Interpreter, beside: Volumes) -> Volumes:
+    def files() -> Files:
+        return {KIT: packages.install_kit(python, on_host=False)}
+
+    key = key_of(packages.kit_for(python), python.platform, python.glibc)
+    return _volume(KIT, key, image, _compile(python.executable, KIT), files, beside)
+
+
+def program(base: str, place: str, source: Path) -> Volumes:
+    info = source.stat()
+    content = path_digest(source) if source.is_dir() else (source, info.st_size, info.st_ctime_ns)
+    folder = place if source.is_dir() else os.path.dirname(place)
+    return _volume(folder, key_of(place, content), base, ["true"], lambda: {place: source})
+
+
+def mounts_of(volumes: Volumes, read_only: bool = True) -> list[Mount]:
+    return [Mount(at, name, read_only=read_only, no_copy=True) for at, name in volumes.items()]
+
+
+def _compile(python: str, folder: str) -> list[str]:
+    """Sandboxes see it read-only, so each would compile it again. Some files may be too new."""
+    code = f"import compileall; compileall.compile_dir({folder!r}, quiet=2)"
+    return [python, "-I", "-c", code]
+
+
+def _volume(
+    place: str,
+    key: str,
+    image: str,
+    argv: Sequence[str],
+    files: Callable[[], Files] = dict,
+    beside: Volumes | None = None,
+) -> Volumes:
+    """A volume cannot appear whole. So each has a new name, which is noted once it is full."""
+    api = engine().api
+
+    def make(note: Path) -> None:
+        name, content = f"envlab-{Path(place).name}-{os.urandom(8).hex()}", files()
+        tell(f"Making a Docker volume for {place}, once.")
+        api.create_volume(name, labels={LABEL: ""})
+        try:
+            mounts = mounts_of({place: name}, read_only=False) + mounts_of(beside or {})
+            with archive_of({at.lstrip("/"): each for at, each in content.items()}) as archive:
+                done = engine().run(image, argv, mounts, archive)
+            if done.returncode:
+                (log := Log()).add(done.stderr)
+                raise log.failure(f"The volume for {place} could not be made.")
+        except BaseException:
+            api.remove_volume(name, force=True)
+            raise
+        (note / "name").write_text(name)
+
+    def exists(note: Path) -> bool:
+        try:  # The engine makes an empty volume, without the label, for a name that it lacks.
+            return LABEL in (api.inspect_volume((note / "name").read_text())["Labels"] or ())
+        except NotFound:
+            return False
+
+    note = cached("volumes", key_of(engine().info["ID"], place, key), make, exists)
+    return {place: (note / "name").read_text()}

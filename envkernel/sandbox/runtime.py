@@ -1,0 +1,118 @@
+"""What every backend lays out alike: EnvLab's own parts, the variables, and what is masked."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+import envkernel
+import judge
+from envkernel.sandbox.base import CHANNELS, DATA, HIDDEN, WORKSPACE, SandboxSpec
+from envkernel.software.python import Interpreter
+from judge.tasks.catalog import BUNDLED, IN_WHEEL
+from judge.tasks.new import STARTER
+
+HOME = "/home/agent"
+RUNTIME_PYTHON = "/opt/envlab/runtime/python"
+"""An interpreter with the standard library alone. Process 1 and `lab` start with it."""
+CODE = "/opt/envlab/code"
+"""The packages `envkernel` and `judge`."""
+KIT = "/opt/envlab/kit"
+"""ipykernel, if the task's Python lacks it."""
+PACKAGES = "/opt/envlab/env"
+"""The virtual environment of a task's `requirements`."""
+
+OWN_PACKAGES = [Path(package.__file__ or "").resolve().parent for package in (envkernel, judge)]
+RESERVED = (WORKSPACE, DATA, HIDDEN, HOME)
+
+Mounts = dict[Path, Path | None]
+"""Host paths by their place in the sandbox, parents first. None is an empty folder laid on top."""
+
+
+def inside(path: str | Path) -> Path:
+    """Where a part of a Python environment is mounted: at its host path, unless that is ours."""
+    if any(map(Path(path).is_relative_to, RESERVED)):
+        return Path(f"/host{path}")
+    return Path(path)
+
+
+def variables(programs: Iterable[object], modules: Iterable[object], kit: bool) -> dict[str, str]:
+    guest = f"{CODE}/envkernel/guest"
+    return {
+        "PATH": ":".join(map(str, (f"{guest}/bin", *programs))),
+        "PYTHONPATH": ":".join(map(str, (guest, CODE, *modules))),
+        "PYTHONUNBUFFERED": "1",
+        "HOME": HOME,
+        "USER": "agent",
+        "LANG": "C.UTF-8",
+        "ENVLAB_INSIDE": "1",
+        **({"ENVLAB_KIT": KIT} if kit else {}),
+    }
+
+
+def memory_folders(spec: SandboxSpec) -> list[str]:
+    """The writable folders that live in memory."""
+    folders = ("/tmp", "/dev/shm", CHANNELS, HOME, WORKSPACE)
+    return [folder for folder in folders if folder not in kept_folders(spec)]
+
+
+def kept_folders(spec: SandboxSpec) -> dict[str, Path]:
+    """The writable folders that live on the host."""
+    return {at: path for at, path in ((WORKSPACE, spec.workspace), (HOME, spec.home)) if path}
+
+
+def read_only(spec: SandboxSpec, binds: Mapping[Path, Path]) -> Mounts:
+    """A backend's binds and the spec's, with all that must not show through them masked."""
+    given = {Path(target): source.resolve() for target, source in spec.mounts.items()}
+    hidden = {path.resolve() for path in spec.hide if os.path.isdir(path)}
+    hidden |= {*_always_hidden(), *_other_installs(tuple(binds.values()))}
+    return stack({**binds, **given}, hidden)
+
+
+def editable(python: Interpreter, withheld: Sequence[Path]) -> list[Path]:
+    paths = [Path(path) for path in python.editable]
+    return [path for path in paths if not any(map(path.resolve().is_relative_to, withheld))]
+
+
+def stack(binds: Mapping[Path, Path], hidden: set[Path]) -> Mounts:
+    masks = {
+        target / path.relative_to(source)
+        for target, source in binds.items()
+        for path in hidden
+        if f"{path}/".startswith(f"{source}/")
+    }
+    mounts: Mounts = {}
+    for target in sorted({*binds, *masks}):
+        if target in masks:
+            if target in binds or shown_at(target, mounts):
+                mounts[target] = None
+        elif shown_at(target, mounts) != binds[target]:
+            mounts[target] = binds[target]
+    return mounts
+
+
+def shown_at(path: Path, mounts: Mounts) -> Path | None:
+    """The host path that the mounts put at `path`, if any."""
+    for folder in (path, *path.parents):
+        if folder in mounts:
+            source = mounts[folder]
+            return source and source / path.relative_to(folder)
+    return None
+
+
+@cache
+def _always_hidden() -> list[Path]:
+    """Bundled tasks, a checkout, and the usual places for a user's files."""
+    paths = [BUNDLED, STARTER, Path.home(), Path("/usr/src"), Path("/usr/local/src")]
+    if (OWN_PACKAGES[0].parent / "pyproject.toml").exists() and not BUNDLED.match(IN_WHEEL):
+        paths.append(OWN_PACKAGES[0].parent)
+    return [path.resolve() for path in paths if os.path.isdir(path)]
+
+
+@cache
+def _other_installs(sources: tuple[Path, ...]) -> list[Path]:
+    """The bundled tasks of any EnvLab that is installed below a mount."""
+    site = f"python3*/*-packages/{IN_WHEEL}"
+    patterns = (IN_WHEEL, site, f"lib*/{site}", f"local/lib*/{site}")
+    folders = filter(Path.is_dir, sources)
+    return [found.resolve() for at in folders for each in patterns for found in at.glob(str(each))]

@@ -1,0 +1,91 @@
+"""What a task wants installed in a sandbox. A backend builds it."""
+
+import os
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from judge.cache import key_of
+from judge.errors import BadInput
+from judge.tasks.data import locate
+from judge.tasks.manifest import MANIFEST, Resources
+from judge.tasks.requirements import Requirement, parse_requirements, read_requirements
+from judge.text import read_text
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """At most one of `python`, `requirements`, `image` and `dockerfile` is set."""
+
+    table: str = "environment"
+    python: Path | None = None
+    requirements: tuple[Requirement, ...] | None = None
+    image: str | None = None
+    dockerfile: Path | None = None
+    withheld: tuple[Path, ...] = ()
+    """Folders of which nothing may get into what is built."""
+
+    @classmethod
+    def of(cls, given: Resources, table: str, task: Path, secrets: tuple[Path, ...]) -> Self:
+        """Raises BadInput."""
+        self = cls(table, image=given.image, withheld=secrets)
+        if given.python:
+            self = replace(self, python=_interpreter(given.python, task, f"{table}.python"))
+        elif given.dockerfile:
+            path = locate(given.dockerfile, task, f"{table}.dockerfile").resolve()
+            path = path / "Dockerfile" if path.is_dir() else path
+            self = replace(self, dockerfile=_file(path, task, f"{table}.dockerfile"))
+        elif isinstance(given.requirements, str):
+            key = f"{table}.requirements"
+            hint = f' For packages, give a list: requirements = ["{given.requirements}"]'
+            path = _file(locate(given.requirements, task, key), task, key, hint)
+            self = replace(self, requirements=tuple(read_requirements(path)))
+        elif given.requirements is not None:
+            lines = parse_requirements(given.requirements, task / MANIFEST)
+            self = replace(self, requirements=tuple(lines))
+        self._keep_secrets()
+        return self
+
+    @property
+    def needs_docker(self) -> bool:
+        return bool(self.image or self.dockerfile)
+
+    @property
+    def has_kernel(self) -> bool:
+        return self.table != "judge"
+
+    @property
+    def digest(self) -> str:
+        """Of the files that the manifest names for it."""
+        lines = [each.identity for each in self.requirements or ()]
+        return key_of(lines, self.dockerfile and read_text(self.dockerfile))
+
+    def _keep_secrets(self) -> None:
+        local = [each.local for each in self.requirements or ()]
+        for path in filter(None, (*local, self.python, self.dockerfile)):
+            for secret in self.withheld:
+                if path.is_relative_to(secret) or secret.is_relative_to(path):
+                    raise BadInput(
+                        f"[{self.table}] uses {path}, which overlaps {secret}. Sessions must not "
+                        "see that. Move it, or name it under [judge]."
+                    )
+
+
+def _file(path: Path, task: Path, key: str, hint: str = "") -> Path:
+    if not os.path.isfile(path):
+        raise BadInput(f"{task}: {key} names {path}, which is not a file.{hint}")
+    return path
+
+
+def _interpreter(given: str, task: Path, key: str) -> Path:
+    """The last part is never resolved: a virtual environment's interpreter is a link."""
+    path = locate(given, task, key)
+    places = [path / "bin/python", path / "bin/python3", path]
+    found = next(filter(None, map(shutil.which, places)), None) or shutil.which(given)
+    if not found:
+        raise BadInput(
+            f"{task}: {key} names {os.path.normpath(path)}, where there is no Python. "
+            "Give the folder of a virtual or conda environment, or its interpreter."
+        )
+    return Path(found).parent.resolve() / Path(found).name

@@ -1,0 +1,79 @@
+"""pip's requirement lines, read far enough to find the local files that they name."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from judge.errors import BadInput
+from judge.tasks.digests import path_digest
+from judge.text import read_text
+
+_OPTION = re.compile(r"(-[rcfe]\s*|--(?:requirement|constraint|find-links|editable)[\s=]+)(.+)")
+_LOCAL = re.compile(
+    r"(?:[\w.-]+(?P<early>\[.*?\])?\s*@\s*)?(?P<url>file:(?://)?)?"
+    r"(?P<path>.+?)(?P<rest>(\[[^\]]*\])?(\s*;.*)?)"
+)
+_ARCHIVES = (".whl", ".tar.gz", ".zip")
+_LEFT_BY_TOOLS = re.compile(r"build|dist|\.(git|venv|tox|\w+_cache)|venv|(.*/)?[^/]*\.egg-info")
+
+
+class Requirement(NamedTuple):
+    """One line. If it names a local file or folder, that stands between `text` and `rest`."""
+
+    text: str
+    local: Path | None = None
+    rest: str = ""
+
+    @property
+    def identity(self) -> str:
+        """Changes with a local package's content, and not with its place."""
+        return self.text + (path_digest(self.local, is_leftover) if self.local else "") + self.rest
+
+
+def is_leftover(name: str) -> bool:
+    """Whether a path within a local package is no part of its source."""
+    return bool(_LEFT_BY_TOOLS.fullmatch(name))
+
+
+def read_requirements(file: Path, reading: tuple[Path, ...] = ()) -> Iterator[Requirement]:
+    if file.resolve() in reading:
+        raise BadInput(f"{file} includes itself.")
+    lines = read_text(file).replace("\\\n", "").splitlines()
+    return parse_requirements(lines, file, (*reading, file.resolve()))
+
+
+def parse_requirements(
+    lines: Iterable[str], file: Path, reading: tuple[Path, ...] = ()
+) -> Iterator[Requirement]:
+    """Paths are relative to `file`. An editable package is installed like any other."""
+    for line in filter(None, (re.sub(r"(^|\s)#.*", "", each).strip() for each in lines)):
+        found = _OPTION.fullmatch(line)
+        option, value = (found[1].lstrip("-")[0], found[2].strip("\"'")) if found else ("", line)
+        if "://" in value and "file://" not in value:
+            yield Requirement(value if option == "e" else line)
+        elif option == "r":
+            yield from read_requirements(_existing(value, file), reading)
+        elif option in ("c", "f"):
+            yield Requirement(f"-{option} ", _existing(value.removeprefix("file://"), file))
+        else:
+            yield _package(value, file, bool(option))
+
+
+def _package(text: str, file: Path, editable: bool) -> Requirement:
+    found = _LOCAL.fullmatch(text)
+    assert found
+    path = unquote(found["path"]) if found["url"] else found["path"]
+    is_path = editable or "/" in path or path.startswith(".") or path.endswith(_ARCHIVES)
+    if text.startswith("-") or not (is_path or found["url"]):
+        return Requirement(text)
+    return Requirement("", _existing(path, file), (found["early"] or "") + found["rest"])
+
+
+def _existing(name: str, file: Path) -> Path:
+    path = (file.parent / os.path.expandvars(os.path.expanduser(name))).resolve()
+    if not path.exists():
+        raise BadInput(f"{file} names '{name}', but {path} does not exist.")
+    return path
