@@ -233,5 +233,5 @@ class Run:
                 log.warning("The report has no figure: %s", error)
 
     async def _draw(self, task: Task, digest: str) -> None:
-        async with offline.open_judge(task, "auto", self._folder) as judge:
+        async with offline.open_judge(task, self._state.started.sandbox, self._folder) as judge:
             await offline.keep_figure(judge, self._folder, digest)

@@ -51,6 +51,10 @@ class Server:
 
     def stop(self, kill=False):
         self.process.kill() if kill else self.process.terminate()
+        # jupyter_server never exits if a request for a file arrives just as it stops.
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(10)
+        self.process.kill()
         self.process.wait()
 
     def ask(self, route, body=None, token=TOKEN):
@@ -133,6 +137,11 @@ class Cockpit:
 
         until(is_offered)
         self.page.keyboard.press("Enter")
+
+    def close_all(self):
+        expect(self.page.locator(".jp-mod-dirty")).to_have_count(0)
+        self.command("Close All Tabs")
+        expect(self.notebook).to_have_count(0)
 
     def answer(self, button, **fields):
         """Fill in the dialog by the fields' names, and accept it."""

@@ -1,6 +1,7 @@
 import ctypes
 import os
 import re
+import signal
 from contextlib import closing, suppress
 
 import hypothesis
@@ -12,6 +13,9 @@ import scripted
 import support
 
 PR_SET_CHILD_SUBREAPER = 36
+
+# A background job ignores Ctrl-C, and the programs that tests send it to would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")

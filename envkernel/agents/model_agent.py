@@ -53,8 +53,8 @@ def read_options(
     if argument:
         raise BadInput(f"The agent '{name}' takes no argument. Use --model, and -p NAME VALUE.")
     if options.access is None:
-        models = " or ".join(f"--model {each}/NAME" for each in ([api] if api else PROVIDERS))
-        raise BadInput(f"The agent '{name}' needs {models}.")
+        models = " or ".join(f"{each}/NAME" for each in ([api] if api else PROVIDERS))
+        raise BadInput(f"The agent '{name}' needs --model {models}.")
     try:
         return options.access, kind.model_validate(options.params)
     except ValidationError as invalid:

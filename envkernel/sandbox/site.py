@@ -46,7 +46,7 @@ class Site:
         working, judging = task.recipes
         apart = [folder for folder in others if folder != task.path]
         self._working = backend.prepare(replace(working, withheld=(*working.withheld, *apart)))
-        self._judging = backend.prepare(replace(judging, withheld=tuple(apart)))
+        self._judging = backend.prepare(replace(judging, withheld=(*judging.withheld, *apart)))
         self._with_programs: dict[tuple[Program, ...], Software] = {(): self._working}
 
     @property

@@ -98,15 +98,19 @@ def _pip_install(wanted: Sequence[Requirement], target: Interpreter, site: Path,
 
 def _line(requirement: Requirement, copy: Path) -> str:
     """pip builds a local package in its folder, and would leave files there. So it gets a copy."""
-    text, local, rest = requirement
-    if local and local.is_dir() and not text:
+    local = requirement.local
+    if local and local.is_dir() and not requirement.text:
+        root = local
 
-        def stale(folder: str, names: list[str]) -> list[str]:
-            return ["build", ".venv", "venv", ".tox"] if Path(folder) == requirement.local else []
+        def left_out(folder: str, names: list[str]) -> list[str]:
+            within = Path(folder).relative_to(root)
+            return [name for name in names if requirement.leaves_out(str(within / name))]
 
-        options = {"ignore": stale, "ignore_dangling_symlinks": True}
-        local = shutil.copytree(local, copy / local.name, **options)  # type: ignore[arg-type]
-    return text + (local.as_uri() if local else "") + rest.replace(";", " ;", 1)
+        local = shutil.copytree(
+            root, copy / root.name, ignore=left_out, ignore_dangling_symlinks=True
+        )
+    place = local.as_uri() if local else ""
+    return requirement.text + place + requirement.rest.replace(";", " ;", 1)
 
 
 def _markers(target: Interpreter) -> dict[str, str]:

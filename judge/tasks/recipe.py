@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -27,24 +28,28 @@ class Recipe:
     """Folders of which nothing may get into what is built."""
 
     @classmethod
-    def of(cls, given: Resources, table: str, task: Path, secrets: tuple[Path, ...]) -> Self:
+    def of(
+        cls,
+        given: Resources,
+        table: str,
+        task: Path,
+        data: tuple[Path, ...],
+        secrets: tuple[Path, ...] = (),
+    ) -> Self:
         """Raises BadInput."""
-        self = cls(table, image=given.image, withheld=secrets)
+        self = cls(table, image=given.image, withheld=(*data, *secrets))
         if given.python:
             self = replace(self, python=_interpreter(given.python, task, f"{table}.python"))
         elif given.dockerfile:
             path = locate(given.dockerfile, task, f"{table}.dockerfile").resolve()
             path = path / "Dockerfile" if path.is_dir() else path
             self = replace(self, dockerfile=_file(path, task, f"{table}.dockerfile"))
-        elif isinstance(given.requirements, str):
-            key = f"{table}.requirements"
-            hint = f' For packages, give a list: requirements = ["{given.requirements}"]'
-            path = _file(locate(given.requirements, task, key), task, key, hint)
-            self = replace(self, requirements=tuple(read_requirements(path)))
         elif given.requirements is not None:
-            lines = parse_requirements(given.requirements, task / MANIFEST)
-            self = replace(self, requirements=tuple(lines))
-        self._keep_secrets()
+            lines = _requirements(given.requirements, task, f"{table}.requirements")
+            self = replace(
+                self, requirements=tuple(r._replace(without=self.withheld) for r in lines)
+            )
+        self._keep(secrets)
         return self
 
     @property
@@ -61,15 +66,21 @@ class Recipe:
         lines = [each.identity for each in self.requirements or ()]
         return key_of(lines, self.dockerfile and read_text(self.dockerfile))
 
-    def _keep_secrets(self) -> None:
+    def _keep(self, secrets: tuple[Path, ...]) -> None:
         local = [each.local for each in self.requirements or ()]
         for path in filter(None, (*local, self.python, self.dockerfile)):
-            for secret in self.withheld:
-                if path.is_relative_to(secret) or secret.is_relative_to(path):
-                    raise BadInput(
-                        f"[{self.table}] uses {path}, which overlaps {secret}. Sessions must not "
-                        "see that. Move it, or name it under [judge]."
-                    )
+            if secret := next(filter(path.is_relative_to, secrets), None):
+                raise BadInput(
+                    f"[{self.table}] uses {path}, which lies in {secret}. Sessions must not see "
+                    "that. Move it, or name it under [judge]."
+                )
+
+
+def _requirements(given: str | list[str], task: Path, key: str) -> Iterator[Requirement]:
+    if isinstance(given, list):
+        return parse_requirements(given, task / MANIFEST)
+    hint = f' For packages, give a list: requirements = ["{given}"]'
+    return read_requirements(_file(locate(given, task, key), task, key, hint))
 
 
 def _file(path: Path, task: Path, key: str, hint: str = "") -> Path:

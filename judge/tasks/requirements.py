@@ -8,7 +8,9 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from judge.errors import BadInput
+from judge.ledger.home import Home
 from judge.tasks.digests import path_digest
+from judge.tasks.manifest import MANIFEST
 from judge.text import read_text
 
 _OPTION = re.compile(r"(-[rcfe]\s*|--(?:requirement|constraint|find-links|editable)[\s=]+)(.+)")
@@ -17,7 +19,8 @@ _LOCAL = re.compile(
     r"(?P<path>.+?)(?P<rest>(\[[^\]]*\])?(\s*;.*)?)"
 )
 _ARCHIVES = (".whl", ".tar.gz", ".zip")
-_LEFT_BY_TOOLS = re.compile(r"build|dist|\.(git|venv|tox|\w+_cache)|venv|(.*/)?[^/]*\.egg-info")
+_STALE = ("build", "dist", "venv", ".venv", ".tox")
+_LEFT_BY_TOOLS = re.compile(r"\.git|\.\w+_cache|.*\.egg-info")
 
 
 class Requirement(NamedTuple):
@@ -26,16 +29,25 @@ class Requirement(NamedTuple):
     text: str
     local: Path | None = None
     rest: str = ""
+    without: tuple[Path, ...] = ()
+    """Folders that are no part of a local package, should they lie within it."""
 
     @property
     def identity(self) -> str:
         """Changes with a local package's content, and not with its place."""
-        return self.text + (path_digest(self.local, is_leftover) if self.local else "") + self.rest
+        source = self.local and path_digest(self.local, self._is_not_source)
+        return self.text + (source or "") + self.rest
 
+    def leaves_out(self, name: str) -> bool:
+        """Whether a path within a local package must be kept from its build."""
+        assert self.local
+        path = self.local / name
+        if name in _STALE or path in self.without:
+            return True
+        return path.is_dir() and ((path / MANIFEST).exists() or Home(path).marker.exists())
 
-def is_leftover(name: str) -> bool:
-    """Whether a path within a local package is no part of its source."""
-    return bool(_LEFT_BY_TOOLS.fullmatch(name))
+    def _is_not_source(self, name: str) -> bool:
+        return bool(_LEFT_BY_TOOLS.fullmatch(name)) or self.leaves_out(name)
 
 
 def read_requirements(file: Path, reading: tuple[Path, ...] = ()) -> Iterator[Requirement]:

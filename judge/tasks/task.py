@@ -78,9 +78,11 @@ class Task:
     @cached_property
     def recipes(self) -> tuple[Recipe, Recipe]:
         """For the session and submitted code, and for the judge. Raises BadInput."""
+        data = (*self.public_data.values(), *self.hidden_data.values())
+        data += tuple(filter(None, [self._folder("data")]))
         return (
-            Recipe.of(self.manifest.environment, "environment", self.path, self.secrets),
-            Recipe.of(self.manifest.judge, "judge", self.path, ()),
+            Recipe.of(self.manifest.environment, "environment", self.path, data, self.secrets),
+            Recipe.of(self.manifest.judge, "judge", self.path, data),
         )
 
     @property

@@ -12,6 +12,7 @@ import pytest
 import envkernel
 from envkernel.software import packages
 from envkernel.software.python import Interpreter
+from judge.tasks.catalog import find_task
 from judge.tasks.requirements import Requirement
 from support import SECRET, envlab, events, make_notebook, make_task, printed, refusal, write
 
@@ -82,6 +83,20 @@ def test_an_existing_environment_shows_its_packages_and_not_their_project(backen
     assert (run.final_score, run.submissions[-1]["feedback"].strip()) == (3, "7")
 
 
+def test_a_project_that_holds_the_task_is_installed_without_it(tmp_path, home):
+    setup = "from setuptools import *; setup(name='all', packages=find_namespace_packages())"
+    write(tmp_path / "setup.py", setup)
+    write(tmp_path / "lib/code.py", "")
+    write(tmp_path / "sets/labels.py", SECRET)
+    toml = "[judge]\nrequirements = ['..']\n[data]\nhidden = '../sets'"
+    task = make_task(tmp_path / "task", toml=toml)
+    run = envkernel.run(task, agent="cmd:true")
+    (wanted,) = find_task(task).recipes[1].requirements
+    assert find_task(task).digest == run.summary()["task_digest"]  # Though runs/ is new.
+    folder = packages.install([wanted], Interpreter.own(), "x", on_host=True)
+    assert [path.name for path in folder.glob("lib/**/*.py")] == ["code.py"]
+
+
 def test_a_failed_install_shows_the_end_of_its_log_before_a_run_exists(backend, tmp_path, home):
     task = make_task(tmp_path / "task", toml="[judge]\nrequirements = ['six==0.0.404']")
     message = refusal("run", task, "--agent", "cmd:true")
@@ -115,7 +130,6 @@ def test_a_local_package_with_compiled_code_is_refused_for_another_machine(tmp_p
         ("requirements = 'numpy'", 'give a list: requirements = ["numpy"]'),
         ("requirements = ['./absent']", "task/absent does not exist"),
         ("requirements = ['./hidden']", "Sessions must not see that"),
-        ("requirements = ['.']", "Sessions must not see that"),
         ("dockerfile = 'Dockerfile'", "Dockerfile, which is not a file"),
     ],
 )

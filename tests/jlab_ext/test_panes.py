@@ -109,18 +109,13 @@ def test_a_person_works_in_docker(docker, task, tmp_path):
 
 
 def test_a_renamed_notebook_keeps_its_run_and_a_copy_gets_its_own(lab, tmp_path):
-    def execute(command, **args):
-        lab.page.evaluate(
-            "([name, args]) => void jupyterapp.commands.execute(name, args)", [command, args]
-        )
-
     first = lab.work_on("./task")
     lab.await_kernel()
     expect(lab.run_cell("kept = 7; kept * 6")).to_contain_text("42")
     until(lambda: "kept * 6" in (tmp_path / "nearest.ipynb").read_text())
     shutil.copy(tmp_path / "nearest.ipynb", tmp_path / "copy.ipynb")
-    execute("application:close-all")
-    execute("docmanager:open", path="copy.ipynb")
+    lab.close_all()
+    lab.page.evaluate("void jupyterapp.commands.execute('docmanager:open', {path: 'copy.ipynb'})")
     lab.await_kernel("envkernel-closed")
     lab.notebook.get_by_role("button", name="Start a run").click()
     lab.answer("Start")
@@ -136,9 +131,7 @@ def test_a_renamed_notebook_keeps_its_run_and_a_copy_gets_its_own(lab, tmp_path)
     expect(lab.run_cell("lab.time().limit_s")).to_contain_text("300")
     assert (first.status, second.status) == ("running", "stopped")
 
-    until(lambda: "300" in str(json.loads((tmp_path / "copy.ipynb").read_text())["cells"][1]))
-    execute("application:close-all")
-    expect(lab.notebook).to_have_count(0)
+    lab.close_all()
     (tmp_path / "nearest.ipynb").rename(tmp_path / "renamed.ipynb")
     lab.open(first)
     expect(lab.page.get_by_role("tab", name="renamed.ipynb")).to_be_visible()

@@ -2,7 +2,7 @@
 
 import os
 import socket
-import time
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,6 @@ class Container:
     def __init__(self, spec: SandboxSpec) -> None:
         software, api = spec.software, engine().api
         assert isinstance(software, ImageSoftware)
-        self._began = time.time()
         with explained("start a container"):
             self._id = engine().create(
                 software.image,
@@ -56,8 +55,9 @@ class Container:
     def ran_out_of_memory(self) -> bool:
         """For when Linux has killed init itself, which then could not tell."""
         about = {"container": self._id, "event": "oom"}
-        try:  # The engine's clock may be a virtual machine's, so the start is generous.
-            return any(engine().api.events(int(self._began) - 3600, time.time(), about))
+        try:  # By the engine's clock, which may be a virtual machine's.
+            now = datetime.fromisoformat(engine().api.info()["SystemTime"]).timestamp()
+            return any(engine().api.events(1, f"{now:.9f}", about))
         except FAULTS:
             return False
 

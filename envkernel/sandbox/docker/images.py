@@ -16,7 +16,6 @@ from judge.errors import BadInput
 from judge.files import CLUTTER
 from judge.progress import Log, tell
 from judge.tasks.digests import folder_digest
-from judge.tasks.manifest import MANIFEST
 from judge.text import read_text
 
 Image = dict[str, Any]
@@ -80,8 +79,7 @@ def build_dockerfile(what: str, path: Path, withheld: Iterable[Path]) -> Image:
     root, text = path.parent, read_text(path)
     ignored = read_text(root / ".dockerignore") if (root / ".dockerignore").exists() else ""
     patterns = [line for line in map(str.strip, ignored.splitlines()) if line[:1] not in "#"]
-    barred = [*withheld, root / ".git", *[root / "data"] * (root / MANIFEST).exists()]
-    barred = [folder for folder in barred if not root.is_relative_to(folder)]
+    barred = [folder for folder in (*withheld, root / ".git") if not root.is_relative_to(folder)]
     patterns += [str(each.relative_to(root)) for each in barred if each.is_relative_to(root)]
     names = sorted(
         name

@@ -2,7 +2,7 @@
 
 import { Dialog } from "@jupyterlab/apputils";
 import { ReactWidget } from "@jupyterlab/ui-components";
-import React, { ReactNode } from "react";
+import React, { ReactNode, useEffect, useState } from "react";
 
 import { Fields, lab, reasonOf, RunDetail } from "./api";
 import { AgentFields, BudgetFields, TaskFields } from "./components/Fields";
@@ -75,7 +75,7 @@ class Form extends ReactWidget {
         onFocus={({ target }) => (this.lastField = target)}
       >
         {this._fields}
-        {this.busy && <p role="status">One moment…</p>}
+        {this.busy && <Waiting />}
         {this.problem && (
           <p className="envlab-problem" role="alert">
             {this.problem}
@@ -84,6 +84,17 @@ class Form extends ReactWidget {
       </div>
     );
   }
+}
+
+function Waiting() {
+  const [long, setLong] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setLong(true), 5000);
+    return () => clearTimeout(timer);
+  }, []);
+  const building =
+    "A task's first run builds its environment, which can take minutes. The clock waits. The server's log shows the steps.";
+  return <p role="status">{long ? building : "One moment…"}</p>;
 }
 
 class FormDialog<T> extends Dialog<unknown> {
