@@ -178,7 +178,8 @@ class Cockpit:
         """JupyterLab's own, that its server was away."""
         self.page.add_locator_handler(
             self.dialog.filter(has_text=re.compile("Server Connection|Directory not|File Save")),
-            lambda: self.page.keyboard.press("Escape"),
+            lambda dialog: dialog.locator(".jp-Dialog-button").first.click(),
+            no_wait_after=True,  # The next may be waiting its turn.
         )
 
     def run_cell(self, code):
@@ -208,6 +209,8 @@ def browsing(server, path="", size=(1500, 900)):
         cockpit = Cockpit(page, server)
         try:
             cockpit.load(path)
+            if not path:  # It takes the focus late, even from a dialog.
+                expect(page.locator(".jp-Launcher")).to_be_focused()
             yield cockpit
         finally:
             page.screenshot(path=server.folder / "last.png")  # For whoever looks into a failure.

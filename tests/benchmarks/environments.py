@@ -1,4 +1,4 @@
-"""`make bench`: what large data and a large workspace cost, and what Docker costs beside bubblewrap."""
+"""`make bench`: what large data, a large workspace and Docker each cost."""
 
 import json
 import os
@@ -72,7 +72,8 @@ def main():
             spaced, crowded = verdicts(plain, sandbox, 1.5), verdicts(plain, sandbox, 0)
             heavy = verdicts(plain, sandbox, 1.5, "head -c 2G /dev/zero > weights; sync weights; ")
             print(
-                f"{sandbox}, a verdict: {spaced * 1000:.1f} ms; back to back {crowded * 1000:.0f} ms;"
+                f"{sandbox}, a verdict: {spaced * 1000:.1f} ms;"
+                f" back to back {crowded * 1000:.0f} ms;"
                 f" beside a 2 GB file {heavy * 1000:.1f} ms = {heavy / spaced:.2f}"
             )
     return int(missed)

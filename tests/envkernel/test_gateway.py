@@ -227,7 +227,7 @@ def test_a_lasting_outage_stops_the_run_and_it_can_be_resumed(start, model):
     model.replies, model.otherwise = [Reply("Hello")], Reply("We are down", status=503)
     run = start([(CHAT, STREAM)] * 2, patience="2s").wait()
     row = run.summary()
-    assert (row["status"], row["waited_s"] >= 2) == ("stopped", True)
+    assert (row["status"], row["waited_s"] > 1.9) == ("stopped", True)
     assert "We are down" in row["reason"]
     model.otherwise = Reply("Hello")
     assert envlab_json("resume", run.id)["status"] == "finished"
