@@ -1,7 +1,7 @@
 BIN := .venv/bin
 FRONTEND := jlab_ext/frontend
 
-.PHONY: demo lab test lint bench setup agents panes panes-lint pins
+.PHONY: demo lab test test-all lint bench setup agents panes panes-lint pins
 
 demo: setup
 	@$(BIN)/envlab demo
@@ -11,6 +11,9 @@ lab: setup
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test-all:
+	$(MAKE) test ARGS="--all $(ARGS)"
 
 lint: setup
 	$(BIN)/ruff check .

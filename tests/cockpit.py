@@ -37,6 +37,7 @@ class Server:
             "--ip=127.0.0.1",
             f"--port={self._port}",
             "--expose-app-in-browser",
+            "--LanguageServerManager.autodetect=False",  # The search takes seconds.
         ]
         options += [f"--ServerApp.base_url={BASE}", f"--IdentityProvider.token={TOKEN}"]
         with (self.folder / ".server.log").open("a") as log:

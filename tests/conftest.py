@@ -21,6 +21,21 @@ hypothesis.settings.register_profile("seeded", derandomize=True, database=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        mark = item.get_closest_marker("slow")
+        variant = item.name.partition("[")[2]
+        return mark and (not mark.args or any(word in variant for word in mark.args))
+
+    if not config.getoption("--all", False):
+        config.hook.pytest_deselected(items=list(filter(is_slow, items)))
+        items[:] = [item for item in items if not is_slow(item)]
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch, request):
     """Each test has a lab home and a current folder of its own, and no model keys."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BASE_IMAGE, ENGINE, ROOT, SECRET, make_task, printed
+from support import BASE_IMAGE, CACHE, ENGINE, ROOT, SECRET, make_task, printed
 
 NOBODY = 65534
 FOR_PIP = re.compile(r"PIP_|SSL_|\w+_PROXY", re.IGNORECASE)
@@ -64,6 +64,17 @@ def install():
         pip = [self.venv / "bin/python", "-m", "pip", "install", "-q", "--no-deps", "--no-index"]
         subprocess.run([*pip, *self.folder.glob("*.whl")], check=True)
         yield self
+
+
+def lend_cache(folder):
+    """What other tests have built by now need not be built again."""
+    for kind in ("packages", "volumes"):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+        for entry in (CACHE / kind).glob("*"):
+            if not entry.suffix:
+                shutil.copytree(entry, folder / kind / entry.name, True, None, link_or_copy)
+        (folder / kind).chmod(0o777)
+    folder.chmod(0o777)
 
 
 def link_or_copy(source, target):
@@ -123,6 +134,7 @@ def test_the_conformance_suite_passes(install, backend):
     env, user = {"TEST_CACHE": str(install.folder / "user/cache")}, {}
     if backend == "docker":
         env |= {"DOCKER_HOST": ENGINE, "TEST_BASE_IMAGE": BASE_IMAGE}
+        lend_cache(install.folder / "user/cache")
         env |= {name: value for name, value in os.environ.items() if FOR_PIP.match(name)}
         user = {"extra_groups": [os.getgid()]} if install.user else {}  # The socket's group.
     suite = tests / "envkernel/sandbox/test_conformance.py"
@@ -134,7 +146,7 @@ def test_the_conformance_suite_passes(install, backend):
         "-o",
         f"pythonpath={tests}",
     ]
-    options += ["--rootdir", install.folder, "-k", backend, suite]
+    options += ["--rootdir", install.folder, "-k", f"{backend} and not any_moment", suite]
     done = install.run(install.venv / "bin/python", "-m", "pytest", *options, env=env, **user)
     assert " passed" in done.stdout
     assert "skipped" not in done.stdout

@@ -96,21 +96,23 @@ def _pip_install(wanted: Sequence[Requirement], target: Interpreter, site: Path,
         raise BadInput(f"The package {name} of {what} has compiled code.{_ONLY_WHEELS}")
 
 
-def _line(requirement: Requirement, copy: Path) -> str:
-    """pip builds a local package in its folder, and would leave files there. So it gets a copy."""
-    local = requirement.local
-    if local and local.is_dir() and not requirement.text:
-        root = local
+def _line(requirement: Requirement, folder: Path) -> str:
+    """pip builds a local package in its own folder, and would leave files there: it gets a copy."""
+    text, local, rest, _ = requirement
+    if text or not local:
+        return text + (local.as_uri() if local else "")
 
-        def left_out(folder: str, names: list[str]) -> list[str]:
-            within = Path(folder).relative_to(root)
-            return [name for name in names if requirement.leaves_out(str(within / name))]
+    def left_out(parent: str, names: list[str]) -> list[str]:
+        within = Path(parent).relative_to(local)
+        return [name for name in names if requirement.leaves_out(str(within / name))]
 
-        local = shutil.copytree(
-            root, copy / root.name, ignore=left_out, ignore_dangling_symlinks=True
-        )
-    place = local.as_uri() if local else ""
-    return requirement.text + place + requirement.rest.replace(";", " ;", 1)
+    name = re.sub(r"[^\w.+!-]", "_", local.name)
+    folder.mkdir()
+    if local.is_dir():
+        shutil.copytree(local, folder / name, ignore=left_out)
+    else:
+        (folder / name).symlink_to(local)
+    return f"./{folder.name}/{name}{rest}"
 
 
 def _markers(target: Interpreter) -> dict[str, str]:

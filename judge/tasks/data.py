@@ -8,7 +8,7 @@ from pathlib import Path
 
 from judge.errors import BadInput
 from judge.files import CLUTTER
-from judge.tasks.digests import file_digest, folder_digest, listing
+from judge.tasks.digests import folder_digest, listing, path_digest
 
 Folders = Mapping[str, Path]
 """By their name in the sandbox's data folder. The name "" stands for that folder itself."""
@@ -50,7 +50,7 @@ def data_folders(
 def data_digest(path: Path) -> str:
     """Raises BadInput for what a sandbox could not read."""
     if path.is_file():
-        return file_digest(path).hex()
+        return path_digest(path)
     files = listing(path)
     for name, info in files.items():
         if stat.S_ISLNK(info.st_mode):

@@ -21,17 +21,19 @@ _MANY = 1000
 _SETTLED_NS = 50_000_000
 
 
-def listing(root: Path, skip: Callable[[str], bool] = lambda _: False) -> Listing:
-    """Every file and link below a folder, by its path within it. No link is followed."""
+def listing(
+    root: Path, skip: Callable[[str], bool] = lambda _: False, follow_links: bool = False
+) -> Listing:
+    """Every file and link below a folder, by its path within it."""
 
     def below(prefix: str) -> Iterator[tuple[str, os.stat_result]]:
         with os.scandir(root / prefix) as entries:
             wanted = [e for e in entries if e.name not in CLUTTER and not skip(prefix + e.name)]
         for entry in wanted:
-            if entry.is_dir(follow_symlinks=False):
+            if entry.is_dir(follow_symlinks=follow_links):
                 yield from below(f"{prefix}{entry.name}/")
             else:
-                yield prefix + entry.name, entry.stat(follow_symlinks=False)
+                yield prefix + entry.name, entry.stat(follow_symlinks=follow_links)
 
     try:
         return dict(sorted(below("")))
@@ -60,7 +62,10 @@ def folder_digest(root: Path, files: Listing) -> str:
 
 
 def path_digest(path: Path, skip: Callable[[str], bool] = lambda _: False) -> str:
-    return folder_digest(path, listing(path, skip)) if path.is_dir() else file_digest(path).hex()
+    """Of a file or a folder. Links count as what they lead to."""
+    if path.is_dir():
+        return folder_digest(path, listing(path, skip, follow_links=True))
+    return folder_digest(path, {"": path.stat()})
 
 
 def file_digest(path: Path) -> bytes:

@@ -15,11 +15,13 @@ from judge.text import read_text
 
 _OPTION = re.compile(r"(-[rcfe]\s*|--(?:requirement|constraint|find-links|editable)[\s=]+)(.+)")
 _LOCAL = re.compile(
-    r"(?:[\w.-]+(?P<early>\[.*?\])?\s*@\s*)?(?P<url>file:(?://)?)?"
-    r"(?P<path>.+?)(?P<rest>(\[[^\]]*\])?(\s*;.*)?)"
+    r"(?:[\w.-]+(?P<early>\[.*?\])?\s*@\s*)?(?P<url>file:(?://)?)?(?P<path>.+?)"
+    r"(#[^\s\[;]*)?(?P<rest>(\[[^\]]*\])?(\s*;.*)?(\s+--\w.*)?)"
 )
+_REMOTE = re.compile(r"(?<![\w+])(?!file:)[\w+]+://")
+_QUOTED = re.compile(r"^([\"'])(.*?)\1")
 _ARCHIVES = (".whl", ".tar.gz", ".zip")
-_STALE = ("build", "dist", "venv", ".venv", ".tox")
+_STALE = ("build", "dist", ".tox")
 _LEFT_BY_TOOLS = re.compile(r"\.git|\.\w+_cache|.*\.egg-info")
 
 
@@ -42,9 +44,12 @@ class Requirement(NamedTuple):
         """Whether a path within a local package must be kept from its build."""
         assert self.local
         path = self.local / name
-        if name in _STALE or path in self.without:
-            return True
-        return path.is_dir() and ((path / MANIFEST).exists() or Home(path).marker.exists())
+        real = Path(os.path.realpath(path))
+        if name in _STALE or not real.exists() or path.parent.resolve().is_relative_to(real):
+            return True  # The last two are links that lead nowhere, or in a circle.
+        apart = (folder for folder in self.without if not self.local.is_relative_to(folder))
+        signs = (real / MANIFEST, real / "pyvenv.cfg", real / "conda-meta", Home(real).marker)
+        return any(map(real.is_relative_to, apart)) or any(map(os.path.exists, signs))
 
     def _is_not_source(self, name: str) -> bool:
         return bool(_LEFT_BY_TOOLS.fullmatch(name)) or self.leaves_out(name)
@@ -63,8 +68,10 @@ def parse_requirements(
     """Paths are relative to `file`. An editable package is installed like any other."""
     for line in filter(None, (re.sub(r"(^|\s)#.*", "", each).strip() for each in lines)):
         found = _OPTION.fullmatch(line)
-        option, value = (found[1].lstrip("-")[0], found[2].strip("\"'")) if found else ("", line)
-        if "://" in value and "file://" not in value:
+        option, value = (
+            (found[1].lstrip("-")[0], re.sub(_QUOTED, r"\2", found[2])) if found else ("", line)
+        )
+        if _REMOTE.search(value):
             yield Requirement(value if option == "e" else line)
         elif option == "r":
             yield from read_requirements(_existing(value, file), reading)

@@ -40,7 +40,7 @@ class Task:
             raise BadInput(f"{task.hidden / 'data'} is where data.hidden appears. Rename it.")
         for shown in task.shown:
             for secret in task.secrets:
-                if secret.is_relative_to(shown) or shown.is_relative_to(secret):
+                if _lies_in(secret, shown) or _lies_in(shown, secret):
                     raise BadInput(f"{folder}: sessions see {shown}, which overlaps {secret}.")
         return task
 
@@ -119,6 +119,11 @@ class Task:
         if os.path.lexists(path) and not path.is_dir():
             raise BadInput(f"{path} must be a folder, or a link to one that exists.")
         return path.resolve() if path.is_dir() else None
+
+
+def _lies_in(path: Path, folder: Path) -> bool:
+    """Not by their names, which on a Mac may differ in case."""
+    return any(map(folder.samefile, (path, *path.parents)))
 
 
 def _files(root: Path) -> Iterator[Path]:

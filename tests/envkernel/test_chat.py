@@ -60,6 +60,7 @@ def test_the_inbox_gives_each_message_once(task):
     ]
 
 
+@pytest.mark.slow
 def test_a_scaffold_with_a_model_finds_the_deadlines_warning_in_its_inbox(task, model):
     agent = "cmd:until lab inbox | grep nearly; do sleep 0.1; done"
     run = envkernel.run(task, agent=agent, model="openai/m", time=8)

@@ -72,6 +72,7 @@ def test_best_has_the_code_of_its_moment_and_mentions_a_better_workspace(task, t
     assert (tmp_path / "out/code/s.py").read_text() == "old\n"
 
 
+@pytest.mark.slow
 def test_best_of_a_task_says_that_older_versions_are_left_out(task):
     envlab("run", task, "--agent", SUBMIT.format(42))
     write(task / "task.md", "A new brief.")

@@ -14,7 +14,17 @@ from envkernel.software import packages
 from envkernel.software.python import Interpreter
 from judge.tasks.catalog import find_task
 from judge.tasks.requirements import Requirement
-from support import SECRET, envlab, events, make_notebook, make_task, printed, refusal, write
+from support import (
+    SECRET,
+    envlab,
+    envlab_json,
+    events,
+    make_notebook,
+    make_task,
+    printed,
+    refusal,
+    write,
+)
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -34,6 +44,7 @@ def make_package(folder, code):
         name = "mine"
         version = "1"
         scripts = { mine = "mine:main" }
+        optional-dependencies = { more = ["six==1.16.0"] }
     """
     write(folder / "pyproject.toml", project)
     write(folder / "mine/__init__.py", f"{code}\ndef main(): print('script', N)\n")
@@ -42,29 +53,37 @@ def make_package(folder, code):
 def test_the_session_and_the_judge_each_get_their_own_requirements(backend, tmp_path):
     toml = "[environment]\nrequirements = 'needs/all.txt'\n[judge]\nrequirements = ['roman==4.2']"
     task = make_task(tmp_path / "task", ROMAN, toml)
-    write(task / "needs/all.txt", "# Local, and from the index:\n-e '../my lib'\nsix==1.16.0\n")
+    write(task / "needs/all.txt", "# It brings one from the index:\n-e '../my lib[more]'\n")
+    make_package(task / "my lib", "N = 7")
     agent = make_notebook(
         tmp_path / "a.ipynb",
         "import mine, six; print(mine.N, six.__version__)",
         "!mine; echo '\"XIV\"' > answer.json; lab submit",
     )
-
-    def run(number):
-        make_package(task / "my lib", f"N = {number}  # {nonce}")
-        done = envlab("run", task, "--agent", agent, "--json")
-        result = json.loads(done.stdout)
-        shown = printed(result["path"]).split()
-        assert (shown[:4], result["best_score"]) == ([number, "1.16.0", "script", number], 14)
-        assert shown[-4:] == ["No", "module", "named", "'roman'"]
-        return "Installing the packages of [environment]" in done.stderr, result
-
-    nonce = uuid.uuid4()
-    (built, first), (built_again, same), (rebuilt, other) = run("1"), run("1"), run("2")
-    assert (built, built_again, rebuilt) == (True, False, True)
-    assert first["task_digest"] == same["task_digest"] != other["task_digest"]
-    assert first["environments"]["judge"]["packages"] == {"roman": "4.2"}
-    assert first["environments"]["session"]["packages"] == {"mine": "1", "six": "1.16.0"}
+    result = envlab_json("run", task, "--agent", agent)
+    shown = printed(result["path"]).split()
+    assert (shown[:4], result["best_score"]) == (["7", "1.16.0", "script", "7"], 14)
+    assert shown[-4:] == ["No", "module", "named", "'roman'"]
+    assert result["environments"]["judge"]["packages"] == {"roman": "4.2"}
+    assert result["environments"]["session"]["packages"] == {"mine": "1", "six": "1.16.0"}
     assert sorted(path.name for path in (task / "my lib").iterdir()) == ["mine", "pyproject.toml"]
+
+
+@pytest.mark.slow
+def test_a_local_package_is_installed_once_for_each_content(backend, tmp_path):
+    evaluator = "from mine import N\ndef evaluate(submission): return N"
+    task = make_task(tmp_path / "task", evaluator, "[judge]\nrequirements = ['../lib']")
+    nonce, answer = uuid.uuid4(), write(tmp_path / "answer.json", "1")
+
+    def grade(number):
+        make_package(tmp_path / "lib", f"N = {number}  # {nonce}")
+        done = envlab("grade", task, answer, "--json")
+        assert json.loads(done.stdout)["score"] == number
+        return "Installing the packages of [judge]" in done.stderr, find_task(task).digest
+
+    (built, first), (built_again, same), (rebuilt, other) = grade(1), grade(1), grade(2)
+    assert (built, built_again, rebuilt) == (True, False, True)
+    assert first == same != other
 
 
 def test_an_existing_environment_shows_its_packages_and_not_their_project(backend, tmp_path):
@@ -83,10 +102,20 @@ def test_an_existing_environment_shows_its_packages_and_not_their_project(backen
     assert (run.final_score, run.submissions[-1]["feedback"].strip()) == (3, "7")
 
 
+@pytest.mark.slow
 def test_a_project_that_holds_the_task_is_installed_without_it(tmp_path, home):
     setup = "from setuptools import *; setup(name='all', packages=find_namespace_packages())"
     write(tmp_path / "setup.py", setup)
     write(tmp_path / "lib/code.py", "")
+    write(tmp_path / "env/pyvenv.cfg", "")
+    write(tmp_path / "env/other.py", "")
+    for name, target in {
+        "near.py": "code.py",
+        "sets": tmp_path / "sets",
+        "up": "..",
+        "no": "x",
+    }.items():
+        (tmp_path / "lib" / name).symlink_to(target)
     write(tmp_path / "sets/labels.py", SECRET)
     toml = "[judge]\nrequirements = ['..']\n[data]\nhidden = '../sets'"
     task = make_task(tmp_path / "task", toml=toml)
@@ -94,7 +123,7 @@ def test_a_project_that_holds_the_task_is_installed_without_it(tmp_path, home):
     (wanted,) = find_task(task).recipes[1].requirements
     assert find_task(task).digest == run.summary()["task_digest"]  # Though runs/ is new.
     folder = packages.install([wanted], Interpreter.own(), "x", on_host=True)
-    assert [path.name for path in folder.glob("lib/**/*.py")] == ["code.py"]
+    assert sorted(path.name for path in folder.glob("lib/**/*.py")) == ["code.py", "near.py"]
 
 
 def test_a_failed_install_shows_the_end_of_its_log_before_a_run_exists(backend, tmp_path, home):
@@ -113,6 +142,7 @@ def test_packages_for_another_machine_follow_its_tags_and_markers():
     assert ((site / "six.py").exists(), list(site.glob("roman*"))) == (True, [])
 
 
+@pytest.mark.slow
 def test_a_local_package_with_compiled_code_is_refused_for_another_machine(tmp_path):
     setup = "from setuptools import *; setup(name='fast', ext_modules=[Extension('f', ['f.c'])])"
     write(tmp_path / "fast/setup.py", setup)

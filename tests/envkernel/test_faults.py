@@ -55,6 +55,7 @@ def heard(run):
 
 @pytest.mark.usefixtures("backend")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("KILLS", 6))))
+@pytest.mark.slow("-4", "-5")
 def test_a_kill_at_any_moment_loses_no_verdict_and_leaves_no_process(task, tmp_path, home, seed):
     holder = launch(task, tmp_path)
     run = the_run(home)
@@ -120,6 +121,7 @@ def test_a_detached_run_outlives_its_command(task):
 
 
 @pytest.mark.parametrize("read_only", [True, False])
+@pytest.mark.slow("False")
 def test_a_person_holding_the_database_blocks_nothing(task, home, read_only):
     def run(answer):
         envlab("run", task, "--agent", f"cmd:echo {answer} > answer.json")

@@ -188,6 +188,7 @@ def test_a_proxys_password_is_recorded_nowhere(model, task, home, monkeypatch):
     assert [path for path in files if SECRET.encode() in path.read_bytes()] == []
 
 
+@pytest.mark.slow
 def test_a_request_that_is_dropped_after_a_while_is_charged_and_shown_as_an_estimate(start, model):
     def drop_late(request):
         time.sleep(2.2)
@@ -201,6 +202,7 @@ def test_a_request_that_is_dropped_after_a_while_is_charged_and_shown_as_an_esti
     assert "is estimated" in envlab("show").stdout
 
 
+@pytest.mark.slow
 def test_time_that_a_scaffold_spends_after_a_failure_is_no_outage(start, model, task):
     start([(CHAT, STREAM)]).wait()  # This writes the client's files.
     model.replies = [Reply("Hello", break_off=True)]
@@ -209,12 +211,14 @@ def test_time_that_a_scaffold_spends_after_a_failure_is_no_outage(start, model, 
     assert (run.status, run.summary()["waited_s"] < 1) == ("finished", True)
 
 
+@pytest.mark.slow
 def test_a_provider_that_never_answers_is_named_at_the_end(model, task):
     model.otherwise = Reply("Overloaded", status=529)
     said = envlab("run", task, "--model", "openai/m", "--time", "6s").stdout
     assert f"no answer since: {model.url}/v1 answered 529: Overloaded" in said
 
 
+@pytest.mark.slow
 def test_a_resume_with_another_endpoint_says_so_and_records_it(model, task, monkeypatch):
     model.replies = [Reply("No key", status=401)]
     run = envkernel.run(task, model="openai/m", params={"keep_going": False})

@@ -111,6 +111,7 @@ def test_a_restart_continues_the_run(kernel, now):
     assert not events(run.path, "notice")
 
 
+@pytest.mark.slow
 def test_a_crashed_kernels_workers_die_with_it(kernel):
     kernel.client.execute("import os, subprocess; subprocess.Popen(['sleep', '600']); os._exit(1)")
     until(lambda: not kernel.manager.is_alive())

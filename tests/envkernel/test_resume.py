@@ -39,7 +39,7 @@ def stopped(task, **options):
 
 def test_spent_time_stays_spent_and_downtime_is_free(task):
     run = envkernel.run(task, agent=COUNTS, time=6)
-    assert "Add --extra-time" in refusal("resume", run.id)
+    assert "Give --extra-time" in refusal("resume", run.id)
     spent = run.summary()["elapsed_s"]
     time.sleep(1)
     result = envlab_json("resume", run.id, "--extra-time", "6s")
@@ -67,6 +67,7 @@ def test_a_torn_line_is_dropped_and_a_submission_without_a_verdict_gets_one(tmp_
     assert numbers == list(range(1, len(numbers) + 1))
 
 
+@pytest.mark.slow
 def test_a_notebook_given_by_a_relative_path_resumes_from_elsewhere(task, tmp_path, monkeypatch):
     cell = "!echo >> starts; wc -l < starts > answer.json; [ $(cat answer.json) = 2 ] || sleep 600"
     make_notebook(tmp_path / "a.ipynb", cell)
@@ -122,6 +123,7 @@ def test_a_replay_reports_what_went_differently(task, tmp_path):
     assert "Of 2 verdicts, 2 differ." in envlab("replay", run.id).stdout
 
 
+@pytest.mark.slow
 def test_the_notebook_of_a_shell_session_runs_as_an_agent(task):
     run = envkernel.run(task, agent="cmd:echo 41 > answer.json; lab submit; false")
     again = envkernel.run(task, agent=run.path / "sessions/main/notebook.ipynb")

@@ -87,6 +87,7 @@ def test_a_submission_is_frozen_before_it_is_graded(tmp_path):
     assert verdicts(run.wait()) == [("agent", "valid", 1), ("final", "valid", 2)]
 
 
+@pytest.mark.slow
 def test_submissions_that_queue_are_frozen_on_arrival(tmp_path):
     slow = "import time\ndef evaluate(s): time.sleep(1.5); return s.json('answer.json')"
     step = "echo {0} > answer.json; lab submit & until [ -e {0} ]; do sleep .01; done; "
@@ -98,6 +99,7 @@ def test_submissions_that_queue_are_frozen_on_arrival(tmp_path):
     assert [submission["score"] for submission in run.stop().submissions] == [1, 9, 2, 2]
 
 
+@pytest.mark.slow
 def test_a_slow_import_does_not_count_against_the_judges_time(tmp_path):
     slow = "import time\ntime.sleep(2.5)\ndef evaluate(s): return 1"
     task = make_task(tmp_path / "task", slow, '[judge]\ntimeout = "2s"')
@@ -237,6 +239,7 @@ class TestNotebookAgent:
         path = make_notebook(tmp_path / "a.ipynb", cells, parameters="from random import seed")
         assert printed(envkernel.run(task, agent=path).path) == "ok\n"
 
+    @pytest.mark.slow
     def test_the_last_state_of_a_display_is_recorded(self, task, tmp_path):
         updates = "shown = display(0, display_id=True)\nfor n in range(5300): shown.update(n)"
         frames = "for n in range(3): display(n, display_id='x', clear=True)"

@@ -108,6 +108,7 @@ def test_a_person_works_in_docker(docker, task, tmp_path):
         assert run.summary()["sandbox"] == "docker"
 
 
+@pytest.mark.slow
 def test_a_renamed_notebook_keeps_its_run_and_a_copy_gets_its_own(lab, tmp_path):
     first = lab.work_on("./task")
     lab.await_kernel()
@@ -153,9 +154,10 @@ def test_a_reload_and_a_server_restart_lose_nothing(lab, server, tmp_path):
     lab.load()
     expect(lab.notebook).to_contain_text("kept = 6 * 7")
     expect(lab.view.locator(".envlab-best")).to_have_text("best 1")
+    expect(lab.view).to_contain_text("Guess the number.")
     for number, kill in enumerate([False, True], 1):
         server.stop(kill)
-        expect(lab.view.get_by_role("alert")).to_contain_text("does not answer")
+        expect(lab.view.get_by_role("alert").first).to_contain_text("does not answer")
         server.start()
         expect(lab.view.get_by_role("alert")).to_have_count(0)
         lab.dismiss_complaints()
@@ -222,6 +224,7 @@ def test_the_sidebar_lists_filters_stops_resumes_and_reports(lab, task):
     expect(lab.page.frame_locator(".envlab-report").locator(".curve .point").first).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_long_transcript_draws_few_cells_and_follows_new_ones(lab, home):
     def act(number, session="main"):
         started = ledger.ActionStarted(session=session, author="agent", kind="cell", code="step()")

@@ -104,6 +104,7 @@ def test_a_visit_is_the_persons_in_the_tables_and_the_export(server, task):
     assert [step["extra"]["author"] for step in steps if "7 * 7" in str(step)] == ["human"]
 
 
+@pytest.mark.slow
 def test_the_brief_of_a_task_that_has_changed_says_so(server, task):
     run = envkernel.run(task, agent="cmd:true")
     assert server.ok(f"runs/{run.id}/brief").strip() == "<p>Guess the number.</p>"

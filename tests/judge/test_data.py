@@ -88,6 +88,15 @@ def test_large_data_is_read_once_and_a_change_still_shows(load, tmp_path, monkey
     assert load("hidden = '../b'").digest != first
 
 
+def test_one_large_file_is_read_once_too(load, tmp_path, monkeypatch):
+    read, file_digest = [], digests.file_digest
+    monkeypatch.setenv("ENVLAB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(digests, "file_digest", lambda path: read.append(path) or file_digest(path))
+    (big := write(tmp_path / "task/data/big", "")).write_bytes(bytes(40 * MB))
+    time.sleep(0.1)
+    assert len({load("public = ['../a']").digest for _ in "12"}) == read.count(big) == 1
+
+
 def test_a_public_copy_of_hidden_data_is_a_leak(load, tmp_path):
     write(tmp_path / "a/inner/copy.csv", "b/z.csv")
     leaks = find_leaks(load("public = '../a'\nhidden = '../b'"))
@@ -105,6 +114,9 @@ def test_requirement_lines_are_read_as_pip_reads_them(tmp_path):
         --editable=./lib[fast]
         mine[a] @ {(tmp_path / "my lib").as_uri()} ; os_name == "posix"
         -f more
+        -e ./lib#egg=lib --config-settings a=b
+        x @ file://{tmp_path}/pins.txt#sha256=0 --hash=sha256:0
+        -e git+file:///repo@v1#egg=x
     """
     write(tmp_path / "more/more.txt", "x-1-py3-none-any.whl\n-c ../pins.txt")
     for name in ("lib/a", "my lib/a", "pins.txt", "more/x-1-py3-none-any.whl"):
@@ -119,6 +131,9 @@ def test_requirement_lines_are_read_as_pip_reads_them(tmp_path):
         Requirement("", tmp_path / "lib", "[fast]"),
         Requirement("", tmp_path / "my lib", '[a] ; os_name == "posix"'),
         Requirement("-f ", tmp_path / "more"),
+        Requirement("", tmp_path / "lib", " --config-settings a=b"),
+        Requirement("", tmp_path / "pins.txt", " --hash=sha256:0"),
+        Requirement("git+file:///repo@v1#egg=x"),
     ]
     with pytest.raises(BadInput, match="includes itself"):
         list(read_requirements(write(tmp_path / "loop.txt", "-r loop.txt")))

@@ -29,12 +29,13 @@ class Container:
     def __init__(self, spec: SandboxSpec) -> None:
         software, api = spec.software, engine().api
         assert isinstance(software, ImageSoftware)
+        variables = {**software.variables, **spec.limits.variables, **spec.env}
         with explained("start a container"):
             self._id = engine().create(
                 software.image,
                 [runtime.RUNTIME_PYTHON, "-IS", "-c", _INIT],
                 {**_confinement(spec), **_folders(spec, software)},
-                environment={**software.variables, **spec.limits.variables, **spec.env},
+                environment=variables | {"ENVLAB_PATH": variables["PATH"]},
                 user="{}:{}".format(*engine().user),
                 working_dir=WORKSPACE,
                 hostname="sandbox",
@@ -81,11 +82,11 @@ def _confinement(spec: SandboxSpec) -> dict[str, Any]:
 
 
 def _folders(spec: SandboxSpec, software: ImageSoftware) -> dict[str, Any]:
-    options = f"exec,mode=1777,size={spec.limits.memory}"
+    options = "exec,uid={},gid={},size={}".format(*engine().user, spec.limits.memory)
     tmpfs = {folder: options for folder in runtime.memory_folders(spec) if folder != "/dev/shm"}
     mounts = mounts_of(software.volumes)
     mounts += [Mount(at, str(path), "bind") for at, path in runtime.kept_folders(spec).items()]
-    for at, path in (runtime.read_only(spec, software.binds) | _accounts()).items():
+    for at, path in (runtime.read_only(spec, software.binds) | _settings(software)).items():
         if path:
             mounts.append(Mount(str(at), str(path), "bind", read_only=True))
         else:
@@ -93,17 +94,18 @@ def _folders(spec: SandboxSpec, software: ImageSoftware) -> dict[str, Any]:
     return {"mounts": mounts, "tmpfs": tmpfs}
 
 
-def _accounts() -> runtime.Mounts:
-    """git, ssh and others refuse to work for a user who has no name."""
+def _settings(software: ImageSoftware) -> runtime.Mounts:
+    """git and others refuse a user who has no name. A login shell, as Codex uses, resets PATH."""
     uid, gid = engine().user
     texts = {
-        "passwd": f"agent:x:{uid}:{gid}::{runtime.HOME}:/bin/sh\n",
-        "group": f"agent:x:{gid}:\n",
+        "/etc/passwd": f"agent:x:{uid}:{gid}::{runtime.HOME}:{software.shell}\n",
+        "/etc/group": f"agent:x:{gid}:\n",
+        "/etc/profile.d/zz-envlab.sh": 'export PATH="$ENVLAB_PATH:$PATH"\n',
     }
 
     def write(folder: Path) -> None:
-        for name, text in texts.items():
-            (folder / name).write_text(text)
+        for at, text in texts.items():
+            (folder / Path(at).name).write_text(text)
 
-    folder = cached("accounts", key_of(texts), write)
-    return {Path("/etc", name): folder / name for name in texts}
+    folder = cached("settings", key_of(texts), write)
+    return {Path(at): folder / Path(at).name for at in texts}

@@ -1,5 +1,6 @@
 """The connection to the Docker engine, and what to do when there is none."""
 
+import logging
 import os
 import platform
 import sys
@@ -10,9 +11,12 @@ from functools import cache
 from typing import Any, BinaryIO, NamedTuple
 
 import docker
+from docker.credentials import StoreError
 from docker.errors import APIError, DockerException
 
 from envkernel.sandbox.base import SandboxError
+
+log = logging.getLogger("envlab")
 
 LABEL = "envlab"
 """On every container, image and volume that EnvLab makes."""
@@ -85,14 +89,17 @@ class Engine:
             self.api.start(container)
             status = self.api.wait(container, timeout=600)["StatusCode"]
             logs = (self.api.logs(container, stdout=out, stderr=not out) for out in (True, False))
-            return Finished(status, *(log.decode(errors="replace") for log in logs))
+            return Finished(status, *(each.decode(errors="replace") for each in logs))
         finally:
             self.remove(container)
 
     def remove(self, container: str) -> None:
         """Return once its processes are dead. It may be gone, or going, already."""
-        with suppress(*FAULTS):
+        try:
             self.api.remove_container(container, force=True, v=True)
+        except FAULTS as error:
+            if getattr(error, "status_code", None) not in (404, 409):
+                log.warning("Docker did not confirm that a container has ended: %s", error)
 
     def _sweep(self) -> None:
         """An owner that is killed between making a container and starting it leaves one."""
@@ -114,6 +121,11 @@ def engine() -> Engine:
 def explained(doing: str) -> Iterator[None]:
     try:
         yield
+    except StoreError as error:
+        raise SandboxError(
+            f"Docker's credential helper failed: {error}\nPut it on PATH, or take `credsStore` "
+            "and `credHelpers` out of ~/.docker/config.json."
+        ) from None
     except FAULTS as error:
         raise SandboxError(f"Docker could not {doing}: {words_of(error)}") from None
 

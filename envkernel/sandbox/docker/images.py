@@ -1,21 +1,19 @@
 """Get images: pull one, or build one. A built image is named for its content, and so is cached."""
 
 import os
-import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from docker.errors import APIError, ImageNotFound
-from docker.utils.build import exclude_paths
 
 from envkernel.sandbox.docker.archives import Files, archive_of
+from envkernel.sandbox.docker.dockerfile import context_of, parents_of
 from envkernel.sandbox.docker.engine import LABEL, engine, words_of
 from judge.cache import cached, key_of
 from judge.errors import BadInput
-from judge.files import CLUTTER
 from judge.progress import Log, tell
 from judge.tasks.digests import folder_digest
+from judge.tasks.recipe import Recipe
 from judge.text import read_text
 
 Image = dict[str, Any]
@@ -74,27 +72,12 @@ def build(what: str, key: str, dockerfile: str, files: Files, whole_folders: boo
     return obtain(tag)
 
 
-def build_dockerfile(what: str, path: Path, withheld: Iterable[Path]) -> Image:
-    """The context is the file's folder, less what .dockerignore names and what is withheld."""
-    root, text = path.parent, read_text(path)
-    ignored = read_text(root / ".dockerignore") if (root / ".dockerignore").exists() else ""
-    patterns = [line for line in map(str.strip, ignored.splitlines()) if line[:1] not in "#"]
-    barred = [folder for folder in (*withheld, root / ".git") if not root.is_relative_to(folder)]
-    patterns += [str(each.relative_to(root)) for each in barred if each.is_relative_to(root)]
-    names = sorted(
-        name
-        for name in exclude_paths(str(root), patterns, path.name)
-        if not any(map((root / name).is_relative_to, barred))
-        and CLUTTER.isdisjoint(name.split("/"))
-    )
-    infos = {name: os.lstat(root / name) for name in names}
+def build_dockerfile(what: str, recipe: Recipe) -> Image:
+    assert recipe.dockerfile
+    root, text = recipe.dockerfile.parent, read_text(recipe.dockerfile)
+    infos = {name: os.lstat(root / name) for name in context_of(recipe)}
     executable = [name for name, info in infos.items() if info.st_mode & 0o100]
-    key = key_of(folder_digest(root, infos), executable, _parents(text))
-    return build(what, key, text, {name: root / name for name in names}, whole_folders=False)
-
-
-def _parents(dockerfile: str) -> list[str]:
-    """The ids of the images that it starts from, so that a newer parent means a new build."""
-    stages = re.findall(r"(?im)^\s*FROM\s.*\sAS\s+(\S+)", dockerfile)
-    names = re.findall(r"(?im)^\s*FROM\s+([^-\s$][^\s$]*)(?!\S)", dockerfile)
-    return [obtain(name)["Id"] for name in names if name not in (*stages, "scratch")]
+    # With its parents' ids, so that a newer parent means a new build.
+    parents = [obtain(name)["Id"] for name in parents_of(text)]
+    key = key_of(folder_digest(root, infos), executable, parents)
+    return build(what, key, text, {name: root / name for name in infos}, whole_folders=False)

@@ -23,7 +23,8 @@ from envkernel.sandbox.rootfs import RootFS
 
 _WATCH_EVERY_S = 0.25
 _HOST_WITHIN_S = 60
-_MOST_FLOWS = 512
+_MOST_FLOWS = 256
+"""Connections beyond this are closed, so that neither end runs out of descriptors."""
 
 
 class Init(asyncio.Protocol):
@@ -118,7 +119,7 @@ class Init(asyncio.Protocol):
 
     def _accept(self, listener: socket.socket, place: str | int) -> None:
         with suppress(OSError), listener.accept()[0] as connection:
-            if len(self._link.sinks) < _MOST_FLOWS:
+            if len(self._link.sinks.keys() | self._link.sources.keys()) < _MOST_FLOWS:
                 flow = f"out-{next(self._connections)}"
                 self._link.send("accepted", place, flow)
                 self._link.join(flow, connection)

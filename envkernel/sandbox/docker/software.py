@@ -25,7 +25,10 @@ _DEFAULT_PACKAGES = ("numpy", "scipy", "pandas", "plotly")
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _FALLBACKS = f"{CHANNELS}/bin"
 _MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
-_SET_BASE = "ENVLAB_BASE_IMAGE chooses another base image. It needs `python3`, 3.11 or newer."
+_SET_BASE = (
+    "ENVLAB_BASE_IMAGE chooses another base image. "
+    "It needs `python3`, 3.11 or newer, on a system as new as Debian 12."
+)
 _ADD_PACKAGES = f"""\
 FROM {{base}}
 COPY env {PACKAGES}
@@ -44,6 +47,7 @@ class ImageSoftware:
     binds: Mapping[Path, Path]
     variables: Mapping[str, str]
     platform: Platform
+    shell: str
     base: str
 
     @classmethod
@@ -51,10 +55,12 @@ class ImageSoftware:
         base, base_python = _base(Interpreter.own().minor)
         if numbers(base_python.version) < (3, 11):
             raise BadInput(f"The base image has Python {base_python.version}. {_SET_BASE}")
+        if base_python.glibc and numbers(base_python.glibc) < (2, 33):  # Its loader lacks --argv0.
+            raise BadInput(f"The base image has glibc {base_python.glibc}. {_SET_BASE}")
         mounted = volumes.runtime(base)
         image, binds = _image_for(recipe)
         name = recipe.image or f"The image of [{recipe.table}]"
-        libc = _libc_of(image["Id"], name)
+        libc, shell = _system_of(image["Id"], name)
         python = _python_of(image["Id"])
         settings = dict(each.partition("=")[::2] for each in image["Config"].get("Env") or ())
         if python is None:
@@ -72,7 +78,7 @@ class ImageSoftware:
         record = (Interpreter.at(recipe.python) if recipe.python else python).record
         record |= {"python": python.version, "image": image["Id"]}
         return cls(
-            image["Id"], python.executable, record, mounted, binds, variables, platform, base
+            image["Id"], python.executable, record, mounted, binds, variables, platform, shell, base
         )
 
     @property
@@ -94,7 +100,7 @@ def _image_for(recipe: Recipe) -> tuple[Image, dict[Path, Path]]:
     if recipe.image:
         return images.obtain(recipe.image), {}
     if recipe.dockerfile:
-        return images.build_dockerfile(what, recipe.dockerfile, recipe.withheld), {}
+        return images.build_dockerfile(what, recipe), {}
     if recipe.python:
         return _around(Interpreter.at(recipe.python), recipe)
     base, python = _base(Interpreter.own().minor)
@@ -127,7 +133,7 @@ def _around(python: Interpreter, recipe: Recipe) -> tuple[Image, dict[Path, Path
 def _base(minor: str) -> tuple[str, Interpreter]:
     name = os.environ.get("ENVLAB_BASE_IMAGE") or f"python:{minor}-slim"
     base = images.obtain(name, _SET_BASE)["Id"]
-    _libc_of(base, name)
+    _system_of(base, name)
     if (python := _python_of(base)) is None:
         raise BadInput(f"The base image {name} has no suitable Python. {_SET_BASE}")
     return base, python
@@ -140,12 +146,14 @@ def _python_of(image: str) -> Interpreter | None:
     return next(filter(None, map(Interpreter.parse, printed)), None)
 
 
-def _libc_of(image: str, name: str) -> str:
+def _system_of(image: str, name: str) -> tuple[str, str]:
+    """Its C library and its best shell."""
     try:
-        loaders = _ask(image, "for at in /lib*/ld-*; do echo $at; done")
+        found = _ask(image, "echo /lib*/ld-* /bin/bas[h]")
     except APIError as error:
         raise BadInput(f"{name} must have a working /bin/sh: {error.explanation}") from None
-    return "glibc" if "ld-linux" in loaders else "musl" if "ld-musl" in loaders else ""
+    libc = "glibc" if "ld-linux" in found else "musl" if "ld-musl" in found else ""
+    return libc, "/bin/bash" if "/bin/bash" in found else "/bin/sh"
 
 
 def _ask(image: str, *script: str) -> str:

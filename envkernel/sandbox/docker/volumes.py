@@ -48,10 +48,9 @@ def kit(image: str, python: Interpreter, beside: Volumes) -> Volumes:
 
 
 def program(base: str, place: str, source: Path) -> Volumes:
-    info = source.stat()
-    content = path_digest(source) if source.is_dir() else (source, info.st_size, info.st_ctime_ns)
     folder = place if source.is_dir() else os.path.dirname(place)
-    return _volume(folder, key_of(place, content), base, ["true"], lambda: {place: source})
+    key = key_of(place, path_digest(source))
+    return _volume(folder, key, base, ["true"], lambda: {place: source})
 
 
 def mounts_of(volumes: Volumes, read_only: bool = True) -> list[Mount]:

@@ -120,6 +120,12 @@ class TestCommands:
         await sh(await start(home=tmp_path / "home"), "echo kept > ~/file")
         assert (await sh(await start(home=tmp_path / "home"), "cat ~/file")).stdout == "kept\n"
 
+    async def test_a_login_shell_finds_the_same_programs(self, sandbox):
+        which = "command -v lab; command -v python"
+        found = (await sh(sandbox, which)).stdout
+        assert (await sh(sandbox, f"bash -lc '{which}'")).stdout == found
+        assert (await sh(sandbox, "getent passwd agent")).stdout.endswith(":/bin/bash\n")
+
     async def test_everyday_tools_work(self, sandbox):
         code = "import getpass, lab, multiprocessing as m; m.Lock(); print(getpass.getuser())"
         result = await sh(sandbox, f"python -c '{code}' | awk '{{print $1}}'; touch ~/a /tmp/b")

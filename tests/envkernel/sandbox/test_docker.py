@@ -14,6 +14,8 @@ from envkernel.agents import claude_code, codex
 from envkernel.agents.programs import runs_on
 from envkernel.sandbox.base import Platform
 from envkernel.sandbox.docker.archives import archive_of
+from envkernel.sandbox.docker.dockerfile import context_of, parents_of
+from judge.tasks.catalog import find_task
 from scripted import guess
 from support import (
     BASE_IMAGE,
@@ -45,6 +47,7 @@ def busybox(docker):
 
 
 @pytest.mark.parametrize(("first", "other"), [("docker", "bwrap"), ("bwrap", "docker")])
+@pytest.mark.slow("bwrap-docker")
 def test_the_circle_baseline_scores_the_same_on_the_other_backend(docker, first, other):
     run = envkernel.run("circle-packing", time="12s", sandbox=first)
     assert (run.summary()["sandbox"], run.best_score > 2.55) == (first, True)
@@ -115,6 +118,41 @@ def test_a_failed_build_is_named_before_a_run_exists(docker, tmp_path, home, doc
     assert not home.exists()
 
 
+def test_only_real_parent_images_are_looked_up():
+    text = """
+        from a:1 AS Build
+        RUN python -c "import os; \\
+            # A comment.
+            from transformers import AutoModel"
+        FROM build
+        FROM --platform=linux/amd64 b as other
+        FROM c:${TAG}
+        FROM other
+        FROM scratch
+        FROM d@sha256:0
+    """
+    assert parents_of(text) == ["a:1", "d@sha256:0"]
+
+
+@pytest.mark.parametrize("place", ["../..", "../b"])
+def test_no_tasks_hidden_files_are_in_a_context_that_holds_them(tmp_path, place):
+    task = make_task(tmp_path / "group/a", toml=f"[environment]\ndockerfile = '{place}'")
+    for other in ("group/b", "far/away/[c]"):
+        write(make_task(tmp_path / other) / "solution/secret.txt", SECRET)
+    write(task / place / "Dockerfile", "")
+    write(task / place / ".dockerignore", "**/envlab.toml")
+    names = context_of(find_task(task).recipes[0])
+    assert {Path(name).name for name in names if "." in name} == {".dockerignore", "task.md"}
+
+
+def test_a_broken_credential_helper_is_named(docker, tmp_path, monkeypatch):
+    task = make_task(tmp_path / "task", toml="[environment]\ndockerfile = '.'")
+    write(task / "Dockerfile", f"FROM {BASE_IMAGE}\nENV NEW={uuid.uuid4()}")
+    write(tmp_path / "config/config.json", '{"credsStore": "absent"}')
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path / "config"))
+    assert "`credsStore`" in envlab("run", task, "--agent", "cmd:true", status=1).stderr
+
+
 def test_a_base_image_without_python_is_named(busybox, task, monkeypatch):
     monkeypatch.setenv("ENVLAB_BASE_IMAGE", busybox)
     assert "ENVLAB_BASE_IMAGE" in refusal("run", task, "--agent", "cmd:true", "--sandbox", "docker")
@@ -136,6 +174,7 @@ def test_auto_takes_docker_where_bubblewrap_cannot_start(docker, task, tmp_path,
     assert envlab_json("doctor")["ok"]
 
 
+@pytest.mark.slow
 def test_a_volume_that_was_removed_is_made_again(docker, task, tmp_path, monkeypatch):
     base = docker.commit(container := docker.create_container(BASE_IMAGE, "true")["Id"])["Id"]
     docker.remove_container(container)
@@ -158,12 +197,14 @@ class TestCliOfAnotherSystem:
             write(tmp_path / "bin" / name, f"#!/bin/sh\necho '{says}'\n").chmod(0o755)
         monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
 
+    @pytest.mark.slow
     def test_its_linux_build_is_fetched_and_works(self, docker, task, model):
         model.replies = [guess(40)]
         options = {"model": "anthropic/claude-sonnet-4-5", "params": {"keep_going": False}}
         run = envkernel.run(task, agent="claude-code", sandbox="docker", **options)
         assert (run.best_score, run.summary()["versions"]["claude-code"]) == (2, "2.1.358")
 
+    @pytest.mark.slow
     def test_the_build_for_arm_is_found(self):
         place, folder = codex.CLI.locate(arm := Platform("aarch64", "glibc"))
         assert place == codex.CLI.place
