@@ -58,4 +58,4 @@ $(FRONTEND)/node_modules: $(FRONTEND)/package-lock.json
 # Pin the newest versions that pyproject.toml allows.
 pins: setup
 	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable '.[dev]'
-	$(BIN)/pip freeze --exclude-editable > constraints.txt
+	$(BIN)/pip freeze --all --exclude setuptools --exclude-editable > constraints.txt

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import sysconfig
 import uuid
+import zipfile
 from dataclasses import replace
 
 import pytest
@@ -140,6 +141,24 @@ def test_packages_for_another_machine_follow_its_tags_and_markers():
     site = packages.site_of(packages.install(list(map(Requirement, lines)), arm, "x", False), arm)
     assert list(site.glob("markupsafe/*.cpython-312-aarch64-linux-gnu.so"))
     assert ((site / "six.py").exists(), list(site.glob("roman*"))) == (True, [])
+
+
+def test_packages_for_an_older_python_are_versions_that_support_it(tmp_path):
+    for version, needs in ("1", ">=3.8"), ("2", ">=3.11"):
+        with zipfile.ZipFile(tmp_path / f"old-{version}-py3-none-any.whl", "w") as wheel:
+            about = (
+                f"Metadata-Version: 2.1\nName: old\nVersion: {version}\nRequires-Python: {needs}"
+            )
+            for name, text in {
+                "METADATA": about,
+                "WHEEL": "Wheel-Version: 1.0",
+                "RECORD": "",
+            }.items():
+                wheel.writestr(f"old-{version}.dist-info/{name}", text)
+    older = replace(Interpreter.own(), version="3.10.4")
+    wanted = [Requirement("--no-index"), Requirement("-f ", tmp_path), Requirement("old")]
+    site = packages.site_of(packages.install(wanted, older, "x", on_host=False), older)
+    assert [path.name for path in site.iterdir()] == ["old-1.dist-info"]
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Whole runs, through the Python API."""
 
 import json
+import os
 
 import nbformat
 import numpy as np
@@ -42,10 +43,11 @@ def test_a_run_keeps_best_and_final_apart_and_records_how_to_repeat_it(task, hom
     ]
     assert printed(run.path).endswith('7 {"depth": 3}\n')
     row = run.summary()
-    assert (row["seed"], row["sandbox"], len(row["task_digest"])) == (7, "bwrap", 64)
-    assert row["params"] == {"depth": 3, "time": 300, "sandbox": "bwrap"}
+    sandbox = os.environ.get("ENVLAB_SANDBOX", "bwrap")
+    assert (row["seed"], row["sandbox"], len(row["task_digest"])) == (7, sandbox, 64)
+    assert row["params"] == {"depth": 3, "time": 300, "sandbox": sandbox}
     assert row["versions"]["nbformat"] == nbformat.__version__
-    assert row["versions"]["bwrap"].startswith("bubblewrap")
+    assert row["versions"][sandbox].startswith(("bubblewrap", "Docker"))
     protocol = nbformat.read(run.path / "run.ipynb", as_version=4)
     assert protocol.metadata.papermill.parameters["seed"] == 7
     assert {cell.metadata.papermill.status for cell in protocol.cells} == {"completed"}
