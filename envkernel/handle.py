@@ -17,6 +17,7 @@ from judge.ledger.events import RunResumed, Status
 from judge.ledger.history import History
 from judge.ledger.home import RunFolder
 from judge.ledger.notebook import write_notebook
+from judge.ledger.repository import update_repository
 from judge.ledger.rows import messages_of, run_row
 from judge.ledger.state import RunState, score_of
 from judge.tasks.catalog import recorded_task
@@ -225,6 +226,11 @@ class Run:
             if session.status is None or not notebook.exists():
                 notebook.parent.mkdir(parents=True, exist_ok=True)
                 write_notebook(self._folder, name)
+        if not state.live:  # A supervisor keeps its own history up.
+            try:
+                update_repository(self._folder, state.submissions)
+            except (LabError, OSError) as error:
+                log.warning("%s", error)
         shown = state.best or state.final
         if shown and shown.digest and not self._folder.figure(shown.digest).exists():
             try:

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shutil
 import sys
 
 from envkernel.grading.check import Finding
@@ -30,6 +31,8 @@ async def check_machine() -> list[Finding]:
     else:
         findings += tried.values()
     findings += [_check_kernel(), _check_home()]
+    if not shutil.which("git"):
+        findings.append(Finding("git", "warn", "missing, so runs get no history.git. Install it."))
     if os.geteuid() == 0:
         advice = "root: sandboxes contain less than an ordinary user's (see docs/security.md)"
         findings.append(Finding("user", "warn", advice))

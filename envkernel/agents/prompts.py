@@ -5,7 +5,8 @@ from judge.units import format_duration
 
 OPENING = "Work on the task below, in /workspace."
 _TOOLS = """\
-- `lab submit` sends {files} to the judge, and prints the verdict. Submit whenever you improve.
+- `lab submit -m TEXT` sends {files} to the judge, and prints the verdict. In TEXT, say what the \
+solution is and what changed. Submit whenever you improve.
 - `lab scores` lists your verdicts, and `lab time` shows the time left.
 - `lab say TEXT` tells the researcher something. `lab ask TEXT` waits briefly for an answer, but \
 there may be nobody there.

@@ -102,11 +102,11 @@ class Scores(_Replies):
         return "\n".join(lines) or "Nothing has been submitted yet."
 
 
-def submit() -> Verdict:
-    """Send the files that the task names to the judge, and wait for the verdict."""
+def submit(message: str = "") -> Verdict:
+    """Send the task's files to the judge. With -m TEXT, say what they are and what changed."""
     if flush := getattr(sys.stdout, "flush", None):
         flush()  # So that the record shows earlier output before the verdict.
-    return Verdict(_ask("submit"))
+    return Verdict(_ask("submit", message=message))
 
 
 def scores() -> Scores:
@@ -154,6 +154,10 @@ def command(name: str, words: list[str]) -> tuple[Any, str]:
     if name == "ask" and "--timeout" in rest[:-1]:
         arguments["timeout"] = rest.pop(rest.index("--timeout") + 1)
         rest.remove("--timeout")
+    if name == "submit" and rest[:1] in (["-m"], ["--message"]):
+        if len(rest) == 1:
+            raise UsageError(f"{rest[0]} needs some text after it.")
+        arguments["message"], rest = " ".join(rest[1:]), []
     wrong = [word for word in rest if name not in _TAKE_TEXT or _is_option(word)]
     if wrong:
         raise UsageError(f"unexpected argument {wrong[0]!r}. See `lab --help`.")

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import shlex
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -17,7 +18,7 @@ from IPython.core.magic import (
 
 from envkernel.guest import lab
 
-_TALKS = re.compile(r"(%|!.*\blab )(ask|say)\b")
+_TALKS = re.compile(r"(%|!.*\blab )(ask|say|submit -)\b")
 
 
 class _HelpUnlessTalking(HelpEnd):
@@ -52,9 +53,17 @@ class LabMagics(Magics):
         return self._ipython_time(line, local_ns=local_ns)
 
 
+def _words(line: str) -> list[str]:
+    """As a shell reads them, unless a lone apostrophe shows that they are plain text."""
+    try:
+        return shlex.split(line) if re.search(r"(^|\s)[\"']", line) else line.split()
+    except ValueError:
+        return line.split()
+
+
 def _call(name: str, line: str) -> object:
     """Print the result, wherever in a cell this is, and return it for `verdict = %submit`."""
-    result, text = lab.command(name, line.split())
+    result, text = lab.command(name, _words(line) if name == "submit" else line.split())
     print(text)
     events = get_ipython().events  # type: ignore[union-attr]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from envkernel.grading.judge import Judge
 from envkernel.supervisor.journal import Journal
+from envkernel.supervisor.mailbox import checked
 from judge import Invalid
 from judge.errors import LabError
 from judge.ledger.events import Author, Graded, Source, Submitted
@@ -41,8 +42,9 @@ class Desk:
         if not self.open or not self._journal.clock.left_s:
             raise LabError("The session is over.")
 
-    async def submit(self, author: Author) -> dict[str, Any]:
+    async def submit(self, author: Author, message: object = "") -> dict[str, Any]:
         """The files are frozen on arrival, even while the judge is busy with earlier ones."""
+        said = "" if message == "" else checked(message)
         async with self._freezing:
             self.require_open()
             if len(self._grading) >= MAX_WAITING:
@@ -52,7 +54,7 @@ class Desk:
                     f"This session's submissions fill its {format_size(self._disk)} of storage. "
                     "The workspace will still be graded at the end."
                 )
-            grading = await self._take(author)
+            grading = await self._take(author, said)
         return self._as_seen(await asyncio.shield(grading))
 
     async def scores(self) -> list[dict[str, Any]]:
@@ -68,7 +70,7 @@ class Desk:
             await self._take("final")
         await asyncio.gather(*self._grading)
 
-    async def _take(self, source: Source) -> asyncio.Task[GradedSubmission]:
+    async def _take(self, source: Source, message: str = "") -> asyncio.Task[GradedSubmission]:
         frozen, code = await asyncio.to_thread(self._freeze)
         self._catch_up()
         number = self._journal.state.sessions[self._session].submitted + 1
@@ -79,6 +81,7 @@ class Desk:
                 number=number if source in SUBMITTED_ON_PURPOSE else None,
                 digest=frozen if isinstance(frozen, str) else None,
                 code=code,
+                message=message,
             )
         )
         grading = asyncio.create_task(grade(self._journal, self._judge, sent.seq, frozen))

@@ -12,6 +12,7 @@ from envkernel.agents.base import programs_of
 from envkernel.grading.judge import Judge
 from envkernel.grading.offline import keep_figure
 from envkernel.sandbox.site import Site
+from envkernel.supervisor.chronicle import chronicled
 from envkernel.supervisor.journal import Journal
 from envkernel.supervisor.plan import Plan, Request
 from envkernel.supervisor.resume import Past, tie_up
@@ -43,7 +44,7 @@ async def supervise(request: Request, scratch: Path, announce: Announce) -> None
     ending: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
     async with Judge(site, Store(folder.store)) as judge:
         journal = past.reopen(plan, control, site) if past else Journal.create(folder, started)
-        async with _gateway(plan, journal, ending) as gateway:
+        async with chronicled(journal), _gateway(plan, journal, ending) as gateway:
             services = Services(journal, site, judge, gateway, scratch, plan.starting_files, ending)
             supervisor = Supervisor(plan, services, control)
             async with Server(supervisor.operations).listening(control):

@@ -4,9 +4,8 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from envkernel.agents.base import Agent, programs_of
 from envkernel.aio import cancel, first
@@ -162,7 +161,9 @@ class Session:
         return Cells(KernelHost(self._bench, self.scratch, limit, recorder, env), recorder)
 
     def _tools(self, author: Author) -> Operations:
-        submit = partial(self._desk.submit, author)
+        async def submit(message: object = "") -> dict[str, Any]:
+            return await self._desk.submit(author, message)
+
         return {"submit": submit, "scores": self._desk.scores, "time": self.clock.read}
 
     async def _prepare_request(self) -> None:

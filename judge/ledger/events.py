@@ -266,6 +266,8 @@ class Submitted(_Event):
     """The frozen files in the store. None if they could not be frozen."""
     code: str | None = None
     """The workspace's code at that moment, in the store."""
+    message: str = ""
+    """The sender's own words on what it is and what changed."""
 
 
 class Graded(_Event):

@@ -42,6 +42,10 @@ class RunFolder:
         return self.path / "supervisor.log"
 
     @property
+    def repository(self) -> Path:
+        return self.path / "history.git"
+
+    @property
     def replays(self) -> Path:
         """A lab home of its own, so that replays stay out of the tables."""
         return self.path / "replays"

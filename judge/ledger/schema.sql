@@ -42,7 +42,8 @@ CREATE TABLE submissions (
     metrics JSON,
     detail VARCHAR,
     digest VARCHAR,
-    judge_s DOUBLE
+    judge_s DOUBLE,
+    message VARCHAR
 );
 
 CREATE TABLE actions (

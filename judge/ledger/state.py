@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from judge.ledger import events
@@ -23,9 +24,11 @@ class GradedSubmission:
     code: str | None
     verdict: Verdict
     judge_s: float
+    at: datetime
+    message: str
 
     def as_dict(self) -> dict[str, Any]:
-        names = ("seq", "session", "source", "number", "elapsed_s", "digest", "judge_s")
+        names = ("seq", "session", "source", "number", "elapsed_s", "digest", "judge_s", "message")
         return {name: getattr(self, name) for name in names} | self.verdict.model_dump(mode="json")
 
 
@@ -154,6 +157,8 @@ class RunState:
             sent.code,
             graded.verdict,
             graded.seconds,
+            sent.at,
+            sent.message,
         )
         self.submissions.append(submission)
         session = self.sessions[sent.session]

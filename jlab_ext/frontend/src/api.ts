@@ -46,6 +46,7 @@ export interface Verdict {
   status: "valid" | "invalid" | "error";
   score: number | null;
   feedback: string;
+  message: string;
   metrics: Record<string, number>;
 }
 

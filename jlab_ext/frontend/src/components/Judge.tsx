@@ -135,6 +135,11 @@ function Particulars({
           </select>
         )}
       </div>
+      {shown.message && (
+        <p>
+          <q>{shown.message}</q>
+        </p>
+      )}
       {shown.feedback && <p>{shown.feedback}</p>}
       {metrics.length > 0 && <small>{metrics.join(", ")}</small>}
       <Problem>{shown.detail}</Problem>

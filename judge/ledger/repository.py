@@ -1,0 +1,158 @@
+"""A run's git history: a commit for each verdict, and a branch for each session.
+
+It is made from the ledger and the store, so git never meets a workspace, its config or its hooks.
+The repository is bare, and the host checks nothing out of it.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from judge.errors import LabError
+from judge.ledger.home import RunFolder
+from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, best_of
+from judge.ledger.store import Blob, Store, Tree
+from judge.text import format_score, printable, shorten
+from judge.units import format_duration
+
+BEST = "best"
+"""The tag of the best submission."""
+
+# git refuses to check out `.git`, also as macOS and Windows may spell it.
+_GITS_OWN = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE | re.DOTALL)
+_UNSEEN = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_SUBJECT = 72
+
+
+def update_repository(run: RunFolder, submissions: Sequence[GradedSubmission]) -> None:
+    """Add the commits that are missing. Does nothing without git. Raises LabError or OSError."""
+    if not submissions or not shutil.which("git"):
+        return
+    run.repository.mkdir(exist_ok=True)  # git would bring back the folder of a deleted run.
+    _git(run, "init", "--quiet", "--bare", "--template=")
+    tips = _git(run, "for-each-ref", "--format=%(refname) %(trailers:key=Seq,valueonly)")
+    done = {ref: int(seq) for ref, seq in re.findall(r"(?m)^(refs/heads/\S+) (\d+)$", tips)}
+    with tempfile.TemporaryFile(dir=run.path) as file:
+        stream = _Stream(file, Store(run.store))
+        for session in dict.fromkeys(each.session for each in submissions):
+            own = [each for each in submissions if each.session == session]
+            stream.extend(own, done.get(_branch(session)))
+        if best := best_of(each for each in submissions if each.source in SUBMITTED_ON_PURPOSE):
+            stream.tag(best)
+        file.seek(0)
+        _git(run, "fast-import", "--quiet", "--force", stdin=file)
+    _git(run, "symbolic-ref", "HEAD", _branch((best or submissions[-1]).session))
+
+
+class _Stream:
+    """The input of `git fast-import`."""
+
+    def __init__(self, file: BinaryIO, store: Store) -> None:
+        self._file = file
+        self._store = store
+        self._marked: set[int] = set()
+
+    def extend(self, own: Sequence[GradedSubmission], tip: int | None) -> None:
+        """`own` is one session's submissions. `tip` is the `seq` of its branch's last commit."""
+        count = next((n for n, each in enumerate(own, 1) if each.seq == tip), 0)
+        before = next((self._files(each) for each in reversed(own[:count]) if each.digest), {})
+        for submission in own[count:]:
+            self._commit(submission, goes_on=bool(count) and submission is own[count])
+            # One that could not be frozen has no files, and changes none.
+            after = self._files(submission) if submission.digest else before
+            self._change(before, after)
+            before = after
+
+    def tag(self, best: GradedSubmission) -> None:
+        """An older commit that is still the best has its tag already."""
+        if best.seq in self._marked:
+            self._say(f"reset refs/tags/{BEST}\nfrom :{best.seq}\n")
+
+    def _commit(self, submission: GradedSubmission, goes_on: bool) -> None:
+        branch = _branch(submission.session)
+        who = "EnvLab" if submission.source == "final" else submission.source
+        text = _message(submission).encode()
+        self._say(f"commit {branch}\nmark :{submission.seq}\n")
+        self._say(f"committer {who} <> {int(submission.at.timestamp())} +0000\n")
+        self._file.write(b"data %d\n%s\n" % (len(text), text))
+        self._say(f"from {branch}^0\n" * goes_on)
+        self._marked.add(submission.seq)
+
+    def _change(self, before: Tree, after: Tree) -> None:
+        for name in sorted(before.keys() - after.keys()):
+            self._say(f"D {_quoted(name)}\n")
+        for name, blob in after.items():
+            if blob != before.get(name):
+                self._add(name, blob)
+
+    def _add(self, name: str, blob: Blob) -> None:
+        path = self._store.path(blob.digest)
+        with suppress(FileNotFoundError), path.open("rb") as content:  # A power cut may lose code.
+            self._say(f"M {'100755' if blob.executable else '100644'} inline {_quoted(name)}\n")
+            self._say(f"data {path.stat().st_size}\n")
+            shutil.copyfileobj(content, self._file)
+            self._say("\n")
+
+    def _files(self, submission: GradedSubmission) -> Tree:
+        """The workspace's code, with the submitted files laid over it."""
+        files: dict[str, Blob] = {}
+        for digest in filter(None, (submission.code, submission.digest)):
+            with suppress(LabError):
+                files |= self._store.tree(digest)
+        return {name: blob for name, blob in files.items() if _can_be_checked_out(name)}
+
+    def _say(self, text: str) -> None:
+        self._file.write(text.encode())
+
+
+def _message(submission: GradedSubmission) -> str:
+    verdict = submission.verdict
+    outcome = format_score(verdict.score) if verdict.status == "valid" else verdict.status
+    name = f"Submission {submission.number}" if submission.number else "Final workspace"
+    said = printable(submission.message).strip()
+    subject = f"[{outcome}] {said.splitlines()[0] if said else name}"
+    is_whole = len(subject) <= _SUBJECT and "\n" not in said
+    # Indented, so that nothing an agent or a judge says can pass for a line of ours.
+    quotes = ["" if is_whole else said, printable(shorten(verdict.feedback, 2000)).strip()]
+    parts = [subject if len(subject) <= _SUBJECT else f"{subject[: _SUBJECT - 1]}…"]
+    parts += [re.sub(r"(?m)^", "    ", quote) for quote in quotes if quote]
+    facts = {
+        "Verdict": verdict.status,
+        "Score": None if verdict.score is None else repr(verdict.score),
+        "Session": submission.session,
+        "Submission": submission.number or submission.source,
+        "Elapsed": format_duration(submission.elapsed_s),
+        "Seq": submission.seq,
+    }
+    parts.append("".join(f"{key}: {value}\n" for key, value in facts.items() if value is not None))
+    return "\n\n".join(parts)
+
+
+def _branch(session: str) -> str:
+    return "refs/heads/" + re.sub(r"\.(?=\.|$|lock$)", "_", session)
+
+
+def _can_be_checked_out(name: str) -> bool:
+    return not any(map(_GITS_OWN.fullmatch, re.split(r"[/\\]", _UNSEEN.sub("", name))))
+
+
+def _quoted(name: str) -> str:
+    return '"{}"'.format(re.sub(r'["\\\x00-\x1f]', lambda found: f"\\{ord(found[0]):03o}", name))
+
+
+def _git(run: RunFolder, *args: str, stdin: BinaryIO | None = None) -> str:
+    """With none of the user's settings, which could sign commits or run hooks."""
+    env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
+    argv: list[str | Path] = ["git", "--git-dir", run.repository.absolute(), *args]
+    source = stdin or subprocess.DEVNULL
+    done = subprocess.run(argv, stdin=source, env=env, cwd="/", capture_output=True)
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip()
+        raise LabError(f"{run.repository} could not be written. Delete it to start anew. {said}")
+    return done.stdout.decode(errors="replace")
