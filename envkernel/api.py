@@ -39,13 +39,28 @@ def start(
     workspace: StrPath | None = None,
     allow_web: bool = False,
     patience: str | float | None = None,
+    rounds: int | None = None,
+    approaches: int | None = None,
+    prepare_time: str | float | None = None,
+    propose_time: str | float | None = None,
+    implement_time: str | float | None = None,
+    prompts: StrPath | None = None,
     sandbox: str = "auto",
     detach: bool = False,
     home: StrPath | None = None,
 ) -> Run:
     """Start a run, and return. Without `detach`, it is interrupted if this process ends."""
     paths = {"task": task, "agent": agent, "workspace": workspace, "home": home}
+    options = {
+        "rounds": rounds,
+        "approaches": approaches,
+        "prepare_time": prepare_time,
+        "propose_time": propose_time,
+        "implement_time": implement_time,
+        "prompts": prompts and os.fspath(prompts),
+    }
     return Run._launch(
+        options={name: value for name, value in options.items() if value is not None},
         **{name: os.fspath(path) for name, path in paths.items() if path is not None},
         model=model,
         time=time,

@@ -17,7 +17,7 @@ from judge.ledger.events import RunResumed, Status
 from judge.ledger.history import History
 from judge.ledger.home import RunFolder
 from judge.ledger.notebook import write_notebook
-from judge.ledger.repository import update_repository
+from judge.ledger.repository import stages_of, update_repository
 from judge.ledger.rows import messages_of, run_row
 from judge.ledger.state import RunState, score_of
 from judge.tasks.catalog import recorded_task
@@ -228,7 +228,7 @@ class Run:
                 write_notebook(self._folder, name)
         if not state.live:  # A supervisor keeps its own history up.
             try:
-                update_repository(self._folder, state.submissions)
+                update_repository(self._folder, state.submissions, stages_of(state))
             except (LabError, OSError) as error:
                 log.warning("%s", error)
         shown = state.best or state.final

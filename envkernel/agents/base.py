@@ -27,7 +27,8 @@ class Agent(Protocol):
     """The entry point is called with the text after `NAME:` in `--agent`, and AgentOptions.
 
     That call happens before the run starts too, so it should raise BadInput and start nothing.
-    An attribute `programs`, if it has one, lists what to bring into its sandbox.
+    An attribute `programs`, if it has one, lists what to bring into its sandbox. One whose
+    `reads_prompts` is false is never asked for a summary or for proposals.
     """
 
     async def work(self, session: "Session") -> None:
@@ -39,3 +40,7 @@ class Agent(Protocol):
 
 def programs_of(agent: Agent | None) -> tuple[Program, ...]:
     return tuple(getattr(agent, "programs", ()))
+
+
+def reads_prompts(agent: Agent | None) -> bool:
+    return bool(getattr(agent, "reads_prompts", True))

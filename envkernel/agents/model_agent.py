@@ -80,10 +80,13 @@ async def converse(
             message.text.startswith(prompts.OPENING) for message in session.mailbox.waiting
         ):
             session.mailbox.post(
-                "lab", prompts.kickoff(task.brief, task.manifest.submit, clock.left_s)
+                "lab",
+                prompts.kickoff(task.brief, task.manifest.submit, clock.left_s, session.stage),
             )
 
-    say(prompts.resumed(clock.left_s))
+    if not any(message.author == "lab" for message in session.mailbox.waiting):
+        say(prompts.resumed(clock.left_s))  # Otherwise, its deliverable has been sent back.
+    keep_going = settings.keep_going and not (session.stage and session.stage.kind != "implement")
     warning = asyncio.create_task(warn_of_deadline(session, settings.warn))
     pace = _Pace(session, settings.idle)
     try:
@@ -97,7 +100,7 @@ async def converse(
                 continue
             if session.mailbox.waiting:
                 continue
-            if not settings.keep_going or not await pace.after_turn():
+            if not keep_going or not await pace.after_turn():
                 return
             if not session.mailbox.waiting:
                 say(prompts.keep_going(clock.left_s))
@@ -117,7 +120,7 @@ async def warn_of_deadline(session: Session, before_s: float | None = None) -> N
         near = clock.until_left(warning_margin(limit, before_s))
         await first(near, clock.until_limit_exceeds(limit))
         if clock.limit_s == limit:
-            session.mailbox.post("lab", prompts.deadline(clock.left_s))
+            session.mailbox.post("lab", prompts.deadline(clock.left_s, session.stage))
             await clock.until_limit_exceeds(limit)
         session.mailbox.post("lab", prompts.extended(clock.left_s))
 

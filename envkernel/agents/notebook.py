@@ -17,6 +17,8 @@ _DEFINES_SEED = re.compile(r"^\s*(from \S+ import [^;\n]*\b|def )seed\b", re.MUL
 
 
 class NotebookAgent:
+    reads_prompts = False
+
     def __init__(self, path: str, options: AgentOptions) -> None:
         self._path = options.cwd / Path(path).expanduser()
         self._notebook = read_notebook(self._path)

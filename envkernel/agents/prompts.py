@@ -1,6 +1,6 @@
 """What the lab says to a model agent. None of it may tell of money."""
 
-from judge.ledger.events import Message
+from judge.ledger.events import Message, Stage
 from judge.units import format_duration
 
 OPENING = "Work on the task below, in /workspace."
@@ -13,12 +13,14 @@ there may be nobody there.
 """
 
 
-def kickoff(brief: str, submit: list[str], left_s: float) -> str:
+def kickoff(brief: str, submit: list[str], left_s: float, stage: Stage | None) -> str:
+    part = f"\n\nYour part in it, which is also in stage.md:\n\n{stage.prompt}" if stage else ""
     return (
         f"{OPENING} You have {format_duration(left_s)}. Then "
         "everything is stopped and the workspace is graded as it stands, so keep your best answer "
         "in place. There is no network. These shell commands are your link to the lab:\n\n"
         f"{_TOOLS.format(files=', '.join(submit))}\nThe task, which is also in task.md:\n\n{brief}"
+        f"{part}"
     )
 
 
@@ -37,7 +39,9 @@ def keep_going(left_s: float) -> str:
     return f"{_left(left_s)} Keep improving your solution, and submit when it is better."
 
 
-def deadline(left_s: float) -> str:
+def deadline(left_s: float, stage: Stage | None) -> str:
+    if stage and stage.kind != "implement":
+        return f"Time is nearly up: {format_duration(left_s)} left. Write your deliverable now."
     return (
         f"Time is nearly up: {format_duration(left_s)} left. Put your best answer in place and "
         "submit it now."

@@ -5,6 +5,7 @@ from typing import Any
 from rich.text import Text
 
 from judge.ledger import events
+from judge.ledger.rounds import session_rows
 from judge.ledger.state import GradedSubmission, RunState, score_of
 from judge.text import format_cost, format_score, printable, shorten
 from judge.units import format_duration
@@ -47,6 +48,12 @@ class Narrator:
             case events.BudgetExtended():
                 money = event.cost_limit_usd and f" and {format_cost(event.cost_limit_usd)}"
                 return "budget is now", format_duration(event.time_limit_s) + (money or ""), ""
+            case events.SessionStarted(stage=events.Stage() as stage):
+                about = f"{stage.title}: {stage.hypothesis}" if stage.title else ""
+                limit = format_duration(stage.time_limit_s)
+                return stage.kind, f"For up to {limit}. {_lines(about, 1)}", "magenta"
+            case events.SessionEnded() if self._state.sessions[event.session].stage:
+                return "ended", self._standing(event), "yellow" * (event.status == "failed")
             case events.Notice():
                 return "notice", _lines(event.text, 1), "yellow"
             case events.Waited() if event.seconds >= 5 or self._is_new(event.reason):
@@ -82,6 +89,13 @@ class Narrator:
         problem = f"{verdict.status}: {_lines(verdict.detail or verdict.feedback, 1)}"
         colour = "red" if verdict.status == "error" else "yellow"
         return (name, problem, colour) if self._is_new(problem) or always else None
+
+    def _standing(self, ended: events.SessionEnded) -> str:
+        (row,) = (each for each in session_rows(self._state) if each["session"] == ended.session)
+        best = "the best so far" if row["place"] == 1 else "the round's best so far"
+        score = f"score {format_score(row['score'])}" if row["stage"] == "implement" else ""
+        parts = ", ".join(filter(None, (row["status"], score, best * row["best_of_round"])))
+        return f"{parts.replace('_', ' ')}. {_lines(ended.reason, 1)}"
 
     def _is_new(self, problem: str) -> bool:
         if problem in self._problems or len(self._problems) >= _MOST_PROBLEMS:

@@ -30,6 +30,9 @@ Time = Annotated[
 ]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The agent's seed; 0 if not given.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Return, and leave the run going.")]
+StageTime = Annotated[
+    str | None, typer.Option(metavar="DURATION", help="That stage's limit, in place of a share.")
+]
 ExtraTime = Annotated[str | None, typer.Option(metavar="DURATION", help="Time to add.")]
 ExtraCost = Annotated[str | None, typer.Option(metavar="DOLLARS", help="Money to add.")]
 TaskMoved = Annotated[
@@ -105,6 +108,18 @@ def run(
     patience: Annotated[
         str | None, typer.Option(metavar="DURATION", help="How long to wait out an outage (30m).")
     ] = None,
+    rounds: Annotated[
+        int | None, typer.Option(metavar="N", help="Work in rounds: propose, then implement.")
+    ] = None,
+    approaches: Annotated[
+        int | None, typer.Option(metavar="N", help="Approaches in each round, at once (3).")
+    ] = None,
+    prepare_time: StageTime = None,
+    propose_time: StageTime = None,
+    implement_time: StageTime = None,
+    prompts: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Your own prompts for the stages.")
+    ] = None,
     sandbox: SandboxName = "auto",
     detach: Detach = False,
     as_json: AsJson = False,
@@ -123,6 +138,12 @@ def run(
         workspace=workspace,
         allow_web=allow_web,
         patience=patience,
+        rounds=rounds,
+        approaches=approaches,
+        prepare_time=prepare_time,
+        propose_time=propose_time,
+        implement_time=implement_time,
+        prompts=prompts,
         sandbox=sandbox,
         detach=detach,
     )

@@ -21,6 +21,7 @@ WORKSPACE = "/workspace"
 """The current folder of every command."""
 DATA = "/data"
 HIDDEN = "/hidden"
+HISTORY = "/history"
 CHANNELS = "/run/envlab"
 """Where a sandbox's sockets lie."""
 

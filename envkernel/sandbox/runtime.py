@@ -7,7 +7,7 @@ from pathlib import Path
 
 import envkernel
 import judge
-from envkernel.sandbox.base import CHANNELS, DATA, HIDDEN, WORKSPACE, SandboxSpec
+from envkernel.sandbox.base import CHANNELS, DATA, HIDDEN, HISTORY, WORKSPACE, SandboxSpec
 from envkernel.software.python import Interpreter
 from judge.tasks.catalog import BUNDLED, IN_WHEEL
 from judge.tasks.new import STARTER
@@ -23,7 +23,7 @@ PACKAGES = "/opt/envlab/env"
 """The virtual environment of a task's `requirements`."""
 
 OWN_PACKAGES = [Path(package.__file__ or "").resolve().parent for package in (envkernel, judge)]
-RESERVED = (WORKSPACE, DATA, HIDDEN, HOME)
+RESERVED = (WORKSPACE, DATA, HIDDEN, HISTORY, HOME)
 
 Mounts = dict[Path, Path | None]
 """Host paths by their place in the sandbox, parents first. None is an empty folder laid on top."""

@@ -60,11 +60,18 @@ class Site:
         return self._with_programs[programs]
 
     async def session(
-        self, workspace: Path, home: Path, env: Mapping[str, str], programs: tuple[Program, ...]
+        self,
+        workspace: Path,
+        home: Path,
+        env: Mapping[str, str],
+        programs: tuple[Program, ...],
+        shown: Mapping[str, Path],
     ) -> Sandbox:
         software = await asyncio.to_thread(self.provide, programs)
         limits = limits_of(self.task.manifest.environment)
-        spec = SandboxSpec(software, limits, workspace, self._public, self._hide, env, home)
+        spec = SandboxSpec(
+            software, limits, workspace, {**self._public, **shown}, self._hide, env, home
+        )
         return await self._backend.start(spec)
 
     async def judge(self) -> Sandbox:

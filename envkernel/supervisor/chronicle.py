@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from envkernel.supervisor.journal import Journal
 from judge.errors import LabError
-from judge.ledger.repository import update_repository
+from judge.ledger.repository import stages_of, update_repository
 
 log = logging.getLogger("envlab")
 
@@ -34,7 +34,8 @@ async def _keep(journal: Journal, over: asyncio.Event) -> None:
         last = over.is_set()
         if len(journal.state.submissions) > written:
             written = len(submissions := list(journal.state.submissions))
+            stages = stages_of(journal.state)
             try:
-                await asyncio.to_thread(update_repository, journal.folder, submissions)
+                await asyncio.to_thread(update_repository, journal.folder, submissions, stages)
             except (LabError, OSError) as error:
                 log.warning("%s", error)

@@ -13,7 +13,7 @@ from judge import Invalid
 from judge.errors import LabError
 from judge.ledger.events import Author, Graded, Source, Submitted
 from judge.ledger.freeze import CodeKeeper, freeze
-from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission
+from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, SessionState
 from judge.ledger.store import Store
 from judge.units import format_size
 from judge.verdict import Verdict
@@ -64,10 +64,11 @@ class Desk:
             if submission.session == self._session and submission.source in SUBMITTED_ON_PURPOSE
         ]
 
-    async def grade_final(self) -> None:
+    async def close(self, grade_workspace: bool) -> None:
         """Call this once the sandbox is dead. A submission already sent gets its verdict first."""
         async with self._freezing:
-            await self._take("final")
+            if grade_workspace:
+                await self._take("final")
         await asyncio.gather(*self._grading)
 
     async def _take(self, source: Source, message: str = "") -> asyncio.Task[GradedSubmission]:
@@ -100,14 +101,14 @@ class Desk:
         return digest, self._code.keep()
 
     def _as_seen(self, submission: GradedSubmission) -> dict[str, Any]:
-        """Everything that a session learns of a verdict passes through here."""
-        shown = submission.verdict.model_dump(include={"status", "score", "feedback", "metrics"})
-        best = submission is self._journal.state.sessions[self._session].best
-        return shown | {
-            "number": submission.number,
-            "elapsed_s": submission.elapsed_s,
-            "best": best,
-        }
+        return as_seen(submission, self._journal.state.sessions[self._session])
+
+
+def as_seen(submission: GradedSubmission, session: SessionState) -> dict[str, Any]:
+    """Everything that any session learns of a verdict passes through here."""
+    shown = submission.verdict.model_dump(include={"status", "score", "feedback", "metrics"})
+    best = submission is session.best
+    return shown | {"number": submission.number, "elapsed_s": submission.elapsed_s, "best": best}
 
 
 async def grade(

@@ -12,6 +12,7 @@ from envkernel.agents.base import Agent, AgentOptions
 from envkernel.agents.registry import load_agent
 from envkernel.gateway.access import Access
 from envkernel.gateway.prices import parse_cost
+from envkernel.protocols.options import RoundsOptions
 from envkernel.sandbox.backends import choose_backend
 from envkernel.sandbox.base import Backend
 from envkernel.sandbox.site import Site
@@ -19,7 +20,9 @@ from envkernel.software.python import Interpreter
 from envkernel.supervisor.parameters import as_parameter
 from judge.errors import BadInput
 from judge.ledger.events import RunStarted, TaskRecord
+from judge.ledger.history import History
 from judge.ledger.home import Home
+from judge.ledger.state import best_of
 from judge.tasks.catalog import BUNDLED, find_task
 from judge.tasks.task import Task
 from judge.units import parse_duration
@@ -49,6 +52,8 @@ class Request:
     price: str | Sequence[float] | None = None
     allow_web: bool = False
     patience: str | float | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    """Those of RoundsOptions. With any, the protocol is `rounds`."""
     cwd: str = "."
     resume: str | None = None
     """The folder of a run to go on with. `time` and `cost` are then extra; `task` is optional."""
@@ -70,6 +75,7 @@ class Plan:
     backend: Backend
     access: Access | None
     cwd: Path
+    options: dict[str, Any]
 
     @classmethod
     def of(cls, request: Request) -> Self:
@@ -87,7 +93,7 @@ class Plan:
         plan = cls(
             task,
             home,
-            None if request.client else "solo",
+            None if request.client else "rounds" if request.options else "solo",
             agent,
             duration(request.time, "The time limit") or task.manifest.budget.time,
             seed if request.client else seed or 0,
@@ -95,7 +101,8 @@ class Plan:
             _starting_files(request.workspace, task, home),
             *choose_backend(request.sandbox, task.recipes),
             _access(request),
-            Path(request.cwd).resolve(),
+            cwd := Path(request.cwd).resolve(),
+            _options(request.options, cwd),
         )
         plan.first_agent()
         return plan
@@ -138,6 +145,7 @@ class Plan:
             model=self.access and self.access.record(),
             seed=self.seed,
             params=self.params,
+            options=self.options,
             workspace=self.starting_files and str(self.starting_files),
             sandbox=self.sandbox,
             cwd=str(self.cwd),
@@ -150,6 +158,10 @@ def duration(given: str | float | None, what: str) -> float | None:
         return None if given is None else parse_duration(given)
     except ValueError as error:
         raise BadInput(f"{what}: {error}") from None
+
+
+def _options(given: dict[str, Any], cwd: Path) -> dict[str, Any]:
+    return RoundsOptions.of(given, cwd).model_dump(exclude_none=True) if given else {}
 
 
 def _access(request: Request) -> Access | None:
@@ -193,7 +205,9 @@ def _starting_files(given: str | None, task: Task, home: Home) -> Path | None:
     except BadInput as error:
         raise BadInput(f"The workspace '{given}' is neither a folder nor a run. {error}") from None
     if run:
-        folder = run.workspace(MAIN)
+        state = History(run).current()
+        leader = best_of([state.best, state.final])
+        folder = run.workspace(leader.session if leader else MAIN)
         if not folder.is_dir():
             raise BadInput(f"Run {run.id} has no workspace at {folder}.")
     hidden = (task.hidden, *task.hidden_data.values())

@@ -45,7 +45,8 @@ class Past:
                 f"its task has changed ({task.path}), so new scores would not compare with the "
                 "old ones. Undo the change, or start a run with --workspace."
             )
-        unfurnished = not any(self.folder.path.glob("sessions/*/workspace"))
+        # Later sessions of a run in rounds may start from those files too.
+        unfurnished = started.options or not any(self.folder.path.glob("sessions/*/workspace"))
         again = Request(
             task=str(task.path),
             agent=started.agent,
@@ -53,6 +54,7 @@ class Past:
             time=self._time_limit(request),
             seed=started.seed,
             params=started.params,
+            options=started.options,
             workspace=started.workspace if unfurnished else None,
             sandbox=started.sandbox,
             home=str(self.folder.path.parent),

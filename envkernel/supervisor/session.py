@@ -22,11 +22,12 @@ from envkernel.supervisor.mailbox import Mailbox
 from envkernel.supervisor.memory import Memory
 from envkernel.supervisor.parameters import injected_parameters
 from envkernel.supervisor.rpc import Operations, Server
+from envkernel.supervisor.stage import StageKeeper
 from envkernel.supervisor.transcript import Transcript
 from envkernel.supervisor.visitor import CHANNEL, Visitor
 from envkernel.supervisor.workspace import furnish
 from judge.errors import LabError
-from judge.ledger.events import Author, Ending, ParametersSet, SessionEnded, SessionStarted
+from judge.ledger.events import Author, Ending, ParametersSet, SessionEnded, SessionStarted, Stage
 from judge.ledger.notebook import write_notebook
 from judge.ledger.state import SessionState
 from judge.units import KB
@@ -59,12 +60,21 @@ class Services:
 class Session:
     """An agent works through the attributes that have no underscore."""
 
-    def __init__(self, name: str, services: Services, label: str, env: dict[str, str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        services: Services,
+        label: str,
+        env: dict[str, str],
+        stage: Stage | None = None,
+    ) -> None:
         journal, task = services.journal, services.site.task
         author: Author = "human" if label == "human" else "agent"
         self.name = name
         self.scratch = services.scratch
-        self.clock = journal.clock
+        self._keeper = stage and StageKeeper(stage, name, journal)
+        self.stage = self._keeper.stage if self._keeper else None
+        self.clock = self._keeper.clock if self._keeper else journal.clock
         self.gateway = services.gateway
         self.before_request: Callable[[], Awaitable[None]] | None = None
         """Awaited before each use of the `lab` tool."""
@@ -73,6 +83,8 @@ class Session:
         self._journal = journal
         self._door = _door(services.gateway, name)
         self._env = env | (self._door.variables if self._door else {})
+        self._env |= self._keeper.variables if self._keeper else {}
+        self._shown: dict[str, Path] = {}
         self._bench = Bench(self._start_sandbox)
         self._furnished = asyncio.create_task(asyncio.to_thread(self._furnish))
 
@@ -92,7 +104,7 @@ class Session:
             "lab": Server(tools, _MOST_REQUESTS, self._prepare_request),
             CHANNEL: Server(self._tools("human"), _MOST_REQUESTS, self.visitor.require_presence),
         }
-        journal.record(SessionStarted(session=name, agent=label))
+        journal.record(SessionStarted(session=name, agent=label, stage=self.stage))
 
     @property
     def state(self) -> SessionState:
@@ -112,7 +124,8 @@ class Session:
         self._programs = programs_of(agent)
         work = asyncio.create_task(self._work(agent))
         await first(work, self._services.cut_short)
-        status, reason = work.result() if work.done() else self._services.cut_short.result()
+        cut_short = not work.done()
+        status, reason = self._services.cut_short.result() if cut_short else work.result()
         self._desk.open = False
         work.cancel()
         await self._bench.close(reason or "The session is over.")
@@ -122,8 +135,18 @@ class Session:
         if self._door:
             await self._door.close()
         await asyncio.wait([self._furnished])
-        await self._desk.grade_final()
-        await self._journal.commit(SessionEnded(session=self.name, status=status, reason=reason))
+        keeper = self._keeper
+        await self._desk.close(grade_workspace=not (keeper and keeper.has_deliverable))
+        deliverable = await keeper.deliverable() if keeper else None
+        await self._journal.commit(
+            SessionEnded(
+                session=self.name,
+                status=status,
+                reason=reason,
+                cut_short=cut_short,
+                deliverable=deliverable,
+            )
+        )
         try:
             await asyncio.to_thread(write_notebook, self._journal.folder, self.name)
         except OSError as error:
@@ -131,9 +154,14 @@ class Session:
         return status, reason
 
     async def _work(self, agent: Agent) -> Outcome:
-        try:
+        async def work() -> None:
             await agent.work(self)
             await self.cells.recorder.catch_up()
+
+        try:
+            if self._keeper:
+                return "finished", await self._keeper.oversee(work, self.mailbox)
+            await work()
         except (LabError, OSError) as error:
             return "failed", str(error)
         except Exception as error:
@@ -145,7 +173,9 @@ class Session:
         await asyncio.shield(self._furnished)
         folder = self._journal.folder
         workspace, home = folder.workspace(self.name), folder.agent_home(self.name)
-        sandbox = await self._services.site.session(workspace, home, self._env, self._programs)
+        sandbox = await self._services.site.session(
+            workspace, home, self._env, self._programs, self._shown
+        )
         try:
             for name, server in self._channels.items():
                 await sandbox.listen(name, server.handle, 128 * KB)
@@ -172,7 +202,11 @@ class Session:
 
     def _furnish(self) -> None:
         folder, services = self._journal.folder, self._services
-        furnish(folder.workspace(self.name), services.site.task, services.starting_files)
+        files, prompt = services.starting_files, ""
+        if keeper := self._keeper:
+            files, prompt = keeper.starting_files or files, keeper.stage.prompt
+            self._shown = keeper.export(self.scratch)
+        furnish(folder.workspace(self.name), services.site.task, files, prompt)
         folder.agent_home(self.name).mkdir(exist_ok=True)
 
     def _catch_up(self) -> None:

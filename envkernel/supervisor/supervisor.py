@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from envkernel.agents.base import Agent
+from envkernel.agents.base import Agent, reads_prompts
 from envkernel.agents.client import JupyterClient
 from envkernel.aio import cancel, first
 from envkernel.gateway.prices import parse_cost
@@ -19,7 +19,7 @@ from envkernel.supervisor.protocol import execute_protocol
 from envkernel.supervisor.session import Outcome, Services, Session
 from envkernel.supervisor.visitor import Visitor
 from judge.errors import BadInput, LabError, suggest
-from judge.ledger.events import BudgetExtended, Ending, NotebookOpened
+from judge.ledger.events import BudgetExtended, Ending, NotebookOpened, Stage
 from judge.ledger.state import score_of
 from judge.units import format_duration
 
@@ -89,6 +89,8 @@ class Supervisor:
         if plan.protocol is None:
             return await asyncio.shield(self._sessions[MAIN])
         parameters = {"agent": plan.agent, "seed": plan.seed, "params": plan.params}
+        if plan.options:
+            parameters |= {"options": plan.options, "writes": reads_prompts(plan.first_agent())}
         output = self._journal.folder.protocol_notebook
         try:
             await execute_protocol(plan.protocol, parameters, output, self._control)
@@ -144,7 +146,7 @@ class Supervisor:
         """A person's notebook connects to their kernel, which may be running from before."""
         if notebook != self._journal.state.notebook:
             self._journal.record(NotebookOpened(path=notebook))
-        return await self._begun[MAIN].kernel.ensure()
+        return await (await self._at_work(MAIN))[0].kernel.ensure()
 
     async def _visitor(self, name: str) -> Visitor:
         return (await self._at_work(name))[0].visitor
@@ -169,28 +171,39 @@ class Supervisor:
             raise LabError("The run is ending.")
 
     async def _session(
-        self, name: str, agent: str, seed: int, params: dict[str, Any]
+        self,
+        name: str,
+        agent: str,
+        seed: int,
+        params: dict[str, Any],
+        stage: dict[str, Any] | None = None,
     ) -> dict[str, Any]:
         """Run a session to its end. One that has finished, even before a resume, stays so."""
         earlier = self._journal.state.sessions.get(name)
-        if name not in self._sessions and not (earlier and earlier.status == "finished"):
+        if name not in self._sessions and not (earlier and earlier.is_done):
             if not re.fullmatch(r"\w[\w.-]{0,63}", name):
                 raise BadInput(f"'{name}' cannot name a session. Use letters, digits and . - _")
             if self._services.cut_short.done():
                 self._refused = True
                 raise LabError(self._services.cut_short.result()[1])
             worker = self._plan.load_agent(agent, seed, params)
-            self._begin(name, agent, worker, _session_env(seed, params))
+            self._begin(
+                name, agent, worker, _session_env(seed, params), Stage(**stage) if stage else None
+            )
         if name in self._sessions:
             await asyncio.shield(self._sessions[name])
         state = self._journal.state.sessions[name]
         scores = {"best_score": score_of(state.best), "final_score": score_of(state.final)}
-        return {"name": name, "status": state.status, "reason": state.reason, **scores}
+        ending = {"status": state.status, "reason": state.reason, "deliverable": state.deliverable}
+        return {"name": name, **ending, **scores}
 
-    def _begin(self, name: str, label: str, agent: Agent, env: dict[str, str]) -> Session:
-        session = Session(name, self._services, label, env)
+    def _begin(
+        self, name: str, label: str, agent: Agent, env: dict[str, str], stage: Stage | None = None
+    ) -> Session:
+        session = Session(name, self._services, label, env, stage)
         self._sessions[name] = asyncio.create_task(session.run(agent))
         self._begun[name] = session
+        self._sessions[name].add_done_callback(lambda _: self._begun.pop(name))
         self._session_began.set()
         return session
 

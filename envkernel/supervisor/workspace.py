@@ -10,7 +10,7 @@ from judge.files import Refused, walk
 from judge.tasks.task import BRIEF, Task
 
 
-def furnish(workspace: Path, task: Task, starting_files: Path | None) -> None:
+def furnish(workspace: Path, task: Task, starting_files: Path | None, prompt: str = "") -> None:
     """Make the workspace, whole. One that exists has been an agent's, and is left alone."""
     workspace.parent.mkdir(parents=True, exist_ok=True)
     if os.geteuid() == 0:
@@ -23,14 +23,23 @@ def furnish(workspace: Path, task: Task, starting_files: Path | None) -> None:
     copy_files(task.files("public"), draft)
     if starting_files:
         _copy_plain_files(starting_files, draft)
-    (draft / BRIEF).write_text(task.brief, encoding="utf-8")
+    _replace(draft / BRIEF, task.brief)
+    if prompt:
+        _replace(draft / "stage.md", prompt)
     draft.rename(workspace)
+
+
+def _replace(path: Path, text: str) -> None:
+    shutil.rmtree(path, ignore_errors=True)  # An earlier session may have made it a folder.
+    path.write_text(text, encoding="utf-8", errors="replace")
 
 
 def _copy_plain_files(source: Path, target: Path) -> None:
     """The source may be an earlier workspace, so links and special files are left out."""
     for entry in walk(source):
         copy = target / entry.path
+        if copy.exists() and copy.is_dir() != entry.is_folder:  # A public file, of another kind.
+            shutil.rmtree(copy) if copy.is_dir() else copy.unlink()
         if entry.is_folder:
             copy.mkdir(exist_ok=True)
             continue

@@ -62,9 +62,11 @@ class Lab:
         model: str | None = None,
         cost: str | None = None,
         price: str | None = None,
+        rounds: str | None = None,
+        approaches: str | None = None,
     ) -> dict[str, str]:
         """Start a run that outlives this server. With the agent `human`, it awaits a notebook."""
-        chosen = self._task(task)
+        chosen, counts = self._task(task), {"rounds": rounds, "approaches": approaches}
         run = Run._launch(
             task=str(chosen.path),
             **{"client" if agent == "human" else "agent": agent},
@@ -72,6 +74,7 @@ class Lab:
             model=model,
             cost=cost,
             price=price,
+            options={name: count for name, count in counts.items() if count},
             cwd=str(self._root),
             home=str(self._home.path),
             detach=True,

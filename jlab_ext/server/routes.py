@@ -49,6 +49,8 @@ _FIELDS = {
     "cost": "“Cost limit”",
     "price": "“Price”",
     "model": "“Model”",
+    "rounds": "“Rounds”",
+    "approaches": "“Approaches”",
     "agent": "“Agent”",
     "workspace": "`envlab run --workspace`",
 }

@@ -18,6 +18,7 @@ from judge.errors import BadInput, LabError, suggest
 from judge.ledger import events
 from judge.ledger.history import History
 from judge.ledger.home import RunFolder
+from judge.ledger.rounds import session_rows
 from judge.ledger.state import GradedSubmission
 from judge.ledger.store import Store
 from judge.tasks.catalog import recorded_task
@@ -60,6 +61,7 @@ class RunPanes:
                 "best_known": state.started.task.best_known,
                 "best_seq": state.best and state.best.seq,
                 "notebook": self._notebook(),
+                "approaches": self._approaches(),
                 "sessions": [
                     {"name": name, "working": state.status == "running" and not session.status}
                     | self._transcript.extent(name)
@@ -166,6 +168,12 @@ class RunPanes:
             if found := next((each for each in self._state.submissions if each.seq == seq), None):
                 return found
         raise NotFound(f"Run {self._folder.id} has no submission with the seq {seq}.")
+
+    def _approaches(self) -> list[Json] | None:
+        """None for a run that has no rounds."""
+        if not self._state.started.options:
+            return None
+        return [row for row in session_rows(self._state) if row["stage"] == "implement"]
 
     def _notebook(self) -> str | None:
         """A person's notebook, as JupyterLab names it."""

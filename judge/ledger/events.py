@@ -76,6 +76,8 @@ class RunStarted(Supervised):
     model: ModelRecord | None = None
     seed: int | None
     params: dict[str, JsonValue] = {}
+    options: dict[str, JsonValue] = {}
+    """The protocol's own."""
     workspace: str | None = None
     """Where the starting files came from, beside the task's public ones."""
     sandbox: str
@@ -123,12 +125,31 @@ class ParametersSet(_Event):
     params: dict[str, JsonValue]
 
 
+StageKind = Literal["prepare", "propose", "implement"]
+
+
+class Stage(_Record):
+    """A session's part in a run of rounds."""
+
+    kind: StageKind
+    round: int
+    """0 for the preparation. A session sees those of lower rounds."""
+    time_limit_s: float
+    prompt: str
+    most_proposals: int
+    title: str | None = None
+    hypothesis: str | None = None
+    builds_on: str | None = None
+    """The earlier session whose workspace it starts from."""
+
+
 class SessionStarted(_Event):
     """This comes again each time that the session is resumed."""
 
     type: Literal["session_started"] = "session_started"
     session: str
     agent: str
+    stage: Stage | None = None
 
 
 class ActionStarted(_Event):
@@ -283,6 +304,9 @@ class SessionEnded(_Event):
     session: str
     status: Ending
     reason: str = ""
+    cut_short: bool = False
+    """The run's end ended it."""
+    deliverable: str | None = None
 
 
 class RunEnded(_Event):

@@ -9,14 +9,15 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from judge.errors import LabError
+from judge.ledger.events import Stage
 from judge.ledger.home import RunFolder
-from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, best_of
+from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, RunState, best_of
 from judge.ledger.store import Blob, Store, Tree
 from judge.text import format_score, printable, shorten
 from judge.units import format_duration
@@ -30,7 +31,13 @@ _UNSEEN = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 _SUBJECT = 72
 
 
-def update_repository(run: RunFolder, submissions: Sequence[GradedSubmission]) -> None:
+def stages_of(state: RunState) -> dict[str, Stage]:
+    return {name: session.stage for name, session in state.sessions.items() if session.stage}
+
+
+def update_repository(
+    run: RunFolder, submissions: Sequence[GradedSubmission], stages: Mapping[str, Stage]
+) -> None:
     """Add the commits that are missing. Does nothing without git. Raises LabError or OSError."""
     if not submissions or not shutil.which("git"):
         return
@@ -40,9 +47,13 @@ def update_repository(run: RunFolder, submissions: Sequence[GradedSubmission]) -
     done = {ref: int(seq) for ref, seq in re.findall(r"(?m)^(refs/heads/\S+) (\d+)$", tips)}
     with tempfile.TemporaryFile(dir=run.path) as file:
         stream = _Stream(file, Store(run.store))
-        for session in dict.fromkeys(each.session for each in submissions):
-            own = [each for each in submissions if each.session == session]
-            stream.extend(own, done.get(_branch(session)))
+        by_session: dict[str, list[GradedSubmission]] = {}
+        for each in submissions:
+            by_session.setdefault(each.session, []).append(each)
+        for session, own in by_session.items():
+            stage = stages.get(session)
+            inherited = by_session.get((stage and stage.builds_on) or "", [])
+            stream.extend(own, done.get(_branch(session)), inherited, stage)
         if best := best_of(each for each in submissions if each.source in SUBMITTED_ON_PURPOSE):
             stream.tag(best)
         file.seek(0)
@@ -58,12 +69,21 @@ class _Stream:
         self._store = store
         self._marked: set[int] = set()
 
-    def extend(self, own: Sequence[GradedSubmission], tip: int | None) -> None:
-        """`own` is one session's submissions. `tip` is the `seq` of its branch's last commit."""
+    def extend(
+        self,
+        own: Sequence[GradedSubmission],
+        tip: int | None,
+        inherited: Sequence[GradedSubmission],
+        stage: Stage | None,
+    ) -> None:
+        """Add a session's submissions after the one with the `seq` `tip`, or after `inherited`."""
         count = next((n for n, each in enumerate(own, 1) if each.seq == tip), 0)
-        before = next((self._files(each) for each in reversed(own[:count]) if each.digest), {})
+        past = [*inherited, *own[:count]]
+        before = next((self._files(each) for each in reversed(past) if each.digest), {})
+        last = past[-1] if past else None
         for submission in own[count:]:
-            self._commit(submission, goes_on=bool(count) and submission is own[count])
+            self._commit(submission, last, stage)
+            last = submission
             # One that could not be frozen has no files, and changes none.
             after = self._files(submission) if submission.digest else before
             self._change(before, after)
@@ -74,14 +94,18 @@ class _Stream:
         if best.seq in self._marked:
             self._say(f"reset refs/tags/{BEST}\nfrom :{best.seq}\n")
 
-    def _commit(self, submission: GradedSubmission, goes_on: bool) -> None:
+    def _commit(
+        self, submission: GradedSubmission, parent: GradedSubmission | None, stage: Stage | None
+    ) -> None:
         branch = _branch(submission.session)
         who = "EnvLab" if submission.source == "final" else submission.source
-        text = _message(submission).encode()
+        text = _message(submission, stage).encode()
         self._say(f"commit {branch}\nmark :{submission.seq}\n")
         self._say(f"committer {who} <> {int(submission.at.timestamp())} +0000\n")
         self._file.write(b"data %d\n%s\n" % (len(text), text))
-        self._say(f"from {branch}^0\n" * goes_on)
+        if parent:
+            is_new = parent.seq in self._marked
+            self._say(f"from :{parent.seq}\n" if is_new else f"from {_branch(parent.session)}^0\n")
         self._marked.add(submission.seq)
 
     def _change(self, before: Tree, after: Tree) -> None:
@@ -111,7 +135,7 @@ class _Stream:
         self._file.write(text.encode())
 
 
-def _message(submission: GradedSubmission) -> str:
+def _message(submission: GradedSubmission, stage: Stage | None) -> str:
     verdict = submission.verdict
     outcome = format_score(verdict.score) if verdict.status == "valid" else verdict.status
     name = f"Submission {submission.number}" if submission.number else "Final workspace"
@@ -120,12 +144,15 @@ def _message(submission: GradedSubmission) -> str:
     is_whole = len(subject) <= _SUBJECT and "\n" not in said
     # Indented, so that nothing an agent or a judge says can pass for a line of ours.
     quotes = ["" if is_whole else said, printable(shorten(verdict.feedback, 2000)).strip()]
+    if stage and stage.hypothesis and submission.number == 1:
+        quotes.insert(0, printable(stage.hypothesis))
     parts = [subject if len(subject) <= _SUBJECT else f"{subject[: _SUBJECT - 1]}…"]
     parts += [re.sub(r"(?m)^", "    ", quote) for quote in quotes if quote]
     facts = {
         "Verdict": verdict.status,
         "Score": None if verdict.score is None else repr(verdict.score),
         "Session": submission.session,
+        "Approach": " ".join(printable(stage.title).split()) if stage and stage.title else None,
         "Submission": submission.number or submission.source,
         "Elapsed": format_duration(submission.elapsed_s),
         "Seq": submission.seq,

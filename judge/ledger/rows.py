@@ -5,6 +5,7 @@ from typing import Any
 
 from judge.ledger import events
 from judge.ledger.history import History
+from judge.ledger.rounds import session_rows
 from judge.ledger.state import RunState, score_of
 
 Row = dict[str, Any]
@@ -29,6 +30,7 @@ def rows_of(history: History) -> Iterator[tuple[str, Row]]:
     yield from (("actions", run | unended | row) for row in actions.rows.values())
     yield from (("messages", run | row) for row in messages.values())
     yield from (("submissions", run | submission.as_dict()) for submission in state.submissions)
+    yield from (("sessions", run | row) for row in session_rows(state))
     yield "runs", run | run_row(state)
 
 
@@ -89,6 +91,7 @@ def run_row(state: RunState) -> Row:
         "allow_web": model and model.allow_web,
         "sandbox": started.sandbox,
         "workspace": started.workspace,
+        **started.options,
     }
     return {
         "task": started.task.name,

@@ -28,6 +28,21 @@ CREATE TABLE runs (
     environments JSON
 );
 
+CREATE TABLE sessions (
+    run_id VARCHAR,
+    session VARCHAR,
+    stage VARCHAR,
+    round BIGINT,
+    title VARCHAR,
+    hypothesis VARCHAR,
+    builds_on VARCHAR,
+    status VARCHAR,
+    reason VARCHAR,
+    score DOUBLE,
+    place BIGINT,
+    best_of_round BOOLEAN
+);
+
 CREATE TABLE submissions (
     run_id VARCHAR,
     session VARCHAR,

@@ -46,10 +46,28 @@ class SessionState:
     last_tokens: int = 0
     """The size of the latest request and its answer, as the provider counted it."""
     memory: list[str] = field(default_factory=list)
+    stage: events.Stage | None = None
+    deliverable: str | None = None
+    cut_short: bool = False
+    spent_s: float = 0.0
+    """Its own time, up to when it last ended or the run was resumed."""
+    since_s: float | None = None
+    """When it last started, if that stretch is not yet in `spent_s`."""
+
+    @property
+    def is_done(self) -> bool:
+        """A resume repeats no such session. A stage has one try, whatever came of it."""
+        is_over = self.status is not None and not self.cut_short
+        return is_over if self.stage else self.status == "finished"
+
+    def pause(self, elapsed_s: float) -> None:
+        if self.since_s is not None:
+            self.spent_s, self.since_s = self.spent_s + elapsed_s - self.since_s, None
 
     def apply(self, event: Event) -> None:
         match event:
             case events.SessionStarted():
+                self.stage, self.since_s = event.stage, event.elapsed_s
                 self.status, self.reason, self.final, self.question = None, "", None, None
                 # What a person said still holds. A warning of an old deadline does not.
                 waiting = self.undelivered.items()
@@ -75,6 +93,8 @@ class SessionState:
                 self.submitted += event.source in SUBMITTED_ON_PURPOSE
             case events.SessionEnded():
                 self.status, self.reason = event.status, event.reason
+                self.cut_short, self.deliverable = event.cut_short, event.deliverable
+                self.pause(event.elapsed_s)
 
 
 @dataclass
@@ -114,7 +134,7 @@ class RunState:
             self.sessions.setdefault(name, SessionState()).apply(event)
         match event:
             case events.RunResumed():
-                self.supervised, self.ended = event, None
+                self._resume(event)
             case events.BudgetExtended():
                 limits = event.model_dump(include={"time_limit_s", "cost_limit_usd"})
                 self.supervised = self.supervised.model_copy(update=limits)
@@ -134,6 +154,11 @@ class RunState:
                 self._grade(self.ungraded.pop(event.submission), event)
             case RunEnded():
                 self.ended = event
+
+    def _resume(self, event: events.RunResumed) -> None:
+        self.supervised, self.ended = event, None
+        for session in self.sessions.values():
+            session.pause(event.elapsed_s)
 
     def _meter(self, event: events.ModelAsked | events.ModelAnswered | events.Waited) -> None:
         if isinstance(event, events.ModelAsked):

@@ -23,6 +23,8 @@ def score_curve(runs: Mapping[str, RunState]) -> dict[str, Any]:
         if len(runs) > 1:  # One entry in the legend for each run.
             label = {"name": html.escape(run_id), "legendgroup": str(index)}
             own = [trace | label | {"showlegend": trace is own[0]} for trace in own]
+        elif state.started.options:  # The approaches' own curves stand in for the points.
+            own = [*_approaches(state, scale), *own[:1]]
         traces += own
     task = next(iter(runs.values())).started.task
     if task.best_known is not None:
@@ -48,6 +50,25 @@ def score_curve(runs: Mapping[str, RunState]) -> dict[str, Any]:
 
 def colour_of(run_number: int) -> str:
     return _COLOURS[run_number % len(_COLOURS)]
+
+
+def _approaches(state: RunState, scale: float) -> list[Trace]:
+    traces: list[Trace] = []
+    for name, session in sorted(state.sessions.items()):
+        own = [s for s in state.submissions if s.session == name and s.verdict.status == "valid"]
+        if own:
+            title = session.stage and session.stage.title
+            traces.append(
+                {
+                    "x": [each.elapsed_s / scale for each in own],
+                    "y": [each.verdict.score for each in own],
+                    "name": html.escape(name),
+                    "text": html.escape(title or ""),
+                    "mode": "lines+markers",
+                    "line": {"color": colour_of(1 + len(traces) % 6), "width": 1},
+                }
+            )
+    return traces
 
 
 def _traces(state: RunState, scale: float, colour: str) -> list[Trace]:

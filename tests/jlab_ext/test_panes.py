@@ -204,6 +204,15 @@ def test_an_agent_is_started_asked_answered_visited_and_stopped_by_keyboard(lab,
     expect(lab.view.get_by_label("Message the agent")).to_be_disabled()
 
 
+@pytest.mark.slow
+def test_rounds_are_started_and_shown_with_their_best(lab):
+    lab.card("Start an agent")
+    command = "echo $((40 - ENVLAB_SEED)) > answer.json"
+    lab.answer("Start", task="./task", agent="command", command=command, rounds="2", approaches="2")
+    cards = [r"^Seed 0best overall2r1-a1", r"^Seed 13r1", r"^Seed 2best of the round4", r"^Seed 35"]
+    expect(lab.view.locator("article")).to_have_text(list(map(re.compile, cards)))
+
+
 def test_the_sidebar_lists_filters_stops_resumes_and_reports(lab, task):
     lab.page.get_by_role("tab", name="EnvLab runs").click()
     sidebar = lab.page.locator(".envlab-sidebar")

@@ -32,6 +32,19 @@ export interface RunDetail extends Run {
   best_seq: number | null;
   notebook: string | null;
   sessions: Session[];
+  approaches: Approach[] | null;
+}
+
+export interface Approach {
+  session: string;
+  round: number;
+  title: string;
+  hypothesis: string;
+  builds_on: string | null;
+  status: string;
+  score: number | null;
+  place: number | null;
+  best_of_round: boolean;
 }
 
 export interface Session {

@@ -77,6 +77,20 @@ export function AgentFields({ last }: { last: Fields }) {
           </div>
         </>
       )}
+      <div className="envlab-form-pair">
+        <Text
+          label="Rounds"
+          name="rounds"
+          defaultValue={last.rounds}
+          placeholder="none: one session"
+        />
+        <Text
+          label="Approaches in each"
+          name="approaches"
+          defaultValue={last.approaches}
+          placeholder="3"
+        />
+      </div>
     </>
   );
 }

@@ -10,10 +10,11 @@ import { Chat } from "./Chat";
 import { Judge } from "./Judge";
 import { Button, Empty, Problem, Status } from "./parts";
 import { Html } from "./Rendered";
+import { Rounds } from "./Rounds";
 import { Timer } from "./Timer";
 import { Transcript } from "./Transcript";
 
-export type Pane = "Brief" | "Judge" | "Chat" | "Transcript";
+export type Pane = "Brief" | "Judge" | "Chat" | "Transcript" | "Rounds";
 
 interface Props {
   feed: RunFeed;
@@ -32,9 +33,13 @@ export function RunPanes({ feed, wide, wanted, choose }: Props) {
   const all: Pane[] = isPersons(run)
     ? ["Brief", "Judge", "Transcript"]
     : ["Transcript", "Judge", "Chat", "Brief"];
-  const tabs = wide ? all.filter((pane) => pane === "Brief" || pane === "Transcript") : all;
+  if (run.approaches) {
+    all.unshift("Rounds");
+  }
+  const tabs = wide ? all.filter((pane) => pane !== "Judge" && pane !== "Chat") : all;
   const current = wanted && tabs.includes(wanted) ? wanted : tabs[0]!;
   const content: Record<Pane, ReactNode> = {
+    Rounds: <Rounds run={run} submissions={submissions} />,
     Brief: <Brief feed={feed} />,
     Judge: <Judge feed={feed} run={run} submissions={submissions} />,
     Chat: <Chat feed={feed} run={run} messages={messages} />,

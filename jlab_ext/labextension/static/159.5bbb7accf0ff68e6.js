@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkenvlab=self.rspackChunkenvlab||[]).push([[159],{475(e,a,r){var n=r(601),t=r.n(n),o=r(314),i=(r.n(o))()(t());i.push([e.id,`/* Every colour and size is a theme's variable, so that any theme fits. */
+"use strict";(self.rspackChunkenvlab=self.rspackChunkenvlab||[]).push([[159],{475(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`/* Every colour and size is a theme's variable, so that any theme fits. */
 
 .envlab {
   color: var(--jp-ui-font-color1);
@@ -243,7 +243,7 @@
   align-items: end;
   gap: 12px;
 }
-`,""]),r.d(a,{},{A:i})},342(e,a,r){var n=r(601),t=r.n(n),o=r(314),i=(r.n(o))()(t());i.push([e.id,`.envlab-thread {
+`,""]),r.d(a,{},{A:i})},342(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`.envlab-thread {
   display: flex;
   flex-direction: column-reverse;
 }
@@ -280,7 +280,7 @@
 .envlab-thread [data-question="true"] p {
   background: color-mix(in srgb, var(--jp-warn-color1) 20%, transparent);
 }
-`,""]),r.d(a,{},{A:i})},119(e,a,r){var n=r(601),t=r.n(n),o=r(314),i=(r.n(o))()(t());i.push([e.id,`.envlab-pictures {
+`,""]),r.d(a,{},{A:i})},119(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`.envlab-pictures {
   flex-wrap: wrap;
   display: flex;
   align-items: center;
@@ -447,7 +447,7 @@
 .envlab-difference [data-sign="@"] {
   color: var(--jp-ui-font-color2);
 }
-`,""]),r.d(a,{},{A:i})},278(e,a,r){var n=r(601),t=r.n(n),o=r(314),i=(r.n(o))()(t());i.push([e.id,`.lm-Widget.envlab-sidebar {
+`,""]),r.d(a,{},{A:i})},278(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`.lm-Widget.envlab-sidebar {
   min-width: var(--jp-sidebar-min-width);
 }
 .envlab-filter {
@@ -505,7 +505,7 @@
 .envlab-run-buttons .envlab-button {
   padding: 0 4px;
 }
-`,""]),r.d(a,{},{A:i})},70(e,a,r){var n=r(601),t=r.n(n),o=r(314),i=(r.n(o))()(t());i.push([e.id,`.envlab-cells {
+`,""]),r.d(a,{},{A:i})},70(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`.envlab-cells {
   container-type: inline-size;
   flex: 1;
   background: var(--jp-layout-color0);
@@ -583,7 +583,7 @@
     display: none;
   }
 }
-`,""]),r.d(a,{},{A:i})},187(e,a,r){var n=r(601),t=r.n(n),o=r(314),i=(r.n(o))()(t());i.push([e.id,`.lm-Widget.envlab-view {
+`,""]),r.d(a,{},{A:i})},187(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`.lm-Widget.envlab-view {
   min-width: 260px;
   min-height: 200px;
 }
@@ -718,4 +718,38 @@
   background: var(--jp-cell-editor-background);
   font-family: var(--jp-code-font-family);
 }
-`,""]),r.d(a,{},{A:i})},314(e){e.exports=function(e){var a=[];return a.toString=function(){return this.map(function(a){var r="",n=void 0!==a[5];return a[4]&&(r+="@supports (".concat(a[4],") {")),a[2]&&(r+="@media ".concat(a[2]," {")),n&&(r+="@layer".concat(a[5].length>0?" ".concat(a[5]):""," {")),r+=e(a),n&&(r+="}"),a[2]&&(r+="}"),a[4]&&(r+="}"),r}).join("")},a.i=function(e,r,n,t,o){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(n)for(var l=0;l<this.length;l++){var p=this[l][0];null!=p&&(i[p]=!0)}for(var d=0;d<e.length;d++){var s=[].concat(e[d]);n&&i[s[0]]||(void 0!==o&&(void 0===s[5]||(s[1]="@layer".concat(s[5].length>0?" ".concat(s[5]):""," {").concat(s[1],"}")),s[5]=o),r&&(s[2]&&(s[1]="@media ".concat(s[2]," {").concat(s[1],"}")),s[2]=r),t&&(s[4]?(s[1]="@supports (".concat(s[4],") {").concat(s[1],"}"),s[4]=t):s[4]="".concat(t)),a.push(s))}},a}},601(e){e.exports=function(e){return e[1]}},72(e){var a=[];function r(e){for(var r=-1,n=0;n<a.length;n++)if(a[n].identifier===e){r=n;break}return r}function n(e,n){for(var t={},o=[],i=0;i<e.length;i++){var l=e[i],p=n.base?l[0]+n.base:l[0],d=t[p]||0,s="".concat(p," ").concat(d);t[p]=d+1;var c=r(s),v={css:l[1],media:l[2],sourceMap:l[3],supports:l[4],layer:l[5]};if(-1!==c)a[c].references++,a[c].updater(v);else{var b=function(e,a){var r=a.domAPI(a);return r.update(e),function(a){a?(a.css!==e.css||a.media!==e.media||a.sourceMap!==e.sourceMap||a.supports!==e.supports||a.layer!==e.layer)&&r.update(e=a):r.remove()}}(v,n);n.byIndex=i,a.splice(i,0,{identifier:s,updater:b,references:1})}o.push(s)}return o}e.exports=function(e,t){var o=n(e=e||[],t=t||{});return function(e){e=e||[];for(var i=0;i<o.length;i++){var l=r(o[i]);a[l].references--}for(var p=n(e,t),d=0;d<o.length;d++){var s=r(o[d]);0===a[s].references&&(a[s].updater(),a.splice(s,1))}o=p}}},659(e){var a={};e.exports=function(e,r){var n=function(e){if(void 0===a[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}a[e]=r}return a[e]}(e);if(!n)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");n.appendChild(r)}},540(e){e.exports=function(e){var a=document.createElement("style");return e.setAttributes(a,e.attributes),e.insert(a,e.options),a}},56(e,a,r){e.exports=function(e){var a=r.nc;a&&e.setAttribute("nonce",a)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var a=e.insertStyleElement(e);return{update:function(r){var n,t,o;n="",r.supports&&(n+="@supports (".concat(r.supports,") {")),r.media&&(n+="@media ".concat(r.media," {")),(t=void 0!==r.layer)&&(n+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),n+=r.css,t&&(n+="}"),r.media&&(n+="}"),r.supports&&(n+="}"),(o=r.sourceMap)&&"u">typeof btoa&&(n+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(o))))," */")),e.styleTagTransform(n,a,e.options)},remove:function(){var e;null===(e=a).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,a){if(a.styleSheet)a.styleSheet.cssText=e;else{for(;a.firstChild;)a.removeChild(a.firstChild);a.appendChild(document.createTextNode(e))}}},258(e,a,r){var n=r(72),t=r.n(n),o=r(825),i=r.n(o),l=r(659),p=r.n(l),d=r(56),s=r.n(d),c=r(540),v=r.n(c),b=r(113),u=r.n(b),f=r(475),x={};x.styleTagTransform=u(),x.setAttributes=s(),x.insert=p().bind(null,"head"),x.domAPI=i(),x.insertStyleElement=v(),t()(f.A,x),f.A&&f.A.locals&&f.A.locals;var h=r(278),m={};m.styleTagTransform=u(),m.setAttributes=s(),m.insert=p().bind(null,"head"),m.domAPI=i(),m.insertStyleElement=v(),t()(h.A,m),h.A&&h.A.locals&&h.A.locals;var g=r(187),w={};w.styleTagTransform=u(),w.setAttributes=s(),w.insert=p().bind(null,"head"),w.domAPI=i(),w.insertStyleElement=v(),t()(g.A,w),g.A&&g.A.locals&&g.A.locals;var y=r(119),j={};j.styleTagTransform=u(),j.setAttributes=s(),j.insert=p().bind(null,"head"),j.domAPI=i(),j.insertStyleElement=v(),t()(y.A,j),y.A&&y.A.locals&&y.A.locals;var k=r(342),A={};A.styleTagTransform=u(),A.setAttributes=s(),A.insert=p().bind(null,"head"),A.domAPI=i(),A.insertStyleElement=v(),t()(k.A,A),k.A&&k.A.locals&&k.A.locals;var z=r(70),T={};T.styleTagTransform=u(),T.setAttributes=s(),T.insert=p().bind(null,"head"),T.domAPI=i(),T.insertStyleElement=v(),t()(z.A,T),z.A&&z.A.locals&&z.A.locals}}]);
+
+.envlab-rounds {
+  padding: 0 16px 16px;
+}
+.envlab-rounds article {
+  padding: 8px 0;
+  border-top: var(--jp-border-width) solid var(--jp-border-color2);
+}
+.envlab-rounds header {
+  display: flex;
+  align-items: center;
+  gap: 8px;
+}
+.envlab-rounds strong {
+  flex: 1;
+  overflow-wrap: anywhere;
+}
+.envlab-rounds mark {
+  padding: 0 6px;
+  border-radius: 8px;
+  color: var(--jp-ui-inverse-font-color0);
+  background: var(--jp-success-color0);
+  font-size: var(--jp-ui-font-size0);
+}
+.envlab-rounds p {
+  margin: 4px 0 0;
+  overflow-wrap: anywhere;
+  white-space: pre-wrap;
+}
+.envlab-rounds polyline {
+  fill: none;
+  stroke: var(--jp-brand-color1);
+  stroke-width: 1.5;
+}
+`,""]),r.d(a,{},{A:i})},314(e){e.exports=function(e){var a=[];return a.toString=function(){return this.map(function(a){var r="",n=void 0!==a[5];return a[4]&&(r+="@supports (".concat(a[4],") {")),a[2]&&(r+="@media ".concat(a[2]," {")),n&&(r+="@layer".concat(a[5].length>0?" ".concat(a[5]):""," {")),r+=e(a),n&&(r+="}"),a[2]&&(r+="}"),a[4]&&(r+="}"),r}).join("")},a.i=function(e,r,n,o,t){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(n)for(var l=0;l<this.length;l++){var p=this[l][0];null!=p&&(i[p]=!0)}for(var d=0;d<e.length;d++){var s=[].concat(e[d]);n&&i[s[0]]||(void 0!==t&&(void 0===s[5]||(s[1]="@layer".concat(s[5].length>0?" ".concat(s[5]):""," {").concat(s[1],"}")),s[5]=t),r&&(s[2]&&(s[1]="@media ".concat(s[2]," {").concat(s[1],"}")),s[2]=r),o&&(s[4]?(s[1]="@supports (".concat(s[4],") {").concat(s[1],"}"),s[4]=o):s[4]="".concat(o)),a.push(s))}},a}},601(e){e.exports=function(e){return e[1]}},72(e){var a=[];function r(e){for(var r=-1,n=0;n<a.length;n++)if(a[n].identifier===e){r=n;break}return r}function n(e,n){for(var o={},t=[],i=0;i<e.length;i++){var l=e[i],p=n.base?l[0]+n.base:l[0],d=o[p]||0,s="".concat(p," ").concat(d);o[p]=d+1;var c=r(s),v={css:l[1],media:l[2],sourceMap:l[3],supports:l[4],layer:l[5]};if(-1!==c)a[c].references++,a[c].updater(v);else{var b=function(e,a){var r=a.domAPI(a);return r.update(e),function(a){a?(a.css!==e.css||a.media!==e.media||a.sourceMap!==e.sourceMap||a.supports!==e.supports||a.layer!==e.layer)&&r.update(e=a):r.remove()}}(v,n);n.byIndex=i,a.splice(i,0,{identifier:s,updater:b,references:1})}t.push(s)}return t}e.exports=function(e,o){var t=n(e=e||[],o=o||{});return function(e){e=e||[];for(var i=0;i<t.length;i++){var l=r(t[i]);a[l].references--}for(var p=n(e,o),d=0;d<t.length;d++){var s=r(t[d]);0===a[s].references&&(a[s].updater(),a.splice(s,1))}t=p}}},659(e){var a={};e.exports=function(e,r){var n=function(e){if(void 0===a[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}a[e]=r}return a[e]}(e);if(!n)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");n.appendChild(r)}},540(e){e.exports=function(e){var a=document.createElement("style");return e.setAttributes(a,e.attributes),e.insert(a,e.options),a}},56(e,a,r){e.exports=function(e){var a=r.nc;a&&e.setAttribute("nonce",a)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var a=e.insertStyleElement(e);return{update:function(r){var n,o,t;n="",r.supports&&(n+="@supports (".concat(r.supports,") {")),r.media&&(n+="@media ".concat(r.media," {")),(o=void 0!==r.layer)&&(n+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),n+=r.css,o&&(n+="}"),r.media&&(n+="}"),r.supports&&(n+="}"),(t=r.sourceMap)&&"u">typeof btoa&&(n+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(t))))," */")),e.styleTagTransform(n,a,e.options)},remove:function(){var e;null===(e=a).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,a){if(a.styleSheet)a.styleSheet.cssText=e;else{for(;a.firstChild;)a.removeChild(a.firstChild);a.appendChild(document.createTextNode(e))}}},258(e,a,r){var n=r(72),o=r.n(n),t=r(825),i=r.n(t),l=r(659),p=r.n(l),d=r(56),s=r.n(d),c=r(540),v=r.n(c),b=r(113),u=r.n(b),f=r(475),x={};x.styleTagTransform=u(),x.setAttributes=s(),x.insert=p().bind(null,"head"),x.domAPI=i(),x.insertStyleElement=v(),o()(f.A,x),f.A&&f.A.locals&&f.A.locals;var h=r(278),g={};g.styleTagTransform=u(),g.setAttributes=s(),g.insert=p().bind(null,"head"),g.domAPI=i(),g.insertStyleElement=v(),o()(h.A,g),h.A&&h.A.locals&&h.A.locals;var m=r(187),w={};w.styleTagTransform=u(),w.setAttributes=s(),w.insert=p().bind(null,"head"),w.domAPI=i(),w.insertStyleElement=v(),o()(m.A,w),m.A&&m.A.locals&&m.A.locals;var y=r(119),j={};j.styleTagTransform=u(),j.setAttributes=s(),j.insert=p().bind(null,"head"),j.domAPI=i(),j.insertStyleElement=v(),o()(y.A,j),y.A&&y.A.locals&&y.A.locals;var k=r(342),A={};A.styleTagTransform=u(),A.setAttributes=s(),A.insert=p().bind(null,"head"),A.domAPI=i(),A.insertStyleElement=v(),o()(k.A,A),k.A&&k.A.locals&&k.A.locals;var z=r(70),T={};T.styleTagTransform=u(),T.setAttributes=s(),T.insert=p().bind(null,"head"),T.domAPI=i(),T.insertStyleElement=v(),o()(z.A,T),z.A&&z.A.locals&&z.A.locals}}]);

@@ -1,0 +1,91 @@
+"""What a session may see of earlier rounds, at /history. The host writes it; it is read-only."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from envkernel.sandbox.base import HISTORY
+from envkernel.supervisor.desk import as_seen
+from judge.ledger.home import RunFolder
+from judge.ledger.rounds import result_of, session_rows
+from judge.ledger.state import RunState
+from judge.ledger.store import Store
+from judge.text import format_score
+
+_GUIDE = """\
+# Earlier rounds
+
+- `summary.md` is from the preparation, and `ranking.json` has the table below.
+- `SESSION/workspace/` is as the session left it, and `SESSION/best/` has its best files.
+- `SESSION/verdicts.json` has its scores, with its messages and the judge's feedback.
+
+The official ranking. A {better} score is better.
+
+| Place | Session | Score | Ended | Approach |
+| --- | --- | --- | --- | --- |
+"""
+
+
+class Earlier:
+    """Made in the event loop, from the state. `export` may then run in a thread."""
+
+    def __init__(self, state: RunState, run: RunFolder, round_: int) -> None:
+        self._run = run
+        rows = session_rows(state, before_round=round_)
+        self.names = [row["session"] for row in rows]
+        approaches = [row for row in rows if row["stage"] == "implement"]
+        ranking = sorted(approaches, key=lambda row: row["place"] or len(rows))
+        fields = (
+            "place",
+            "session",
+            "score",
+            "status",
+            "round",
+            "title",
+            "hypothesis",
+            "builds_on",
+        )
+        better = "higher" if state.started.task.direction == "maximize" else "lower"
+        self._texts = {
+            "README.md": _GUIDE.format(better=better) + "".join(map(_line, ranking)),
+            "ranking.json": _json([{name: row[name] for name in fields} for row in ranking]),
+        }
+        self._best: dict[str, str] = {}
+        for row in rows:
+            session = state.sessions[name := row["session"]]
+            own = [each for each in state.submissions if each.session == name]
+            seen = [as_seen(each, session) | {"message": each.message} for each in own]
+            self._texts[f"{name}/verdicts.json"] = _json(seen)
+            if row["stage"] == "prepare":
+                self._texts["summary.md"] = session.deliverable or "There is no summary.\n"
+            if (result := result_of(session)) and result.digest:
+                self._best[f"{name}/best"] = result.digest
+
+    def export(self, folder: Path) -> dict[str, Path]:
+        """Write into a new folder, and return the mounts. Workspaces are shown, never copied."""
+        workspaces = {f"{name}/workspace": self._run.workspace(name) for name in self.names}
+        for place in ("", *workspaces):
+            (folder / place).mkdir(parents=True)
+        for name, text in self._texts.items():
+            (folder / name).write_text(text, encoding="utf-8", errors="replace")
+        for place, digest in self._best.items():
+            Store(self._run.store).check_out(digest, folder / place)
+        shown = {f"{HISTORY}/{at}": path for at, path in workspaces.items() if path.is_dir()}
+        return {HISTORY: folder} | shown
+
+
+def _line(row: dict[str, Any]) -> str:
+    """On one line, so that what an agent proposed cannot pass for a row of the ranking."""
+    approach = " ".join(f"{row['title']}: {row['hypothesis']}".replace("|", "/").split())
+    cells = (
+        row["place"] or "",
+        row["session"],
+        format_score(row["score"]),
+        row["status"],
+        approach,
+    )
+    return f"| {' | '.join(map(str, cells))} |\n"
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False)

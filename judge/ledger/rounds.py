@@ -1,0 +1,44 @@
+"""A run's rounds, as every view of them needs: each approach with its score and its place."""
+
+from typing import Any
+
+from judge.ledger.state import GradedSubmission, RunState, SessionState, best_of, score_of
+
+
+def result_of(session: SessionState) -> GradedSubmission | None:
+    """What an approach is ranked by: its best submission, or its workspace if that is better."""
+    return best_of([session.best, session.final])
+
+
+def session_rows(state: RunState, before_round: int | None = None) -> list[dict[str, Any]]:
+    """The rows of `sessions`. Of two equal scores, the earlier has the better place."""
+    sessions = {
+        name: session
+        for name, session in state.sessions.items()
+        if before_round is None or (session.stage and session.stage.round < before_round)
+    }
+    results = (result_of(s) for s in sessions.values() if s.stage and s.stage.kind == "implement")
+    by_time = sorted(filter(None, results), key=lambda result: result.seq)
+    ranked = sorted(by_time, key=lambda result: result.verdict.rank or (), reverse=True)
+    places = {result.session: place for place, result in enumerate(ranked, 1)}
+    rows = [_row(name, session, state) for name, session in sessions.items()]
+    for row in rows:
+        rivals = [places.get(each["session"]) for each in rows if each["round"] == row["round"]]
+        row["place"] = places.get(row["session"])
+        row["best_of_round"] = row["place"] == min(filter(None, rivals), default=0)
+    return sorted(
+        rows, key=lambda row: (row["round"] or 0, row["stage"] != "propose", row["session"])
+    )
+
+
+def _row(name: str, session: SessionState, state: RunState) -> dict[str, Any]:
+    stage = session.stage.model_dump() if session.stage else {}
+    about = {key: stage.get(key) for key in ("round", "title", "hypothesis", "builds_on")}
+    return {
+        "session": name,
+        "stage": stage.get("kind"),
+        **about,
+        "status": session.status or ("running" if state.status == "running" else "interrupted"),
+        "reason": session.reason,
+        "score": score_of(result_of(session)),
+    }

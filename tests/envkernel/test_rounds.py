@@ -1,0 +1,217 @@
+"""Research rounds, with a shell command, the baseline and the real Claude Code as the agent."""
+
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+
+import pytest
+
+import envkernel
+from envkernel.protocols.deliverables import read_deliverable
+from judge import Invalid
+from judge.ledger.events import Stage
+from scripted import Reply
+from support import SECRET, WAIT_FOR, descendants, envlab_json, events, query, refusal, until, write
+
+RANKING = (
+    "SELECT session, status, score, place, best_of_round FROM sessions WHERE title IS NOT NULL"
+)
+
+
+def propose(*proposals):
+    return f"echo {shlex.quote(json.dumps(proposals))} > proposals.json"
+
+
+def idea(title, **more):
+    return {"title": title, "hypothesis": f"Try {title}.", **more}
+
+
+def said(run, session):
+    return "".join(e["text"] for e in events(run.path, "output") if e["session"] == session)
+
+
+@pytest.mark.slow("docker")
+def test_siblings_are_blind_to_each_other_and_the_next_round_sees_them_all(backend, task, tmp_path):
+    script = f"""
+        guess() {{ echo $1 > answer.json; lab submit -m "Guess $1" >/dev/null; }}
+        case $ENVLAB_STAGE$ENVLAB_ROUND-$(grep -o '^[a-z]*: Try' stage.md) in
+            prepare*) echo tool > tool.txt; echo 'Near 40.' > summary.md ;;
+            propose1*) lab inbox | grep 'sent back' || exit 0
+                {propose(*map(idea, ("low", "spy", "crash")))} ;;
+            propose2*) {propose(idea("climb", builds_on="r1-a1"))} ;;
+            *low*) echo mine > mark-of-low; guess 40; sh -c '{WAIT_FOR.format("go")}' low-waits ;;
+            *spy*) {WAIT_FOR.format("go")}; cat tool.txt /history/summary.md; ls /history; lab scores
+                find /workspace /history /tmp /home /run -name 'mark-of-*'
+                grep -l 'low-wait[s]' /proc/*/cmdline; guess 50 ;;
+            *crash*) guess 30; exit 3 ;;
+            *climb*) cat mark-of-low /history/r1-a2/best/answer.json /history/README.md
+                cat /history/r1-a3/verdicts.json; grep -r {SECRET} /history
+                touch /history/README.md /history/r1-a1/workspace/x; guess 42 ;;
+        esac
+    """
+    write(tmp_path / "files/agent.sh", script)
+    run = envkernel.start(task, agent="cmd:sh agent.sh", rounds=2, workspace="files")
+    for after, session in (2, "r1-a2"), (8, "r1-a1"):
+        until(lambda: after in [each["score"] for each in run.submissions])  # noqa: B023
+        until(run.path.joinpath("sessions", session, "workspace").exists)
+        write(run.path / "sessions" / session / "workspace/go", "")
+    run.wait()
+    assert (run.status, run.best_score, run.final_score) == ("finished", 0, 0)
+    assert query(f"{RANKING} ORDER BY session") == [
+        ("r1-a1", "finished", 2, 2, True),
+        ("r1-a2", "finished", 8, 3, False),
+        ("r1-a3", "failed", 12, 4, False),
+        ("r2-a1", "finished", 0, 1, True),
+    ]
+    assert "sent back: proposals.json is missing" in said(run, "r1-propose")
+    seen = "tool\nNear 40.\nREADME.md\nprepare\nranking.json\nsummary.md\n"
+    assert said(run, "r1-a2") == f"{seen}Nothing has been submitted yet.\n"
+
+    later = said(run, "r2-a1")
+    assert later.startswith("mine\n50\n")
+    assert "| 1 | r1-a1 | 2 | finished | low: Try low. |\n| 2 | r1-a2 | 8 |" in later
+    assert '"feedback": "distance to the target"' in later
+    assert (later.count("Read-only file system"), "secret.txt" in later) == (2, False)
+
+    log = ["git", "-C", run.path / "history.git", "log", "--format=%s", "best"]
+    story = subprocess.check_output(log, text=True).splitlines()
+    assert story == ["[0] Guess 42", "[2] Final workspace", "[2] Guess 40"]
+    assert "(best of the round)" in (run.path / "report.html").read_text()
+    assert (run.path / "supervisor.log").read_text() == ""
+
+
+@pytest.mark.usefixtures("own_clis")
+def test_claude_code_does_two_rounds_of_three_with_a_kill_between(task, model):
+    first = [idea(name) for name in ("forty", "fifty", "sixty")]
+    second = [idea(name) for name in ("borrow", "wait", "idle")]
+    steps = {
+        "This is the preparation": ["echo 'Near 40.' > summary.md"],
+        "start of round 1": ["echo '{}' > proposals.json", None, propose(*first)],
+        "start of round 2": [propose(*second)],
+        "forty: Try": ["echo 'echo $((40 + $1))' > n.sh; sh n.sh 0 > answer.json; lab submit"],
+        "fifty: Try": ["echo 50 > answer.json; lab submit"],
+        "sixty: Try": ["echo 60 > answer.json; lab submit"],
+        "borrow: Try": ["sh /history/r1-a1/workspace/n.sh 1 > answer.json; lab submit"],
+        "wait: Try": ["sleep 2", "sleep 600", "echo 42 > answer.json; lab submit"],
+        "idle: Try": [],
+    }
+
+    def reply(request):
+        (own,) = (left for words, left in steps.items() if words in request.conversation)
+        return Reply(shell=step) if own and (step := own.pop(0)) else Reply("Done.")
+
+    def ended():
+        return [event["session"] for event in events(run.path, "session_ended")]
+
+    model.otherwise = reply
+    options = {"model": "anthropic/claude-sonnet-4-5", "params": {"keep_going": False}}
+    run = envkernel.start(task, agent="claude-code", rounds=2, approaches=3, **options)
+    until(lambda: len(ended()) == 8 and len(steps["wait: Try"]) == 1, seconds=200)
+    os.kill(events(run.path)[0]["pid"], signal.SIGKILL)
+    until(lambda: not descendants())
+    assert (run.status, run.best_score) == ("interrupted", 1)
+    assert any("Input should be a valid array" in each.conversation for each in model.requests)
+
+    assert envlab_json("resume", run.id)["status"] == "finished"
+    started = events(run.path, "session_started")
+    assert ([event["session"] for event in started[9:]], len(set(ended()))) == (["r2-a2"], 9)
+    assert len({e["stage"]["time_limit_s"] for e in started if e["session"] == "r2-a2"}) == 1
+    best = query("SELECT session, title FROM sessions WHERE place <= 2 ORDER BY place")
+    assert best == [("r2-a2", "wait"), ("r2-a1", "borrow")]
+
+
+def test_the_baseline_needs_no_key_and_gets_a_seed_for_each_approach(tmp_path):
+    envkernel.new_task(tmp_path / "new")
+    result = envlab_json(
+        "run",
+        "new",
+        "--rounds",
+        2,
+        "--approaches",
+        2,
+        "--seed",
+        1,
+        "-p",
+        "guesses",
+        3,
+        "--time",
+        "10m",
+    )
+    assert (result["status"], result["params"]["rounds"]) == ("finished", 2)
+    rows = query("SELECT title, score FROM sessions ORDER BY session")
+    assert [title for title, _ in rows] == [f"Seed {n}" for n in (4, 5, 6, 7)]
+    assert len({score for _, score in rows} - {None}) == 4
+    limits = [e["stage"]["time_limit_s"] for e in events(result["path"], "session_started")]
+    assert (250 < limits[0] < 300, 500 < limits[-1] < 600) == (True, True)
+
+
+def test_with_no_deliverable_the_rounds_go_on_under_the_users_prompt(task, tmp_path):
+    write(tmp_path / "mine/implement.md", "Round $round costs $5: $hypothesis")
+    agent = "cmd:test $ENVLAB_STAGE != implement || { cat stage.md; sleep 600; }"
+    run = envkernel.start(task, agent=agent, rounds=1, approaches=1, prompts="mine", time="2m")
+    until(lambda: said(run, "r1-a1"))
+    assert said(run, "r1-a1") == "Round 1 costs $5: Choose an approach yourself."
+    assert run.stop().status == "stopped"
+    assert query("SELECT reason FROM sessions WHERE status = 'failed' ORDER BY round") == [
+        (f"After 3 tries, {name} is missing.",) for name in ("summary.md", "proposals.json")
+    ]
+    run.resume()
+    until(lambda: len(events(run.path, "session_started")) == 4)
+    assert events(run.stop().path, "session_started")[-1]["session"] == "r1-a1"
+
+
+@pytest.mark.slow("claude-code", "codex")
+@pytest.mark.usefixtures("own_clis")
+@pytest.mark.parametrize("agent", ["builtin", "claude-code", "codex"])
+def test_a_stage_that_runs_out_of_time_keeps_what_it_wrote(task, model, agent):
+    def reply(request):
+        proposing = "start of round 1" in request.conversation
+        return Reply(shell=f"{propose(idea('late'))}; sleep 600") if proposing else Reply("Done.")
+
+    model.otherwise = reply
+    name = "openai/gpt-5" if agent == "codex" else "anthropic/claude-sonnet-4-5"
+    times = {"prepare_time": 1, "propose_time": 8, "implement_time": 1}
+    run = envkernel.run(task, agent=agent, model=name, rounds=1, **times)
+    assert (run.status, query("SELECT max(title) FROM sessions")) == ("finished", [("late",)])
+    assert query("SELECT reason FROM sessions WHERE stage = 'propose'") == [
+        ("The stage's time limit of 8s is up.",)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("[", "Invalid JSON"),
+        (" ", "is empty"),
+        ([], "must list 1 to 2, not 0"),
+        ([idea("a"), idea("b"), idea("c")], "must list 1 to 2, not 3"),
+        ([{"title": "a"}], 'proposals.json[0]["hypothesis"]: Field required'),
+        ([idea("a"), idea("A")], "the same hypothesis twice"),
+        ([idea("a", builds_on="../..")], "builds_on must be one of prepare, not '../..'"),
+        (None, "is a link"),
+    ],
+)
+def test_proposals_that_will_not_do_get_a_reason(tmp_path, content, words):
+    if content is None:
+        (tmp_path / "proposals.json").symlink_to(write(tmp_path / "x", json.dumps([idea("a")])))
+    else:
+        write(tmp_path / "proposals.json", content if type(content) is str else json.dumps(content))
+    stage = Stage(kind="propose", round=1, time_limit_s=1, prompt="", most_proposals=2)
+    with pytest.raises(Invalid, match=re.escape(words)):
+        read_deliverable(stage, tmp_path, ["prepare"])
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--rounds 0", "--rounds: it must be greater than or equal to 1"),
+        ("--rounds 2 --propose-time soon", "--propose-time: 'soon' is not a duration"),
+        ("--implement-time 1h", "--implement-time needs --rounds"),
+        ("--approaches 2 --prompts nowhere", "nowhere has none of prepare.md"),
+    ],
+)
+def test_a_bad_option_is_named(task, options, words):
+    assert words in refusal("run", task, "--agent", "cmd:true", *options.split())
