@@ -28,8 +28,9 @@ class Narrator:
         if told is None:
             return None
         label, text, style = told
-        if len(self._state.sessions) > 1 and (session := getattr(event, "session", None)):
-            label = f"{session}: {label}"
+        if len(self._state.sessions) > 1 or self._state.started.options:
+            about = self._state.submissions[-1] if isinstance(event, events.Graded) else event
+            label = f"{getattr(about, 'session', ''):<11} {label:<16}"
         head = f"{format_duration(event.elapsed_s):>8}  {label:<16} "
         body = printable(text).strip().replace("\n", "\n" + " " * len(head))
         return Text.assemble(head, (body, style))

@@ -10,6 +10,7 @@ from judge.errors import BadInput
 from judge.ledger.events import StageKind
 from judge.tasks.manifest import Duration
 from judge.text import read_text
+from judge.units import format_duration
 
 _OWN_PROMPTS = NOTEBOOKS / "protocols/prompts"
 
@@ -43,6 +44,15 @@ class RoundsOptions(BaseModel):
         if not [read_text(folder / name) for name in names if (folder / name).exists()]:
             raise BadInput(f"--prompts: {folder} has none of {', '.join(names)}.")
         return self.model_copy(update={"prompts": str(folder)})
+
+    def require_room_in(self, time_limit_s: float) -> None:
+        """Raises BadInput if the stages that have limits would leave the others no share."""
+        times = [self.prepare_time, *[self.propose_time, self.implement_time] * self.rounds]
+        if (fixed := sum(filter(None, times))) >= time_limit_s and not all(times):
+            raise BadInput(
+                f"The stages' own limits come to {format_duration(fixed)}, which leaves nothing "
+                f"of the run's {format_duration(time_limit_s)} for the others. Raise --time."
+            )
 
     def time_of(self, kind: StageKind) -> float | None:
         seconds: float | None = getattr(self, f"{kind}_time")

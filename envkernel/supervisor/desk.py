@@ -44,7 +44,7 @@ class Desk:
 
     async def submit(self, author: Author, message: object = "") -> dict[str, Any]:
         """The files are frozen on arrival, even while the judge is busy with earlier ones."""
-        said = "" if message == "" else checked(message)
+        said = "" if message == "" else checked(message).encode(errors="replace").decode()
         async with self._freezing:
             self.require_open()
             if len(self._grading) >= MAX_WAITING:

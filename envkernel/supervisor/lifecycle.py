@@ -17,8 +17,8 @@ from envkernel.supervisor.journal import Journal
 from envkernel.supervisor.plan import Plan, Request
 from envkernel.supervisor.resume import Past, tie_up
 from envkernel.supervisor.rpc import Announce, Server
-from envkernel.supervisor.session import Outcome, Services
-from envkernel.supervisor.supervisor import Supervisor, cut_short
+from envkernel.supervisor.session import Outcome, Services, cut_short
+from envkernel.supervisor.supervisor import Supervisor
 from judge.errors import LabError
 from judge.ledger.events import RunEnded
 from judge.ledger.home import RunFolder

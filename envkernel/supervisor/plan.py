@@ -95,14 +95,14 @@ class Plan:
             home,
             None if request.client else "rounds" if request.options else "solo",
             agent,
-            duration(request.time, "The time limit") or task.manifest.budget.time,
+            limit_s := duration(request.time, "The time limit") or task.manifest.budget.time,
             seed if request.client else seed or 0,
             params,
             _starting_files(request.workspace, task, home),
             *choose_backend(request.sandbox, task.recipes),
             _access(request),
             cwd := Path(request.cwd).resolve(),
-            _options(request.options, cwd),
+            _options(request.options, cwd, limit_s),
         )
         plan.first_agent()
         return plan
@@ -160,8 +160,12 @@ def duration(given: str | float | None, what: str) -> float | None:
         raise BadInput(f"{what}: {error}") from None
 
 
-def _options(given: dict[str, Any], cwd: Path) -> dict[str, Any]:
-    return RoundsOptions.of(given, cwd).model_dump(exclude_none=True) if given else {}
+def _options(given: dict[str, Any], cwd: Path, time_limit_s: float) -> dict[str, Any]:
+    if not given:
+        return {}
+    options = RoundsOptions.of(given, cwd)
+    options.require_room_in(time_limit_s)
+    return options.model_dump(exclude_none=True)
 
 
 def _access(request: Request) -> Access | None:

@@ -45,8 +45,9 @@ class Past:
                 f"its task has changed ({task.path}), so new scores would not compare with the "
                 "old ones. Undo the change, or start a run with --workspace."
             )
-        # Later sessions of a run in rounds may start from those files too.
-        unfurnished = started.options or not any(self.folder.path.glob("sessions/*/workspace"))
+        # In rounds without a preparation, every session starts from those files.
+        first = "prepare" if started.options else "*"
+        unfurnished = not any(self.folder.path.glob(f"sessions/{first}/workspace"))
         again = Request(
             task=str(task.path),
             agent=started.agent,

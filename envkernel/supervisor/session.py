@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from envkernel.agents.base import Agent, programs_of
 from envkernel.aio import cancel, first
 from envkernel.grading.judge import Judge
-from envkernel.sandbox.base import Program, Sandbox
+from envkernel.sandbox.base import Program, Sandbox, SandboxError
 from envkernel.sandbox.site import Site
 from envkernel.supervisor.bench import Bench
 from envkernel.supervisor.cells import Cells
@@ -30,6 +30,7 @@ from judge.errors import LabError
 from judge.ledger.events import Author, Ending, ParametersSet, SessionEnded, SessionStarted, Stage
 from judge.ledger.notebook import write_notebook
 from judge.ledger.state import SessionState
+from judge.text import shorten
 from judge.units import KB
 
 if TYPE_CHECKING:
@@ -72,7 +73,8 @@ class Session:
         author: Author = "human" if label == "human" else "agent"
         self.name = name
         self.scratch = services.scratch
-        self._keeper = stage and StageKeeper(stage, name, journal)
+        self._keeper = stage and StageKeeper(stage, name, journal, self.scratch)
+        self._has_no_sandbox = False
         self.stage = self._keeper.stage if self._keeper else None
         self.clock = self._keeper.clock if self._keeper else journal.clock
         self.gateway = services.gateway
@@ -86,7 +88,7 @@ class Session:
         self._env |= self._keeper.variables if self._keeper else {}
         self._shown: dict[str, Path] = {}
         self._bench = Bench(self._start_sandbox)
-        self._furnished = asyncio.create_task(asyncio.to_thread(self._furnish))
+        self._furnished = asyncio.create_task(self._furnish())
 
         self.transcript = Transcript(journal, name, task.manifest.environment.output)
         on_cell = self._note_parameters if label == "papermill" else None
@@ -123,9 +125,7 @@ class Session:
         """Let the agent work until it ends or the run does. Then kill, grade and record."""
         self._programs = programs_of(agent)
         work = asyncio.create_task(self._work(agent))
-        await first(work, self._services.cut_short)
-        cut_short = not work.done()
-        status, reason = self._services.cut_short.result() if cut_short else work.result()
+        status, reason, was_cut = await self._await_end(work)
         self._desk.open = False
         work.cancel()
         await self._bench.close(reason or "The session is over.")
@@ -138,12 +138,14 @@ class Session:
         keeper = self._keeper
         await self._desk.close(grade_workspace=not (keeper and keeper.has_deliverable))
         deliverable = await keeper.deliverable() if keeper else None
+        if keeper:
+            await asyncio.to_thread(keeper.close)
         await self._journal.commit(
             SessionEnded(
                 session=self.name,
                 status=status,
                 reason=reason,
-                cut_short=cut_short,
+                cut_short=was_cut,
                 deliverable=deliverable,
             )
         )
@@ -153,6 +155,21 @@ class Session:
             log.warning("The notebook of session %s could not be written: %s", self.name, error)
         return status, reason
 
+    def extend(self, seconds: float) -> None:
+        """Time that is added to a run goes to the stages at work."""
+        if self._keeper:
+            self._keeper.extend(seconds)
+
+    async def _await_end(self, work: asyncio.Task[Outcome]) -> tuple[Ending, str, bool]:
+        """How the session ends, and whether that is the run's doing."""
+        timers = [asyncio.create_task(self._keeper.until_time_is_up())] if self._keeper else []
+        await first(work, self._services.cut_short, *timers)
+        late = [timer.result() for timer in timers if timer.done()]
+        await cancel(*timers)
+        if work.done() and not self._has_no_sandbox:
+            return *work.result(), False
+        return ("finished", late[0], False) if late else (*self._services.cut_short.result(), True)
+
     async def _work(self, agent: Agent) -> Outcome:
         async def work() -> None:
             await agent.work(self)
@@ -160,8 +177,9 @@ class Session:
 
         try:
             if self._keeper:
-                return "finished", await self._keeper.oversee(work, self.mailbox)
-            await work()
+                await self._keeper.until_delivered(work, self.mailbox)
+            else:
+                await work()
         except (LabError, OSError) as error:
             return "failed", str(error)
         except Exception as error:
@@ -173,9 +191,14 @@ class Session:
         await asyncio.shield(self._furnished)
         folder = self._journal.folder
         workspace, home = folder.workspace(self.name), folder.agent_home(self.name)
-        sandbox = await self._services.site.session(
-            workspace, home, self._env, self._programs, self._shown
-        )
+        site, ending = self._services.site, self._services.cut_short
+        try:
+            sandbox = await site.session(workspace, home, self._env, self._programs, self._shown)
+        except SandboxError as error:
+            if self._keeper:  # Every stage to come would be used up the same way.
+                self._has_no_sandbox = True
+                cut_short(ending, "failed", str(error))
+            raise
         try:
             for name, server in self._channels.items():
                 await sandbox.listen(name, server.handle, 128 * KB)
@@ -200,14 +223,23 @@ class Session:
         if self.before_request:
             await self.before_request()
 
-    def _furnish(self) -> None:
-        folder, services = self._journal.folder, self._services
-        files, prompt = services.starting_files, ""
-        if keeper := self._keeper:
-            files, prompt = keeper.starting_files or files, keeper.stage.prompt
-            self._shown = keeper.export(self.scratch)
-        furnish(folder.workspace(self.name), services.site.task, files, prompt)
+    async def _furnish(self) -> None:
+        folder, keeper = self._journal.folder, self._keeper
+        inherited = keeper.starting_files if keeper else None
+        left_out = await asyncio.to_thread(
+            furnish,
+            folder.workspace(self.name),
+            self._services.site.task,
+            inherited or self._services.starting_files,
+            keeper.stage.prompt if keeper else "",
+            bool(inherited),
+        )
         folder.agent_home(self.name).mkdir(exist_ok=True)
+        if keeper:
+            self._shown = await asyncio.to_thread(keeper.export)
+        if left_out:
+            names = shorten(", ".join(left_out), 500)
+            self.transcript.notice(f"Too large or unreadable to be copied in: {names}")
 
     def _catch_up(self) -> None:
         self.cells.recorder.drain()
@@ -217,6 +249,12 @@ class Session:
     def _note_parameters(self, code: str) -> None:
         if (params := injected_parameters(code)) and len(self._journal.state.injected) < 1000:
             self._journal.record(ParametersSet(params=params))
+
+
+def cut_short(ending: asyncio.Future[Outcome], status: Ending, reason: str) -> None:
+    """The first reason to end a run is the one that counts."""
+    if not ending.done():
+        ending.set_result((status, reason))
 
 
 def _door(gateway: "Gateway | None", session: str) -> "Door | None":

@@ -16,7 +16,7 @@ from envkernel.gateway.prices import parse_cost
 from envkernel.supervisor.mailbox import checked
 from envkernel.supervisor.plan import MAIN, Plan, duration
 from envkernel.supervisor.protocol import execute_protocol
-from envkernel.supervisor.session import Outcome, Services, Session
+from envkernel.supervisor.session import Outcome, Services, Session, cut_short
 from envkernel.supervisor.visitor import Visitor
 from judge.errors import BadInput, LabError, suggest
 from judge.ledger.events import BudgetExtended, Ending, NotebookOpened, Stage
@@ -127,6 +127,8 @@ class Supervisor:
         totals = BudgetExtended(time_limit_s=clock.limit_s + seconds, cost_limit_usd=cost_limit)
         self._journal.record(totals)
         clock.extend(seconds)
+        for session in self._begun.values():
+            session.extend(seconds)
 
     async def _say(self, text: str, session: str | None = None) -> dict[str, int]:
         """Send a person's message to one session or all that are at work. Returns each `seq`."""
@@ -206,12 +208,6 @@ class Supervisor:
         self._sessions[name].add_done_callback(lambda _: self._begun.pop(name))
         self._session_began.set()
         return session
-
-
-def cut_short(ending: asyncio.Future[Outcome], status: Ending, reason: str) -> None:
-    """The first reason to end a run is the one that counts."""
-    if not ending.done():
-        ending.set_result((status, reason))
 
 
 def _session_env(seed: int | None, params: dict[str, Any]) -> dict[str, str]:

@@ -6,27 +6,42 @@ from contextlib import suppress
 from pathlib import Path
 
 from envkernel.sandbox.site import copy_files
-from judge.files import Refused, walk
+from judge.files import Entry, Refused, walk
 from judge.tasks.task import BRIEF, Task
 
 
-def furnish(workspace: Path, task: Task, starting_files: Path | None, prompt: str = "") -> None:
-    """Make the workspace, whole. One that exists has been an agent's, and is left alone."""
+def furnish(
+    workspace: Path,
+    task: Task,
+    starting_files: Path | None,
+    prompt: str = "",
+    inherited: bool = False,
+) -> list[str]:
+    """Make the workspace, whole. One that exists has been an agent's, and is left alone.
+
+    Of files that are `inherited` from another session, those that cannot be copied or exceed
+    the disk limit are left out, and returned.
+    """
     workspace.parent.mkdir(parents=True, exist_ok=True)
     if os.geteuid() == 0:
         # What root's sandbox writes belongs to root, setuid programs included. Keep others out.
         workspace.parent.chmod(0o700)
     if workspace.exists():
-        return
+        return []
     draft = workspace.with_name(f".{workspace.name}")
     shutil.rmtree(draft, ignore_errors=True)
     copy_files(task.files("public"), draft)
-    if starting_files:
-        _copy_plain_files(starting_files, draft)
+    left_out = []
+    if starting_files and inherited:
+        left_out = _inherit(starting_files, draft, task.manifest.environment.disk)
+    elif starting_files:
+        for entry in walk(starting_files):
+            _copy(entry, draft)
     _replace(draft / BRIEF, task.brief)
     if prompt:
         _replace(draft / "stage.md", prompt)
     draft.rename(workspace)
+    return left_out
 
 
 def _replace(path: Path, text: str) -> None:
@@ -34,16 +49,31 @@ def _replace(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", errors="replace")
 
 
-def _copy_plain_files(source: Path, target: Path) -> None:
+def _inherit(source: Path, target: Path, room: int) -> list[str]:
+    """By length, because a copy fills the holes of a sparse file."""
+    left_out = []
+    try:
+        for entry in walk(source):
+            with suppress(OSError):
+                if (size := entry.stat.st_size * entry.is_file) <= room:
+                    _copy(entry, target)
+                    room -= size
+                    continue
+            left_out.append(entry.path)
+    except OSError:
+        left_out.append(".")
+    return left_out
+
+
+def _copy(entry: Entry, target: Path) -> None:
     """The source may be an earlier workspace, so links and special files are left out."""
-    for entry in walk(source):
-        copy = target / entry.path
-        if copy.exists() and copy.is_dir() != entry.is_folder:  # A public file, of another kind.
-            shutil.rmtree(copy) if copy.is_dir() else copy.unlink()
-        if entry.is_folder:
-            copy.mkdir(exist_ok=True)
-            continue
-        with suppress(Refused), entry.open() as reading, copy.open("wb") as writing:
-            shutil.copyfileobj(reading, writing)
-            if entry.executable:
-                copy.chmod(0o755)
+    copy = target / entry.path
+    if copy.exists() and copy.is_dir() != entry.is_folder:  # A public file, of another kind.
+        shutil.rmtree(copy) if copy.is_dir() else copy.unlink()
+    if entry.is_folder:
+        copy.mkdir(exist_ok=True)
+        return
+    with suppress(Refused), entry.open() as reading, copy.open("wb") as writing:
+        shutil.copyfileobj(reading, writing)
+        if entry.executable:
+            copy.chmod(0o755)

@@ -23,7 +23,7 @@ from judge.text import format_score, printable, shorten
 from judge.units import format_duration
 
 BEST = "best"
-"""The tag of the best submission."""
+"""The tag of the best submission, which is what `envlab best` writes."""
 
 # git refuses to check out `.git`, also as macOS and Windows may spell it.
 _GITS_OWN = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE | re.DOTALL)
@@ -54,7 +54,8 @@ def update_repository(
             stage = stages.get(session)
             inherited = by_session.get((stage and stage.builds_on) or "", [])
             stream.extend(own, done.get(_branch(session)), inherited, stage)
-        if best := best_of(each for each in submissions if each.source in SUBMITTED_ON_PURPOSE):
+        sent = (each for each in submissions if each.source in SUBMITTED_ON_PURPOSE)
+        if best := best_of(sent) or best_of(submissions):
             stream.tag(best)
         file.seek(0)
         _git(run, "fast-import", "--quiet", "--force", stdin=file)

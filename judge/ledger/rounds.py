@@ -7,7 +7,7 @@ from judge.ledger.state import GradedSubmission, RunState, SessionState, best_of
 
 def result_of(session: SessionState) -> GradedSubmission | None:
     """What an approach is ranked by: its best submission, or its workspace if that is better."""
-    return best_of([session.best, session.final])
+    return best_of([session.best, None if session.is_unchanged else session.final])
 
 
 def session_rows(state: RunState, before_round: int | None = None) -> list[dict[str, Any]]:

@@ -49,6 +49,8 @@ class SessionState:
     stage: events.Stage | None = None
     deliverable: str | None = None
     cut_short: bool = False
+    is_unchanged: bool = False
+    """Its final workspace has the very files that it inherited."""
     spent_s: float = 0.0
     """Its own time, up to when it last ended or the run was resumed."""
     since_s: float | None = None
@@ -136,8 +138,7 @@ class RunState:
             case events.RunResumed():
                 self._resume(event)
             case events.BudgetExtended():
-                limits = event.model_dump(include={"time_limit_s", "cost_limit_usd"})
-                self.supervised = self.supervised.model_copy(update=limits)
+                self._extend(event)
             case events.NotebookOpened():
                 self.notebook = event.path
             case events.ParametersSet():
@@ -159,6 +160,15 @@ class RunState:
         self.supervised, self.ended = event, None
         for session in self.sessions.values():
             session.pause(event.elapsed_s)
+
+    def _extend(self, event: events.BudgetExtended) -> None:
+        added = event.time_limit_s - self.supervised.time_limit_s
+        limits = event.model_dump(include={"time_limit_s", "cost_limit_usd"})
+        self.supervised = self.supervised.model_copy(update=limits)
+        for session in self.sessions.values():
+            if (stage := session.stage) and session.status is None:
+                longer = {"time_limit_s": stage.time_limit_s + added}
+                session.stage = stage.model_copy(update=longer)
 
     def _meter(self, event: events.ModelAsked | events.ModelAnswered | events.Waited) -> None:
         if isinstance(event, events.ModelAsked):
@@ -191,6 +201,10 @@ class RunState:
             session.best = best_of([session.best, submission])
         elif sent.source == "final":
             session.final = submission
+            parent = self.sessions.get((session.stage and session.stage.builds_on) or "")
+            session.is_unchanged = bool(
+                parent and parent.final and parent.final.digest == sent.digest
+            )
 
     @property
     def by_a_person(self) -> bool:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 
@@ -11,8 +12,10 @@ import pytest
 
 import envkernel
 from envkernel.protocols.deliverables import read_deliverable
+from envkernel.supervisor.workspace import furnish
 from judge import Invalid
 from judge.ledger.events import Stage
+from judge.tasks.catalog import find_task
 from scripted import Reply
 from support import SECRET, WAIT_FOR, descendants, envlab_json, events, query, refusal, until, write
 
@@ -35,14 +38,16 @@ def said(run, session):
 
 @pytest.mark.slow("docker")
 def test_siblings_are_blind_to_each_other_and_the_next_round_sees_them_all(backend, task, tmp_path):
+    second = [idea(name, builds_on="r1-a1") for name in ("climb", "idle")]
     script = f"""
         guess() {{ echo $1 > answer.json; lab submit -m "Guess $1" >/dev/null; }}
         case $ENVLAB_STAGE$ENVLAB_ROUND-$(grep -o '^[a-z]*: Try' stage.md) in
             prepare*) echo tool > tool.txt; echo 'Near 40.' > summary.md ;;
             propose1*) lab inbox | grep 'sent back' || exit 0
                 {propose(*map(idea, ("low", "spy", "crash")))} ;;
-            propose2*) {propose(idea("climb", builds_on="r1-a1"))} ;;
-            *low*) echo mine > mark-of-low; guess 40; sh -c '{WAIT_FOR.format("go")}' low-waits ;;
+            propose2*) {propose(*second)} ;;
+            *low*) echo mine > mark-of-low; guess 40
+                sh -c '{WAIT_FOR.format("go")}' low-waits ;;
             *spy*) {WAIT_FOR.format("go")}; cat tool.txt /history/summary.md; ls /history; lab scores
                 find /workspace /history /tmp /home /run -name 'mark-of-*'
                 grep -l 'low-wait[s]' /proc/*/cmdline; guess 50 ;;
@@ -65,6 +70,7 @@ def test_siblings_are_blind_to_each_other_and_the_next_round_sees_them_all(backe
         ("r1-a2", "finished", 8, 3, False),
         ("r1-a3", "failed", 12, 4, False),
         ("r2-a1", "finished", 0, 1, True),
+        ("r2-a2", "finished", None, None, False),
     ]
     assert "sent back: proposals.json is missing" in said(run, "r1-propose")
     seen = "tool\nNear 40.\nREADME.md\nprepare\nranking.json\nsummary.md\n"
@@ -154,13 +160,41 @@ def test_with_no_deliverable_the_rounds_go_on_under_the_users_prompt(task, tmp_p
     run = envkernel.start(task, agent=agent, rounds=1, approaches=1, prompts="mine", time="2m")
     until(lambda: said(run, "r1-a1"))
     assert said(run, "r1-a1") == "Round 1 costs $5: Choose an approach yourself."
-    assert run.stop().status == "stopped"
+    assert run.extend(extra_time="1h").stop().status == "stopped"
     assert query("SELECT reason FROM sessions WHERE status = 'failed' ORDER BY round") == [
         (f"After 3 tries, {name} is missing.",) for name in ("summary.md", "proposals.json")
     ]
     run.resume()
     until(lambda: len(events(run.path, "session_started")) == 4)
-    assert events(run.stop().path, "session_started")[-1]["session"] == "r1-a1"
+    *_, before, after = events(run.stop().path, "session_started")
+    assert after["stage"]["time_limit_s"] == before["stage"]["time_limit_s"] + 3600
+
+
+def test_what_cannot_be_inherited_is_left_out(task, tmp_path):
+    old = write(tmp_path / "old/kept", "").parent
+    script = f"truncate -s 11G sparse; for n in $(seq 18); do mkdir {'d' * 250}; cd d*; done"
+    subprocess.run(["bash", "-c", script], cwd=old, check=True)
+    left_out = furnish(tmp_path / "new/workspace", find_task(task), old, inherited=True)
+    assert (left_out[-1], len(left_out[0]) > 3000) == ("sparse", True)
+    assert (tmp_path / "new/workspace/kept").exists()
+
+
+def test_a_sandbox_that_cannot_start_ends_the_run_and_uses_up_no_stage(task, tmp_path, monkeypatch):
+    broken = f"test -e {tmp_path}/broken && echo out of order >&2 && exit 1"
+    script = f'#!/bin/sh\n{broken}\nexec {shutil.which("bwrap")} "$@"\n'
+    write(tmp_path / "bin/bwrap", script).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    agent = (
+        f"cmd:echo 1 | tee summary.md answer.json; {propose(idea('a'))}; {WAIT_FOR.format('go')}"
+    )
+    run = envkernel.start(task, agent=agent, rounds=1, sandbox="bwrap")
+    until(lambda: said(run, "prepare"))
+    write(tmp_path / "broken", "")
+    write(run.path / "sessions/prepare/workspace/go", "")
+    assert (run.wait().status, "out of order" in run.summary()["reason"]) == ("failed", True)
+    (tmp_path / "broken").unlink()
+    assert (run.resume().wait().status, run.final_score) == ("finished", 41)
+    assert query("SELECT max(title) FROM sessions") == [("a",)]
 
 
 @pytest.mark.slow("claude-code", "codex")
@@ -209,6 +243,7 @@ def test_proposals_that_will_not_do_get_a_reason(tmp_path, content, words):
     [
         ("--rounds 0", "--rounds: it must be greater than or equal to 1"),
         ("--rounds 2 --propose-time soon", "--propose-time: 'soon' is not a duration"),
+        ("--rounds 5 --implement-time 30m --time 2h", "come to 2h30m, which leaves nothing"),
         ("--implement-time 1h", "--implement-time needs --rounds"),
         ("--approaches 2 --prompts nowhere", "nowhere has none of prepare.md"),
     ],
