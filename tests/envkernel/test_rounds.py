@@ -48,7 +48,8 @@ def test_siblings_are_blind_to_each_other_and_the_next_round_sees_them_all(backe
             propose2*) {propose(*second)} ;;
             *low*) echo mine > mark-of-low; guess 40
                 sh -c '{WAIT_FOR.format("go")}' low-waits ;;
-            *spy*) {WAIT_FOR.format("go")}; cat tool.txt /history/summary.md; ls /history; lab scores
+            *spy*) {WAIT_FOR.format("go")}
+                cat tool.txt /history/summary.md; ls /history; lab scores
                 find /workspace /history /tmp /home /run -name 'mark-of-*'
                 grep -l 'low-wait[s]' /proc/*/cmdline; guess 50 ;;
             *crash*) guess 30; exit 3 ;;
