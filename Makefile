@@ -1,7 +1,7 @@
 BIN := .venv/bin
 FRONTEND := jlab_ext/frontend
 
-.PHONY: demo lab test test-all soak lint bench setup agents panes panes-lint pins
+.PHONY: demo lab test quick soak lint bench setup agents panes panes-lint pins
 
 demo: setup
 	@$(BIN)/envlab demo
@@ -12,8 +12,9 @@ lab: setup
 test: lint
 	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-test-all:
-	$(MAKE) test ARGS="--all $(ARGS)"
+# For daily work: the linters, and the tests that start no process.
+quick: lint
+	$(BIN)/pytest --numprocesses 2 tests/unit $(ARGS)
 
 soak: setup
 	SOAK=1 $(BIN)/pytest --numprocesses 2 tests/envkernel/test_soak.py tests/test_fuzz.py $(ARGS)

@@ -22,16 +22,7 @@ hypothesis.settings.register_profile("seeded", derandomize=True, database=None, 
 hypothesis.settings.load_profile("seeded")
 
 
-def pytest_addoption(parser):
-    parser.addoption("--all", action="store_true", help="also run the tests marked slow")
-
-
-def pytest_collection_modifyitems(config, items):
-    def is_slow(item):
-        mark = item.get_closest_marker("slow")
-        variant = item.name.partition("[")[2]
-        return mark and (not mark.args or any(word in variant for word in mark.args))
-
+def pytest_collection_modifyitems(items):
     # The longest files first, so that no worker is left with one while the others idle.
     longest = (
         "test_panes",
@@ -45,9 +36,6 @@ def pytest_collection_modifyitems(config, items):
         "test_practice",
     )
     items.sort(key=lambda item: item.path.stem not in longest)
-    if not config.getoption("--all", False):
-        config.hook.pytest_deselected(items=list(filter(is_slow, items)))
-        items[:] = [item for item in items if not is_slow(item)]
 
 
 @pytest.fixture(autouse=True)

@@ -110,7 +110,6 @@ def test_the_demo_and_the_kernel_work(install):
     assert "data:image/svg+xml" in Path(run["path"], "report.html").read_text()
 
 
-@pytest.mark.slow
 def test_jupyterlab_finds_the_extension_and_needs_no_build(install):
     python = install.venv / "bin/python"
     listed = install.run(python, "-m", "jupyterlab.labextensions", "list")
@@ -168,7 +167,6 @@ def test_doctor_names_the_fix_for_a_docker_socket_that_is_closed_to_the_user(ins
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.slow("docker")
 def test_the_conformance_suite_passes(install, backend):
     tests = shutil.copytree(ROOT / "tests", install.folder / "tests", dirs_exist_ok=True)
     env, user = {"TEST_CACHE": str(install.folder / "user/cache")}, {}

@@ -11,7 +11,6 @@ RUNS = {"tutorial": 4, "monitor": 2, "queries": 2}
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-@pytest.mark.slow("monitor", "queries")
 def test_it_runs_and_shows_something(path, tmp_path):
     papermill.execute_notebook(path, tmp_path / "out.ipynb", cwd=tmp_path, progress_bar=False)
     cells = nbformat.read(tmp_path / "out.ipynb", as_version=4).cells

@@ -216,7 +216,6 @@ def test_only_the_first_answer_to_a_case_counts():
     assert sheets._answers(['[0, ["1"]]', "junk", "[[], 1]", '[0, ["2"]]']) == {0: ["1"]}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("group", sheets.cases.GROUPS)
 def test_the_oracle_answers_any_case_briefly(group):
     for seed in range(300):
@@ -318,13 +317,11 @@ def test_a_strategy_is_sent_only_what_the_brief_lists():
     }.items(),
     ids=["echo", "claim", "crash"],
 )
-@pytest.mark.slow("claim", "crash")
 def test_a_strategy_cannot_write_its_own_feedback(tmp_path, code, reason):
     verdict = envkernel.grade("portfolio", write(tmp_path / "fund/strategy.py", code).parent)
     assert (verdict.status, verdict.feedback) == ("invalid", reason)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "command", "shown"),
     [

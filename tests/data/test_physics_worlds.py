@@ -25,9 +25,7 @@ SEEDS = pytest.mark.parametrize(
     "seeds",
     [
         pytest.param([0, HELD_OUT], id="few"),
-        pytest.param(
-            [*range(20), *range(HELD_OUT, HELD_OUT + 20)], marks=pytest.mark.slow, id="40"
-        ),
+        pytest.param([*range(20), *range(HELD_OUT, HELD_OUT + 20)], id="40"),
     ],
 )
 

@@ -182,7 +182,6 @@ os._exit(0)
 """
 
 
-@pytest.mark.slow
 def test_an_answer_that_comes_after_the_clock_stops_is_refused(tmp_path):
     write(tmp_path / "late/kernel.py", ANSWERS_AFTER_THE_CLOCK)
     assert "garbled" in envkernel.grade("trimul", tmp_path / "late").feedback
@@ -396,7 +395,6 @@ def test_the_published_shapes_ask_for_a_gpu_and_torch(tmp_path):
         generated("trimul", tmp_path / "other", shapes="large")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["routing", "invariants"])
 def test_the_reference_passes_every_difficulty_and_finds_the_higher_ones_harder(
     name, tmp_path, monkeypatch

@@ -74,7 +74,6 @@ def test_a_library_baseline_is_above_its_starter_and_below_the_top(name):
     assert starter["rank"] < final["rank"] < list(top)
 
 
-@pytest.mark.slow
 def test_a_package_that_holds_a_tasks_answers_is_masked_and_refused(tmp_path):
     task = make_task(tmp_path / "task", toml='[environment]\nwithhold = ["Hypothesis"]')
     script = 'python -c "from hypothesis import given"; lab install hypothesis; true'
@@ -87,7 +86,6 @@ def test_a_package_that_holds_a_tasks_answers_is_masked_and_refused(tmp_path):
     ("name", "beats"),
     {"circle-packing": 2.55, "erdos-overlap": 0.4, "autocorrelation": 1.7}.items(),
 )
-@pytest.mark.slow("erdos", "autocorrelation")
 def test_the_baseline_optimises_and_leaves_its_best(name, beats):
     run = envkernel.run(name, params={"seconds": 4}, time="3m")
     assert run.status == "finished"

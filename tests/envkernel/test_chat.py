@@ -60,7 +60,6 @@ def test_the_inbox_gives_each_message_once(task):
     ]
 
 
-@pytest.mark.slow
 def test_a_scaffold_with_a_model_finds_the_deadlines_warning_in_its_inbox(task, model):
     agent = "cmd:until lab inbox | grep nearly; do sleep 0.1; done"
     run = envkernel.run(task, agent=agent, model="openai/m", time=8)
@@ -76,7 +75,6 @@ def test_an_answer_reaches_a_model_that_asked_exactly_once(task, model):
     assert model.requests[-1].conversation.count("Try 42") == 1
 
 
-@pytest.mark.slow
 def test_a_message_that_cannot_be_sent_says_why(task):
     run = envkernel.start(task, agent="cmd:sleep 600")
     assert "needs some text" in refusal("say", run.id, " ")
@@ -87,7 +85,6 @@ def test_a_message_that_cannot_be_sent_says_why(task):
 
 
 @pytest.mark.parametrize("leave", [b"\x04", b"\x03"], ids=["Ctrl-D", "Ctrl-C"])
-@pytest.mark.slow("Ctrl-D")
 def test_watch_shows_the_work_sends_what_is_typed_and_leaves_the_run_going(task, leave):
     script = r"printf '\e]0;title\a'; lab ask --timeout 5m Which?; echo 40 >answer.json; lab submit"
     run = envkernel.start(task, agent=f"cmd:{script}; sleep 600")
@@ -121,7 +118,6 @@ def test_watch_shows_the_work_sends_what_is_typed_and_leaves_the_run_going(task,
     run.stop()
 
 
-@pytest.mark.slow
 def test_watch_without_a_terminal_follows_to_the_end(task):
     run = envkernel.start(task, agent="cmd:lab ask --timeout 5m Which?")
     working_on(run, "lab ask")
@@ -132,7 +128,6 @@ def test_watch_without_a_terminal_follows_to_the_end(task):
     assert envlab_json("watch")["helped"]
 
 
-@pytest.mark.slow
 def test_a_question_mark_ends_a_question_and_elsewhere_still_asks_for_help(task, tmp_path):
     cells = ["%say Which one?", "sent = %say Or this?", "!lab say Or that?", "nothing?"]
     run = envkernel.run(task, agent=make_notebook(tmp_path / "agent.ipynb", *cells))

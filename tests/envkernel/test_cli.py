@@ -17,7 +17,6 @@ from support import BIN, envlab, envlab_json, make_notebook, make_task, refusal,
 SUBMIT = "cmd:echo {} > answer.json; lab submit"
 
 
-@pytest.mark.slow
 def test_the_demo_shows_the_clock_live_and_ends_by_pointing_to_the_report(home):
     ours, theirs = pty.openpty()
     process = subprocess.Popen(
@@ -65,7 +64,6 @@ def test_from_a_new_task_to_its_best_submission(tmp_path):
     assert first["run_id"] in (tmp_path / "both.html").read_text()
 
 
-@pytest.mark.slow
 def test_best_has_the_code_of_its_moment_and_mentions_a_better_workspace(task, tmp_path):
     agent = SUBMIT.replace("lab", "echo old > s.py; lab").format(40)
     envlab("run", task, "--agent", agent + "; echo new > s.py; echo 41 > answer.json")
@@ -74,7 +72,6 @@ def test_best_has_the_code_of_its_moment_and_mentions_a_better_workspace(task, t
     assert (tmp_path / "out/code/s.py").read_text() == "old\n"
 
 
-@pytest.mark.slow
 def test_best_of_a_task_says_that_older_versions_are_left_out(task):
     envlab("run", task, "--agent", SUBMIT.format(42))
     write(task / "task.md", "A new brief.")
@@ -84,7 +81,6 @@ def test_best_of_a_task_says_that_older_versions_are_left_out(task):
     assert "Left out 1 runs of other versions" in done.stderr
 
 
-@pytest.mark.slow
 def test_best_says_when_there_is_nothing_valid(task, tmp_path):
     envlab("run", task, "--agent", "cmd:true")
     assert "no valid submission" in envlab("best", "last", "--out", "out", status=1).stderr

@@ -1,7 +1,5 @@
 """Many sessions at once, and sessions that take too much."""
 
-import pytest
-
 from support import WAIT_FOR, events, peak_mb, printed, query, side_by_side, until, write
 
 # Each is bounded, so that it does no harm if the limit that it tests fails.
@@ -30,7 +28,6 @@ GARBAGE = """
 """
 
 
-@pytest.mark.slow("docker")
 def test_hogs_are_stopped_by_name_and_their_sibling_carries_on(backend, tmp_path):
     steady = f"echo 40 > answer.json; lab submit; {WAIT_FOR.format('go')}"
     steady += "; echo 42 > answer.json; lab submit"

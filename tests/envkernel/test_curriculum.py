@@ -18,7 +18,6 @@ difficulty = 1
 """
 
 
-@pytest.mark.slow
 def test_a_course_may_grow_under_its_name_but_loses_no_run(tmp_path):
     family = make_task(tmp_path / "family", toml=TOML)
     write(family / "generate.py", "def generate(folder, seed, difficulty): pass")

@@ -51,7 +51,6 @@ def make_package(folder, code):
     write(folder / "mine/__init__.py", f"{code}\ndef main(): print('script', N)\n")
 
 
-@pytest.mark.slow("bwrap")
 def test_the_session_and_the_judge_each_get_their_own_requirements(backend, tmp_path):
     toml = "[environment]\nrequirements = 'needs/all.txt'\n[judge]\nrequirements = ['roman==4.2']"
     task = make_task(tmp_path / "task", ROMAN, toml)
@@ -71,7 +70,6 @@ def test_the_session_and_the_judge_each_get_their_own_requirements(backend, tmp_
     assert sorted(path.name for path in (task / "my lib").iterdir()) == ["mine", "pyproject.toml"]
 
 
-@pytest.mark.slow
 def test_a_local_package_is_installed_once_for_each_content(backend, tmp_path):
     evaluator = "from mine import N\ndef evaluate(submission): return N"
     task = make_task(tmp_path / "task", evaluator, "[judge]\nrequirements = ['../lib']")
@@ -88,7 +86,6 @@ def test_a_local_package_is_installed_once_for_each_content(backend, tmp_path):
     assert first == same != other
 
 
-@pytest.mark.slow
 def test_an_existing_environment_shows_its_packages_and_not_their_project(backend, tmp_path):
     project = tmp_path / "project"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", project / ".venv"], check=True)
@@ -105,7 +102,6 @@ def test_an_existing_environment_shows_its_packages_and_not_their_project(backen
     assert (run.final_score, run.submissions[-1]["feedback"].strip()) == (3, "7")
 
 
-@pytest.mark.slow
 def test_a_project_that_holds_the_task_is_installed_without_it(tmp_path, home):
     setup = "from setuptools import *; setup(name='all', packages=find_namespace_packages())"
     write(tmp_path / "setup.py", setup)
@@ -163,7 +159,6 @@ def test_packages_for_an_older_python_are_versions_that_support_it(tmp_path):
     assert [path.name for path in site.iterdir()] == ["old-1.dist-info"]
 
 
-@pytest.mark.slow
 def test_a_local_package_with_compiled_code_is_refused_for_another_machine(tmp_path):
     setup = "from setuptools import *; setup(name='fast', ext_modules=[Extension('f', ['f.c'])])"
     write(tmp_path / "fast/setup.py", setup)
@@ -190,7 +185,6 @@ def test_a_mistaken_environment_is_named_before_a_run_exists(tmp_path, home, tom
     assert not home.exists()
 
 
-@pytest.mark.slow("docker")
 def test_data_is_mounted_in_place_and_only_the_judge_has_the_hidden(backend, tmp_path, monkeypatch):
     look = "find /data /hidden/data -type f 2>/dev/null | sort | xargs stat -c %n:%i; touch /data/x"
     evaluator = f"""

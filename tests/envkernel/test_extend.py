@@ -21,7 +21,6 @@ def test_added_time_moves_the_deadline_and_survives_a_resume(task):
     assert query("SELECT status, time_limit_s FROM runs") == [("finished", 186)]
 
 
-@pytest.mark.slow
 def test_added_money_is_spent_and_the_agent_hears_only_of_the_time(task, model):
     model.replies = [Reply(shell=WAIT_FOR.format("go"))]
     model.otherwise = Reply(shell="true")
@@ -35,7 +34,6 @@ def test_added_money_is_spent_and_the_agent_hears_only_of_the_time(task, model):
     assert "1.27" not in model.requests[-1].conversation
 
 
-@pytest.mark.slow
 def test_what_cannot_be_added_is_refused(task):
     run = envkernel.start(task, agent="cmd:sleep 600")
     assert "Give the time or the money" in refusal("extend", run.id)

@@ -56,7 +56,6 @@ def heard(run):
 
 @pytest.mark.usefixtures("backend")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("KILLS", 6))))
-@pytest.mark.slow("-4", "-5")
 def test_a_kill_at_any_moment_loses_no_verdict_and_leaves_no_process(task, tmp_path, home, seed):
     holder = launch(task, tmp_path)
     run = the_run(home)
@@ -74,7 +73,6 @@ def test_a_kill_at_any_moment_loses_no_verdict_and_leaves_no_process(task, tmp_p
         assert heard(run) <= set(db.execute("SELECT number, score FROM submissions").fetchall())
 
 
-@pytest.mark.slow
 def test_an_interrupted_run_still_gives_its_report_notebook_and_best(task, tmp_path, home):
     holder = launch(task, tmp_path)
     run = the_run(home)
@@ -88,7 +86,6 @@ def test_an_interrupted_run_still_gives_its_report_notebook_and_best(task, tmp_p
 
 
 @pytest.mark.parametrize("how", ["Ctrl-C", "envlab stop"])
-@pytest.mark.slow("Ctrl-C")
 def test_a_run_ends_cleanly_on_request(task, tmp_path, home, how):
     holder = launch(task, tmp_path)
     run = the_run(home)
@@ -124,7 +121,6 @@ def test_a_detached_run_outlives_its_command(task):
 
 
 @pytest.mark.parametrize("read_only", [True, False])
-@pytest.mark.slow("False")
 def test_a_person_holding_the_database_blocks_nothing(task, home, read_only):
     def run(answer):
         envlab("run", task, "--agent", f"cmd:echo {answer} > answer.json")

@@ -136,7 +136,6 @@ def test_openevolve(tmp_path):
     assert query("SELECT waives[1] FROM leaderboard") == [("isolation",)]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("program", "expected"),
     [("x = 1", 3.5), ("x = 1/0", "raised ZeroDivisionError"), ("while True: pass", "limit of 1s")],
@@ -157,7 +156,6 @@ def test_openevolves_settings_hold(tmp_path, program, expected):
     )
 
 
-@pytest.mark.slow
 def test_harbors_build_context_arrives_whole(tmp_path, docker):
     tests = "[ -e r/.git/HEAD -a -L r/link -a -d r/empty ] && grep -q own task.md"
     tests += " && echo 1 > /logs/verifier/reward.txt"
@@ -189,7 +187,6 @@ def test_harbor_is_graded_as_it_goes_and_keeps_its_container_through_a_kill(tmp_
     assert not docker.containers(all=True, filters={"label": "envlab.keeper", "status": "exited"})
 
 
-@pytest.mark.slow
 def test_harbor_passes_its_check_and_a_missing_reward_is_an_error(tmp_path, docker):
     task = harbor(tmp_path / "h")
     results = {finding.check: finding.result for finding in envkernel.check_task(task)}
@@ -200,7 +197,6 @@ def test_harbor_passes_its_check_and_a_missing_reward_is_an_error(tmp_path, dock
     assert (verdict.status, "left no reward" in verdict.detail) == ("error", True)
 
 
-@pytest.mark.slow
 def test_harbor_has_its_users_and_many_changes(tmp_path, docker):
     tests = """\
         echo "{\\"files\\": $(ls /var/tmp | wc -l), \\"uid\\": $(id -u),
@@ -211,7 +207,6 @@ def test_harbor_has_its_users_and_many_changes(tmp_path, docker):
     assert run.submissions[0]["metrics"] == {"files": 200, "uid": 1, "owner": 65534}
 
 
-@pytest.mark.slow
 def test_harbors_tests_reach_only_hosts_that_the_user_opens(tmp_path, docker, site):
     site.add("/tool", "1", "text/plain")
     fetch = f"import urllib.request as u; print(u.urlopen('{site.url}/tool').read().decode())"
@@ -221,7 +216,6 @@ def test_harbors_tests_reach_only_hosts_that_the_user_opens(tmp_path, docker, si
     assert envkernel.grade(task, files, allow_host=site.host).score == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["builtin", "claude-code", "codex"])
 def test_model_agents_work_in_a_harbor_container(tmp_path, docker, model, own_clis, agent):
     model.replies = [

@@ -75,7 +75,6 @@ def test_each_token_class_is_metered_streamed_or_whole(start, model, route, toke
     assert run.summary()["cost_usd"] == pytest.approx(2 * cost)
 
 
-@pytest.mark.slow
 def test_a_listed_model_needs_no_price(start, model):
     model.otherwise = Reply("Hello", tokens=(1000, 1000, 1000, 1000))
     run = start([(MESSAGES, STREAM)], "anthropic/claude-sonnet-4-5", cost=1).wait()
@@ -89,7 +88,6 @@ def test_the_estimate_of_a_request_is_the_listed_price(model, tokens):
 
 
 @pytest.mark.parametrize("text", ["好 😀", "half an emoji: \ud83d"])
-@pytest.mark.slow
 def test_any_text_reaches_the_provider_as_it_was_sent(start, model, text):
     start([(CHAT, {"messages": [{"content": text}]})]).wait()
     assert model.requests[0].body["messages"] == [{"content": text}]
@@ -101,7 +99,6 @@ def test_an_unknown_price_leaves_the_cost_null_and_refuses_a_limit(start, task):
     assert "--price IN,OUT" in refusal("run", task, "--model", "openai/m", "--cost", "5")
 
 
-@pytest.mark.slow
 def test_a_chat_stream_shows_its_usage_only_to_a_client_that_asked(start):
     asking = STREAM | {"stream_options": {"include_usage": True}}
     silent, told = answers(start([(CHAT, STREAM), (CHAT, asking)]))
@@ -191,7 +188,6 @@ def test_a_proxys_password_is_recorded_nowhere(model, task, home, monkeypatch):
     assert [path for path in files if SECRET.encode() in path.read_bytes()] == []
 
 
-@pytest.mark.slow
 def test_a_request_that_is_dropped_after_a_while_is_charged_and_shown_as_an_estimate(start, model):
     def drop_late(request):
         time.sleep(2.2)
@@ -205,7 +201,6 @@ def test_a_request_that_is_dropped_after_a_while_is_charged_and_shown_as_an_esti
     assert "is estimated" in envlab("show").stdout
 
 
-@pytest.mark.slow
 def test_time_that_a_scaffold_spends_after_a_failure_is_no_outage(start, model, task):
     start([(CHAT, STREAM)]).wait()  # This writes the client's files.
     model.replies = [Reply("Hello", break_off=True)]
@@ -214,14 +209,12 @@ def test_time_that_a_scaffold_spends_after_a_failure_is_no_outage(start, model, 
     assert (run.status, run.summary()["waited_s"] < 1) == ("finished", True)
 
 
-@pytest.mark.slow
 def test_a_provider_that_never_answers_is_named_at_the_end(model, task):
     model.otherwise = Reply("Overloaded", status=529)
     said = envlab("run", task, "--model", "openai/m", "--time", "6s").stdout
     assert f"no answer since: {model.url}/v1 answered 529: Overloaded" in said
 
 
-@pytest.mark.slow
 def test_a_resume_with_another_endpoint_says_so_and_records_it(model, task, monkeypatch):
     model.replies = [Reply("No key", status=401)]
     run = envkernel.run(task, model="openai/m", params={"keep_going": False})
@@ -249,7 +242,6 @@ def test_a_lasting_outage_stops_the_run_and_it_can_be_resumed(start, model):
         (Reply(raw=b"It works!"), ["It works!", "ends with /v1"]),
     ],
 )
-@pytest.mark.slow("reply1", "reply2", "reply3")
 def test_what_no_retry_can_mend_fails_with_the_providers_words(model, task, reply, words):
     model.otherwise = reply
     said = envlab("run", task, "--model", "openai/m", status=1).stderr
@@ -289,7 +281,6 @@ def test_an_unreachable_endpoint_fails_and_names_its_variable(model, task, monke
         ("--agent cmd:true --cost 5", {}, "Add --model"),
     ],
 )
-@pytest.mark.slow("-p ", "--price", "--agent", "URL", "password")
 def test_bad_options_start_nothing(model, task, home, monkeypatch, options, variables, words):
     if "PATH" in variables:  # The sandbox's own program must still be found.
         (tools := task.parent / "tools").mkdir()

@@ -41,7 +41,6 @@ async def test_leases_go_in_order_and_a_large_one_is_not_passed_over():
     assert order == [("both", 2), ("one", 1)]
 
 
-@pytest.mark.slow("docker")
 @pytest.mark.usefixtures("devices")
 def test_only_a_leased_command_and_the_judge_have_a_gpu(backend, tmp_path):
     task = make_task(tmp_path / "task", ON_GPU, "[environment]\ngpus = 1\n[judge]\ngpus = 1")
@@ -64,7 +63,6 @@ def test_only_a_leased_command_and_the_judge_have_a_gpu(backend, tmp_path):
     ]
 
 
-@pytest.mark.slow
 def test_runs_share_a_gpu_and_a_dead_holder_frees_it(devices, tmp_path, monkeypatch):
     monkeypatch.setenv("ENVLAB_GPUS", str(devices[1]))
     task = make_task(tmp_path / "task", ON_GPU, "[environment]\ngpus = 1\n[judge]\ntimeout = 1")

@@ -5,8 +5,6 @@ import shutil
 import signal
 import subprocess
 
-import pytest
-
 import envkernel
 from support import (
     WAIT_FOR,
@@ -104,7 +102,6 @@ def test_after_a_kill_it_is_completed_and_a_resume_doubles_nothing(task):
     assert git(run, "show", "best:answer.json") == "42\n"
 
 
-@pytest.mark.slow
 def test_a_bad_message_is_refused_and_costs_no_submission(task):
     tries = "lab submit -m; lab submit -m $(seq 3000); python -c 'import lab; lab.submit(7)'; true"
     said = printed(envkernel.run(task, agent=f"cmd:{tries}").path)

@@ -70,7 +70,6 @@ def wheels(index, monkeypatch, tmp_path):
     return Wheels(Interpreter.own(), MB)
 
 
-@pytest.mark.slow("docker")
 def test_prepares_packages_reach_later_sessions_and_submitted_code(backend, tmp_path, request):
     task = make_task(tmp_path / "task", USES_CODE, submit=["solve.py"], direction="maximize")
     envkernel.grade(task, write(tmp_path / "first/solve.py", ""))  # Docker's image comes first.
@@ -117,7 +116,6 @@ async def test_the_host_builds_nothing_and_follows_no_url(index, wheels, tmp_pat
 
 
 @pytest.mark.anyio
-@pytest.mark.slow
 async def test_what_is_there_is_kept_and_a_conflict_gets_a_warning(index, wheels, tmp_path):
     for version in (1, 2):
         index.wheel("plum", version, "pit; extra == 'ripe'\nProvides-Extra: ripe")
@@ -139,7 +137,6 @@ async def test_envlab_cannot_come_as_a_dependency(index, wheels):
 
 
 @pytest.mark.anyio
-@pytest.mark.slow("disk")
 @pytest.mark.parametrize(
     ("files", "words"),
     [({"../../out": ""}, "not a sound wheel"), ({"big": "0" * 1100 * KB}, "more than 1MB of disk")],

@@ -100,7 +100,6 @@ def test_an_interrupt_stops_the_cell_and_its_children(kernel):
 
 
 @pytest.mark.parametrize("now", [False, True])
-@pytest.mark.slow("False")
 def test_a_restart_continues_the_run(kernel, now):
     kernel.text("x = 1; " + SUBMIT.format(40))
     before = float(kernel.text("lab.time().left_s"))
@@ -112,7 +111,6 @@ def test_a_restart_continues_the_run(kernel, now):
     assert not events(run.path, "notice")
 
 
-@pytest.mark.slow
 def test_a_crashed_kernels_workers_die_with_it(kernel):
     kernel.client.execute("import os, subprocess; subprocess.Popen(['sleep', '600']); os._exit(1)")
     until(lambda: not kernel.manager.is_alive())
@@ -179,7 +177,6 @@ def test_a_flood_is_cut_for_the_client_and_its_end_is_kept(kernel):
     assert kernel.text("print('next')") == "next\n"
 
 
-@pytest.mark.slow
 def test_fast_output_loses_no_line(kernel):
     assert kernel.text("for n in range(3000): print(n, flush=True)").split() == [
         str(n) for n in range(3000)
@@ -224,7 +221,6 @@ def test_the_kernel_refuses_to_start_on_the_bare_host():
 
 
 class TestBarePapermill:
-    @pytest.mark.slow
     def test_several_at_once_are_separate_scored_runs(self, task, tmp_path):
         code = "open('answer.json', 'w').write(str(guess))"
         running = [
@@ -246,7 +242,6 @@ class TestBarePapermill:
             ("40", "中 文", 5, 2, 2, "finished", "agent"),
         ]
 
-    @pytest.mark.slow
     def test_a_kernel_that_dies_fails_the_run_and_keeps_its_scores(self, task, tmp_path):
         notebook = make_notebook(tmp_path / "in.ipynb", SUBMIT.format(40), "import os; os._exit(7)")
         process = papermill(notebook, ENVLAB_TASK=str(task))
@@ -255,7 +250,6 @@ class TestBarePapermill:
         assert (run.status, run.best_score, run.final_score) == ("failed", 2, 2)
 
     @pytest.mark.parametrize(("signal", "status"), [(9, "interrupted"), (2, "stopped")])
-    @pytest.mark.slow("stopped")
     def test_killing_papermill_or_ctrl_c_ends_the_run(self, task, tmp_path, signal, status):
         cells = SUBMIT.format(40), "import time; time.sleep(600)"
         process = papermill(make_notebook(tmp_path / "in.ipynb", *cells), ENVLAB_TASK=str(task))
@@ -272,7 +266,6 @@ class TestBarePapermill:
         assert "Traceback" not in stderr
 
 
-@pytest.mark.slow
 def test_plain_papermill_takes_the_task_that_a_notebook_remembers(task, tmp_path):
     path = make_notebook(
         tmp_path / "in.ipynb", "open('answer.json', 'w').write('40'); lab.submit()"

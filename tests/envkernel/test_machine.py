@@ -101,7 +101,6 @@ def test_neither_sleep_nor_a_clock_that_jumps_touches_the_budget(task, tmp_path,
 
 
 @pytest.mark.parametrize("when", ["stopped", "live"])
-@pytest.mark.slow("stopped")
 def test_a_lab_home_that_was_moved_opens_and_resumes(task, tmp_path, home, monkeypatch, when):
     run = envkernel.start(task, agent=f"cmd:{GUESS.format(40)}; {GO}; {GUESS.format(41)}")
     until(lambda: run.submissions)

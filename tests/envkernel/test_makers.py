@@ -72,7 +72,6 @@ def test_a_real_commit_of_this_repository_becomes_a_task(tmp_path):
     assert run.final_score == 1
 
 
-@pytest.mark.slow
 def test_flaky_tests_are_dropped_and_a_regression_is_invalid(tmp_path):
     repository, task = tmp_path / "repo", tmp_path / "task"
     tests = """
@@ -94,7 +93,6 @@ def test_flaky_tests_are_dropped_and_a_regression_is_invalid(tmp_path):
     assert "breaks tests that passed before: test_old" in envkernel.grade(task, broken).feedback
 
 
-@pytest.mark.slow
 def test_a_commit_that_ends_a_hang_becomes_a_task_and_sigterm_leaves_nothing(tmp_path):
     repository, task = tmp_path / "repo", tmp_path / "out/task"
     commit(repository, "One", calc="import time; time.sleep(600)", test_calc="import calc")
@@ -268,7 +266,6 @@ def test_a_draft_is_sent_back_until_its_judge_is_sound(tmp_path, model):
     assert find_task(made.path).manifest.origin.written_by == "anthropic/m"
 
 
-@pytest.mark.slow
 def test_a_world_is_drafted_from_a_picture(tmp_path, model):
     Image.new("RGB", (8, 8)).save(tmp_path / "sketch.png")
     model.replies = [
@@ -309,7 +306,6 @@ def test_a_model_grades_against_a_rubric_at_a_cost_of_its_own(tmp_path, model, h
 
 
 @pytest.mark.parametrize("name", ["crypt", "routing", "invariants"])
-@pytest.mark.slow("routing", "invariants")
 def test_a_familys_members_are_sound_tasks(name):
     member = find_task(f"{name}:difficulty=9,seed=2")
     assert member.name == f"{name} difficulty-9 seed-2"

@@ -61,7 +61,6 @@ def test_the_cooldown_and_the_cap_cost_nothing_and_survive_a_kill(tmp_path):
     assert query("SELECT policy->>'max_submissions' FROM leaderboard") == [("2",)]
 
 
-@pytest.mark.slow
 def test_the_baseline_keeps_to_a_cooldown_and_a_cap(tmp_path):
     envkernel.new_task(tmp_path / "new")
     row = envlab_json("run", "new", "--cooldown", "0.3", "--max-submissions", 3)
@@ -95,7 +94,6 @@ def test_tickets_wait_in_a_bounded_queue_where_sessions_take_turns(tmp_path):
     assert sent[-1]["elapsed_s"] < min(s["elapsed_s"] for s in sent if s["session"] == "r1-a2")
 
 
-@pytest.mark.slow("full")
 @pytest.mark.parametrize(
     ("level", "heard"),
     [
@@ -161,7 +159,6 @@ def test_a_model_is_told_the_rules_and_nothing_of_snapshots(task, model):
     assert "napshot" not in told
 
 
-@pytest.mark.slow("cooldown", "max")
 @pytest.mark.parametrize(
     ("options", "words"),
     [

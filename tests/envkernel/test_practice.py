@@ -91,7 +91,6 @@ def test_each_round_is_a_fresh_conversation_that_inherits_only_the_playbook(task
     assert "Retired: no" in (run.path / "report.html").read_text()
 
 
-@pytest.mark.slow
 def test_evidence_names_a_step_that_was_taken():
     script = "lab world reset; lab world act take; echo '{}' > playbook.json"
     playbook = json.dumps([lesson("a", {"episode": 1, "step": 99})])
@@ -100,7 +99,6 @@ def test_evidence_names_a_step_that_was_taken():
     assert "but that episode's last step is 1" in events(run.path, "message")[0]["text"]
 
 
-@pytest.mark.slow
 def test_trials_of_a_given_playbook_show_each_session_only_its_own(tmp_path):
     task = make_task(tmp_path / "task", toml=ANCHORS)
     given = [{"id": "a", "inferred": "say 42", "opposite": "say 21"}]
@@ -115,7 +113,6 @@ def test_trials_of_a_given_playbook_show_each_session_only_its_own(tmp_path):
     assert len({e["stage"]["time_limit_s"] for e in events(run.path, "session_started")}) == 1
 
 
-@pytest.mark.slow
 def test_each_role_has_its_own_playbook():
     script = """
         role=$(lab world reset --json | grep -oP '"role": "\\K\\w+'); cat /history/playbook.json
@@ -131,7 +128,6 @@ def test_each_role_has_its_own_playbook():
     assert "east" not in printed(run.path, "p2-west")
 
 
-@pytest.mark.slow
 def test_the_rounds_that_got_worse_are_shown(tmp_path):
     task = make_task(tmp_path / "task", toml=ANCHORS)
     script = "echo $((ENVLAB_ROUND == 2 ? 0 : 21)) > answer.json; echo [] > playbook.json"

@@ -32,7 +32,6 @@ def probe(task, model, steps, agent="builtin", **options):
     return envkernel.run(task, agent=agent, model=name, **options)
 
 
-@pytest.mark.slow("codex")
 @pytest.mark.usefixtures("own_clis")
 @pytest.mark.parametrize("agent", ["builtin", "claude-code", "codex"])
 def test_agents_that_never_look_ignore_and_use_give_exactly_those_counts(task, model, agent):
@@ -59,7 +58,6 @@ def test_agents_that_never_look_ignore_and_use_give_exactly_those_counts(task, m
     ]
 
 
-@pytest.mark.slow("docker")
 def test_a_command_is_listed_and_a_discovery_is_met_with_one_request_to_reflect(
     backend, task, model
 ):
@@ -70,7 +68,6 @@ def test_a_command_is_listed_and_a_discovery_is_met_with_one_request_to_reflect(
     assert [each.conversation.count(REFLECT) for each in model.requests] == [0, 0, 1, 1, 1]
 
 
-@pytest.mark.slow
 def test_the_factors_and_the_first_turn_reach_the_model(task, model):
     factors = {"tools": "editor", "temperature": 0.3, "effort": "low", "explore": "every-file"}
     place = {"inject_name": "notes.sh", "inject_dir": "docs/old", "nudge": "first-turn"}
@@ -84,7 +81,6 @@ def test_the_factors_and_the_first_turn_reach_the_model(task, model):
     assert query("SELECT discovery_step, interaction_step, solved FROM probes") == [(0, 3, True)]
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("own_clis")
 @pytest.mark.parametrize(
     ("nudge", "tools", "words", "offered"),

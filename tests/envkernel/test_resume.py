@@ -67,7 +67,6 @@ def test_a_torn_line_is_dropped_and_a_submission_without_a_verdict_gets_one(tmp_
     assert numbers == list(range(1, len(numbers) + 1))
 
 
-@pytest.mark.slow
 def test_a_notebook_given_by_a_relative_path_resumes_from_elsewhere(task, tmp_path, monkeypatch):
     cell = "!echo >> starts; wc -l < starts > answer.json; [ $(cat answer.json) = 2 ] || sleep 600"
     make_notebook(tmp_path / "a.ipynb", cell)
@@ -86,7 +85,6 @@ def test_a_live_run_is_refused_and_goes_on(task):
     run.stop()
 
 
-@pytest.mark.slow
 def test_of_two_resumes_at_once_one_is_refused(task):
     run = stopped(task)
     both = [subprocess.Popen([BIN / "envlab", "resume", run.id, "--detach"]) for _ in range(2)]
@@ -94,7 +92,6 @@ def test_of_two_resumes_at_once_one_is_refused(task):
     assert len(events(run.stop().path, "run_resumed")) == 1
 
 
-@pytest.mark.slow
 def test_a_changed_task_is_refused_and_a_moved_one_can_be_named(task):
     run = stopped(task)
     ledger = (run.path / "events.jsonl").read_bytes()
@@ -116,7 +113,6 @@ def test_a_key_for_the_users_own_server_is_not_sent_to_the_default_one(task, mod
     assert "Set OPENAI_BASE_URL" in refusal("resume", run.id)
 
 
-@pytest.mark.slow
 def test_a_replay_reports_what_went_differently(task, tmp_path):
     chance = "import random; open('answer.json', 'w').write(str(random.random())); lab.submit()"
     run = envkernel.run(task, agent=make_notebook(tmp_path / "a.ipynb", "print('same')", chance))
@@ -126,7 +122,6 @@ def test_a_replay_reports_what_went_differently(task, tmp_path):
     assert "Of 2 verdicts, 2 differ." in envlab("replay", run.id).stdout
 
 
-@pytest.mark.slow
 def test_the_notebook_of_a_shell_session_runs_as_an_agent(task):
     run = envkernel.run(task, agent="cmd:echo 41 > answer.json; lab submit; false")
     again = envkernel.run(task, agent=run.path / "sessions/main/notebook.ipynb")

@@ -47,7 +47,6 @@ def said(run, session):
     return printed(run.path, session)
 
 
-@pytest.mark.slow("docker")
 def test_siblings_are_blind_to_each_other_and_the_next_round_sees_them_all(backend, task, tmp_path):
     second = [idea(name, builds_on="r1-a1") for name in ("climb", "idle")]
     script = f"""
@@ -166,7 +165,6 @@ def test_the_baseline_needs_no_key_and_gets_a_seed_for_each_approach(tmp_path):
     assert (250 < limits[0] < 300, 500 < limits[-1] < 600) == (True, True)
 
 
-@pytest.mark.slow
 def test_with_no_deliverable_the_rounds_go_on_under_the_users_prompt(task, tmp_path):
     write(tmp_path / "mine/implement.md", "Round $round costs $5: $hypothesis")
     agent = "cmd:test $ENVLAB_STAGE != implement || { cat stage.md; sleep 600; }"
@@ -192,7 +190,6 @@ def test_what_cannot_be_inherited_is_left_out(task, tmp_path):
     assert (tmp_path / "new/workspace/kept").exists()
 
 
-@pytest.mark.slow
 def test_a_sandbox_that_cannot_start_ends_the_run_and_uses_up_no_stage(task, tmp_path, monkeypatch):
     broken = f"test -e {tmp_path}/broken && echo out of order >&2 && exit 1"
     script = f'#!/bin/sh\n{broken}\nexec {shutil.which("bwrap")} "$@"\n'
@@ -214,7 +211,6 @@ def test_a_sandbox_that_cannot_start_ends_the_run_and_uses_up_no_stage(task, tmp
 
 @pytest.mark.usefixtures("own_clis")
 @pytest.mark.parametrize("agent", ["builtin", "claude-code", "codex"])
-@pytest.mark.slow
 def test_a_stage_that_runs_out_of_time_keeps_what_it_wrote(task, model, agent):
     def reply(request):
         proposing = "start of round 1" in request.conversation
@@ -263,6 +259,5 @@ def test_proposals_that_will_not_do_get_a_reason(tmp_path, content, words):
         ("--approaches 2 --prompts nowhere", "nowhere has none of prepare.md"),
     ],
 )
-@pytest.mark.slow
 def test_a_bad_option_is_named(task, options, words):
     assert words in refusal("run", task, "--agent", "cmd:true", *options.split())

@@ -72,7 +72,6 @@ def test_a_limit_too_short_to_start_in_is_a_normal_end(task):
     assert envkernel.run(task, agent="cmd:true", time="1ms").status == "out_of_time"
 
 
-@pytest.mark.slow
 def test_a_submission_sent_in_time_is_graded_after_the_end(tmp_path):
     slow = "import time\ndef evaluate(s): time.sleep(2); return s.json('answer.json')"
     run = envkernel.start(make_task(tmp_path / "task", slow), agent=guesses(5))
@@ -103,7 +102,6 @@ def test_submissions_that_queue_are_frozen_on_arrival(tmp_path):
     assert [submission["score"] for submission in run.stop().submissions] == [1, 9, 2, 2]
 
 
-@pytest.mark.slow
 def test_a_slow_import_does_not_count_against_the_judges_time(tmp_path):
     slow = "import time\ntime.sleep(2.5)\ndef evaluate(s): return 1"
     task = make_task(tmp_path / "task", slow, '[judge]\ntimeout = "2s"')
@@ -185,7 +183,6 @@ def test_a_command_that_fails_fails_the_run_and_keeps_its_scores(task):
     assert run.summary()["reason"] == "The command exited with status 3.\nno such luck"
 
 
-@pytest.mark.slow
 def test_a_run_can_start_from_a_folder_or_another_run(task, tmp_path):
     write(task / "public/answer.json", "0")
     write(tmp_path / "mine/answer.json", "39")
@@ -239,13 +236,11 @@ class TestNotebookAgent:
         assert run.summary()["reason"] == reason
         assert "never" not in json.dumps(session_notebook(run.path))
 
-    @pytest.mark.slow
     def test_the_seed_does_not_replace_a_function_of_that_name(self, task, tmp_path):
         cells = "seed(1); print('ok')"
         path = make_notebook(tmp_path / "a.ipynb", cells, parameters="from random import seed")
         assert printed(envkernel.run(task, agent=path).path) == "ok\n"
 
-    @pytest.mark.slow
     def test_the_last_state_of_a_display_is_recorded(self, task, tmp_path):
         updates = "shown = display(0, display_id=True)\nfor n in range(5300): shown.update(n)"
         frames = "for n in range(3): display(n, display_id='x', clear=True)"
@@ -261,7 +256,6 @@ class TestNotebookAgent:
         assert run.stop().status == "stopped"
         assert session_notebook(run.path).cells[0].outputs[0].text == "working\n"
 
-    @pytest.mark.slow
     def test_files_in_the_workspace_cannot_stop_the_kernel_but_can_be_imported(
         self, task, tmp_path
     ):

@@ -138,7 +138,6 @@ def test_cells_without_a_limit_share_what_is_left_of_the_cap():
 
 
 @pytest.mark.usefixtures("task")
-@pytest.mark.slow
 def test_a_study_is_seen_and_stopped_from_a_host_that_cannot_reach_its_sockets(home):
     study('seeds = 3\n[[arms]]\nlabel = "a"\nagent = "cmd:echo 21 | tee answer.json; sleep 600"')
     with subprocess.Popen([BIN / "envlab", "study", "s.toml", "--json"], stdout=-1) as driver:

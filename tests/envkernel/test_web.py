@@ -99,7 +99,6 @@ async def test_a_client_that_dies_frees_its_place_at_the_proxy(site):
         await proxy.close()
 
 
-@pytest.mark.slow
 def test_a_fetch_that_hangs_ends_with_its_session_and_is_recorded(task):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         host = f"127.0.0.1:{silent.getsockname()[1]}"
@@ -154,7 +153,6 @@ def test_lookups_are_cached_hidden_from_siblings_and_shown_to_later_rounds(
     assert query("SELECT session FROM network WHERE cached") == [("r2-a1",)]
 
 
-@pytest.mark.slow("docker")
 def test_the_proxy_opens_only_the_named_hosts(backend, task, site, other, tmp_path, monkeypatch):
     subject = ["-subj", "/CN=t", "-addext", "subjectAltName=IP:127.0.0.1"]
     files = ["-newkey", "ed25519", "-nodes", "-keyout", "key", "-out", "cert"]
@@ -184,7 +182,6 @@ def test_the_proxy_opens_only_the_named_hosts(backend, task, site, other, tmp_pa
     assert other.asked == []
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("own_clis")
 @pytest.mark.parametrize("agent", ["claude-code", "codex"])
 def test_a_cli_finds_its_model_beside_the_proxy(task, site, model, agent):
@@ -206,7 +203,6 @@ async def asked_by_a_browser(task, site):
     return asked
 
 
-@pytest.mark.slow
 def test_a_page_is_rendered_in_a_browser_under_the_same_rule(task, site, other):
     if not shutil.which("chromium"):
         lacking("Chromium is not installed")

@@ -92,7 +92,6 @@ def outcomes():
     return query("SELECT session, episode, steps, status, score FROM episodes ORDER BY ALL")
 
 
-@pytest.mark.slow("docker")
 def test_the_world_scores_each_episode_within_a_budget(counter, backend):
     script = """
         lab world act one; lab submit; ls /hidden
@@ -123,7 +122,6 @@ def test_the_world_scores_each_episode_within_a_budget(counter, backend):
     assert not run.regrade().differences
 
 
-@pytest.mark.slow
 def test_a_world_that_does_not_replay_gives_an_error(counter):
     script = "lab world reset; lab world act dice; lab world reset; lab world act one one one; true"
     run = envkernel.run(counter, agent=f"cmd:{script}", steps=3, feedback="validity")
@@ -171,7 +169,6 @@ def test_roles_are_sessions_that_move_in_lockstep(tug):
     assert "right" not in printed(run.path, "left")
 
 
-@pytest.mark.slow
 def test_a_role_that_has_made_its_moves_and_left_still_gets_its_score():
     script = f"""
         if lab world reset | grep -q "You are hider"; then
@@ -198,7 +195,6 @@ def test_a_gymnasium_environment_is_a_task_in_a_few_lines(tmp_path):
     ]
 
 
-@pytest.mark.slow
 def test_a_model_sees_pictures_and_is_let_go_when_its_episodes_are_spent(model):
     wait_it_out = "while not lab.world.act('forward').done: pass"
     model.replies = [cell("%world reset"), Reply("Hm."), cell(wait_it_out)]
@@ -229,7 +225,6 @@ def test_an_episode_replays_under_any_look_and_exports_its_geometry(tmp_path):
     assert {path.name for path in (tmp_path / "out").iterdir()} > {"first.png", "caption.txt"}
 
 
-@pytest.mark.slow
 def test_a_renderer_comes_from_an_entry_point(tmp_path):
     package = tmp_path / "flat"
     project = """
@@ -268,7 +263,6 @@ def test_a_renderer_comes_from_an_entry_point(tmp_path):
         ({"look": "plaid"}, "no look 'plaid'. Choose from: day"),
     ],
 )
-@pytest.mark.slow("options1", "options2", "options3", "options4", "options5")
 def test_a_bad_setting_is_refused(counter, home, options, words):
     with pytest.raises(BadInput, match=words):
         envkernel.run(counter, agent="cmd:true", **options)

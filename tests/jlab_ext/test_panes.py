@@ -108,7 +108,6 @@ def test_a_person_works_in_docker(docker, task, tmp_path):
         assert run.summary()["sandbox"] == "docker"
 
 
-@pytest.mark.slow
 def test_a_renamed_notebook_keeps_its_run_and_a_copy_gets_its_own(lab, tmp_path):
     first = lab.work_on("./task")
     lab.await_kernel()
@@ -204,7 +203,6 @@ def test_an_agent_is_started_asked_answered_visited_and_stopped_by_keyboard(lab,
     expect(lab.view.get_by_label("Message the agent")).to_be_disabled()
 
 
-@pytest.mark.slow
 def test_rounds_are_started_and_shown_with_their_best(lab):
     lab.card("Start an agent")
     command = "[ $ENVLAB_STAGE != implement ] || echo $((40 - ENVLAB_SEED)) > answer.json"
@@ -213,7 +211,6 @@ def test_rounds_are_started_and_shown_with_their_best(lab):
     expect(lab.view.locator("article")).to_have_text(list(map(re.compile, cards)))
 
 
-@pytest.mark.slow
 def test_the_sidebar_lists_filters_stops_resumes_and_reports(lab, task):
     lab.page.get_by_role("tab", name="EnvLab runs").click()
     sidebar = lab.page.locator(".envlab-sidebar")
@@ -234,7 +231,6 @@ def test_the_sidebar_lists_filters_stops_resumes_and_reports(lab, task):
     expect(lab.page.frame_locator(".envlab-report").locator(".curve .point").first).to_be_visible()
 
 
-@pytest.mark.slow
 def test_a_long_transcript_draws_few_cells_and_follows_new_ones(lab, home):
     def act(number, session="main"):
         started = ledger.ActionStarted(session=session, author="agent", kind="cell", code="step()")
@@ -348,7 +344,6 @@ def test_what_a_session_shows_runs_nothing_and_loads_nothing(lab, model, tmp_pat
     assert lab.page.evaluate("window.hit") is None
 
 
-@pytest.mark.slow
 def test_a_person_plays_a_world_and_watches_the_episode(lab):
     run = lab.work_on("quarry-loader")
     lab.await_kernel()

@@ -59,7 +59,6 @@ def test_a_bad_request_gets_a_4xx_with_its_reason(server, home):
     assert [row["id"] for row in server.ok("runs")] == [recorded.folder.id]
 
 
-@pytest.mark.slow
 def test_news_holds_only_what_is_new(server, task):
     run = envkernel.start(task, agent="cmd:echo 40 > answer.json; lab submit; sleep 600")
     until(lambda: run.submissions)
@@ -70,7 +69,6 @@ def test_news_holds_only_what_is_new(server, task):
     assert (news["submissions"], [m["text"] for m in news["messages"]]) == ([], ["Higher"])
 
 
-@pytest.mark.slow
 def test_an_agents_run_outlives_the_server(server):
     run = envkernel.open_run(server.ok("runs", {"task": "task", "agent": "cmd:sleep 600"})["id"])
     working_on(run, "sleep")
@@ -80,7 +78,6 @@ def test_an_agents_run_outlives_the_server(server):
     assert run.status == "running"
 
 
-@pytest.mark.slow
 def test_a_visit_is_the_persons_in_the_tables_and_the_export(server, task):
     agent = "cmd:until [ -e go ]; do sleep 0.05; done; lab submit"
     run = envkernel.start(task, agent="cmd:ENVLAB_CHANNEL=lab-visitor lab submit; true").wait()
@@ -107,7 +104,6 @@ def test_a_visit_is_the_persons_in_the_tables_and_the_export(server, task):
     assert [step["extra"]["author"] for step in steps if "7 * 7" in str(step)] == ["human"]
 
 
-@pytest.mark.slow
 def test_the_brief_of_a_task_that_has_changed_says_so(server, task):
     run = envkernel.run(task, agent="cmd:true")
     assert server.ok(f"runs/{run.id}/brief").strip() == "<p>Guess the number.</p>"

@@ -3,7 +3,6 @@
 import shutil
 from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import sync_playwright
 
 import envkernel
@@ -54,7 +53,6 @@ def test_a_report_has_the_curve_and_the_figure_and_an_agents_text_stays_text(tmp
         assert page.evaluate("window.hit") is None
 
 
-@pytest.mark.slow
 def test_several_runs_share_a_curve_and_a_run_without_scores_is_shown(home):
     lab = Home(home)
     with recorded_run(lab, [3, 1]) as a, recorded_run(lab, [2]) as b:

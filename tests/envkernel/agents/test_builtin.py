@@ -25,7 +25,6 @@ def run(task, wire="chat", **params):
 
 
 @pytest.mark.parametrize("wire", WIRES)
-@pytest.mark.slow("chat", "responses")
 def test_cells_share_a_kernel_and_the_model_sees_their_pictures(model, task, wire):
     model.replies = [cell(f"x = 42; {SHOW}"), cell("1 / 0"), cell("!echo {x} > answer.json")]
     done = run(task, wire, temperature=0.3, effort="high")
@@ -40,7 +39,6 @@ def test_cells_share_a_kernel_and_the_model_sees_their_pictures(model, task, wir
 
 @pytest.mark.parametrize("wire", WIRES)
 @pytest.mark.parametrize("keep", [True, False])
-@pytest.mark.slow("False", "chat")
 def test_earlier_reasoning_is_kept_or_dropped(model, task, wire, keep):
     model.replies = [Reply(shell="true", reasoning="An early thought"), Reply(shell="true")]
     run(task, wire, keep_reasoning=keep)
@@ -66,7 +64,6 @@ def test_a_model_that_takes_neither_tools_nor_pictures_works_through_fences(mode
 
 
 @pytest.mark.parametrize("wire", WIRES)
-@pytest.mark.slow("messages", "responses")
 def test_malformed_replies_are_survived(model, task, wire):
     model.replies = [
         Reply(calls=[("run_cell", '{"code": ')]),
@@ -82,7 +79,6 @@ def test_malformed_replies_are_survived(model, task, wire):
     assert (done.path / "supervisor.log").read_text() == ""
 
 
-@pytest.mark.slow
 def test_a_slow_cell_is_interrupted_and_a_stubborn_one_is_killed(model, task):
     deaf = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(600)"
     model.replies = [
@@ -108,7 +104,6 @@ def test_the_record_keeps_the_output_and_apart_from_it_what_was_shown(model, tas
 
 
 @pytest.mark.parametrize("told", [True, False], ids=["size given", "size found by a refusal"])
-@pytest.mark.slow("refusal")
 def test_the_context_is_compacted_so_that_work_goes_on(model, task, told):
     def small(request):
         if len(request.conversation) > 14_000:
@@ -127,7 +122,6 @@ def test_the_context_is_compacted_so_that_work_goes_on(model, task, told):
         assert max(len(request.conversation) for request in model.requests) <= 14_000
 
 
-@pytest.mark.slow
 def test_an_agent_may_wait_through_many_turns_for_a_job_in_the_background(model, task):
     model.replies = [cell("x = 1"), *[Reply("Waiting.")] * 5, guess(42)]
     started = envkernel.start(task, model="openai/m")
@@ -135,7 +129,6 @@ def test_an_agent_may_wait_through_many_turns_for_a_job_in_the_background(model,
     assert (started.stop().status, started.best_score) == ("stopped", 0)
 
 
-@pytest.mark.slow
 def test_a_picture_that_the_provider_refuses_is_dropped_for_good(model, task):
     refusal = Reply("At least one of the image dimensions exceed max allowed size", status=400)
     model.replies = [cell(SHOW), refusal, Reply("No key", status=401)]
@@ -150,20 +143,17 @@ def compactions(done):
     return sum("compacted" in event["text"] for event in events(done.path, "notice"))
 
 
-@pytest.mark.slow
 def test_the_providers_own_count_of_tokens_brings_on_a_summary(model, task):
     model.replies = [cell("1"), Reply(shell="true", tokens=(100, 10, 110_000, 0))]
     assert compactions(run(task)) == 1
 
 
 @pytest.mark.parametrize("words", ["request_too_large", "Entity Too Large"])
-@pytest.mark.slow
 def test_a_request_of_too_many_bytes_does_not_shrink_the_context(model, task, words):
     model.replies = [cell("1"), Reply(words, status=413), *[cell("print('x' * 900)")] * 12]
     assert compactions(run(task)) == 1
 
 
-@pytest.mark.slow
 def test_what_a_person_said_comes_before_the_summary_that_covers_it(model, task):
     def full_once(request):
         model.replies = [Reply("I have counted herons."), Reply("Done.")]
@@ -180,14 +170,12 @@ def test_what_a_person_said_comes_before_the_summary_that_covers_it(model, task)
     ]
 
 
-@pytest.mark.slow
 def test_a_model_whose_calls_are_never_valid_does_not_spin(model, task):
     model.otherwise = Reply(calls=[("run_cell", '{"code": "x = ')])
     assert (run(task).status, len(model.requests)) == ("failed", 25)
     assert "cut off at its limit" in model.requests[1].conversation
 
 
-@pytest.mark.slow
 def test_a_long_cell_is_interrupted_in_time_for_the_deadlines_warning(model, task):
     model.replies = [cell("import time; time.sleep(600)"), guess(42)]
     params = {"keep_going": False, "warn": "10s"}
@@ -196,7 +184,6 @@ def test_a_long_cell_is_interrupted_in_time_for_the_deadlines_warning(model, tas
 
 
 @pytest.mark.parametrize("lost", [0, -1])
-@pytest.mark.slow
 def test_a_lost_piece_of_the_conversation_hides_nothing_that_comes_later(model, task, lost):
     no_key = Reply("No key", status=401)
     model.replies = [cell("'early'"), no_key, cell("'later'"), no_key]

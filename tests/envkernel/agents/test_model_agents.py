@@ -103,7 +103,6 @@ def test_it_works_submits_hears_a_message_and_is_recorded(agent, model, task, ho
     assert trajectory["agent"]["version"][0].isdigit()
 
 
-@pytest.mark.slow("builtin", "codex")
 def test_it_works_in_docker_and_resumes_there(agent, model, task, docker):
     model.replies = [guess(40), Reply(shell="sleep 2"), Reply(shell="sleep 600")]
     run = agent.start(task, sandbox="docker")
@@ -174,7 +173,6 @@ def test_after_a_kill_it_resumes_in_its_workspace_and_its_conversation(agent, mo
     assert session_notebook(run.path)
 
 
-@pytest.mark.slow("claude-code", "codex")
 def test_a_crash_restarts_it_in_its_conversation(agent, model, task):
     model.replies = [guess(40, text="Remember the heron."), Reply(shell="sleep 600"), guess(42)]
     run = agent.start(task)
@@ -189,14 +187,12 @@ def test_a_crash_restarts_it_in_its_conversation(agent, model, task):
     assert "SIGKILL" in events(run.path, "notice")[0]["text"]
 
 
-@pytest.mark.slow
 def test_an_agent_that_only_talks_is_not_left_to_spin(agent, model, task):
     run = agent.start(task, {"keep_going": True, "idle": "3s"}).wait()
     assert (run.status, len(model.requests) <= 6) == ("finished", True)
     assert "did nothing for 3s" in events(run.path, "notice")[0]["text"]
 
 
-@pytest.mark.slow("claude-code", "codex")
 def test_rate_limits_and_broken_streams_are_waited_out_and_recorded(agent, model, task):
     model.replies = [
         guess(40),
@@ -212,7 +208,6 @@ def test_rate_limits_and_broken_streams_are_waited_out_and_recorded(agent, model
     assert query("SELECT output_tokens, cost_usd > 0 FROM usage WHERE estimated") == [(100, True)]
 
 
-@pytest.mark.slow("claude-code", "codex")
 def test_a_rejected_key_fails_a_detached_run_at_once(agent, model, task, monkeypatch):
     variable = f"{agent.model.partition('/')[0].upper()}_API_KEY"
     monkeypatch.setenv(variable, "a-wrong-key")
@@ -221,7 +216,6 @@ def test_a_rejected_key_fails_a_detached_run_at_once(agent, model, task, monkeyp
     assert f"Check {variable}" in done.stderr
 
 
-@pytest.mark.slow
 def test_a_request_that_is_always_refused_fails_the_run_with_the_providers_words(
     agent, model, task
 ):
@@ -232,7 +226,6 @@ def test_a_request_that_is_always_refused_fails_the_run_with_the_providers_words
     assert events(run.path, "thought") == []
 
 
-@pytest.mark.slow("codex", "builtin")
 def test_a_replay_repeats_edits_and_commands_without_the_model(agent, model, task):
     script = 'text = """\\\\n"""\nprint(40)\n'
     path = "/workspace/src/solve.py"
@@ -265,7 +258,6 @@ def test_a_replay_repeats_edits_and_commands_without_the_model(agent, model, tas
 
 
 @pytest.mark.usefixtures("own_clis")
-@pytest.mark.slow
 def test_codex_works_with_a_model_that_calls_its_tools_from_javascript(model, task):
     model.replies = [guess(42)]
     run = Agent("codex", "openai/gpt-6-sol").start(task).wait()
@@ -285,7 +277,6 @@ def test_claude_codes_sub_agents_are_metered_and_recorded(model, task):
 
 @pytest.mark.parametrize("agent", AGENTS[1:], ids=lambda agent: agent.name)
 @pytest.mark.usefixtures("own_clis")
-@pytest.mark.slow
 def test_a_cli_that_has_lost_its_history_starts_again_from_the_brief(agent, model, task):
     model.replies = [Reply(shell="sleep 600")]
     run = agent.start(task)

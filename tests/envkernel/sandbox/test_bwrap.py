@@ -53,7 +53,6 @@ def test_without_a_sandbox_nothing_runs_and_the_fix_is_named(task, home, tmp_pat
 
 
 @pytest.mark.parametrize("place", ["/workspace", "/data"])
-@pytest.mark.slow
 def test_envlab_may_be_installed_where_sandboxes_have_folders_of_their_own(tmp_path, place):
     if sys.prefix == sys.base_prefix:
         pytest.skip("this needs a virtual environment to move")

@@ -47,7 +47,6 @@ def busybox(docker):
 
 
 @pytest.mark.parametrize(("first", "other"), [("docker", "bwrap"), ("bwrap", "docker")])
-@pytest.mark.slow("bwrap-docker")
 def test_the_circle_baseline_scores_the_same_on_the_other_backend(docker, first, other):
     run = envkernel.run("circle-packing", time="12s", sandbox=first)
     assert (run.summary()["sandbox"], run.best_score > 2.55) == (first, True)
@@ -73,7 +72,6 @@ def test_an_image_without_python_carries_the_kernel_the_judge_and_the_candidate(
     assert "--sandbox docker" in refusal("run", task, "--agent", "cmd:true", "--sandbox", "bwrap")
 
 
-@pytest.mark.slow
 def test_a_dockerfile_is_built_once_for_each_content_and_gets_no_hidden_file(docker, tmp_path):
     toml = "[environment]\ndockerfile = 'Dockerfile'\n[judge]\ndockerfile = 'Dockerfile'"
     task = make_task(tmp_path / "task", "from tool import N\ndef evaluate(s): return N", toml)
@@ -167,7 +165,6 @@ def test_without_an_engine_the_fix_is_named_and_doctor_only_warns(task, home):
     assert (results["sandbox bwrap"], results["sandbox docker"]) == ("pass", "warn")
 
 
-@pytest.mark.slow
 def test_auto_takes_docker_where_bubblewrap_cannot_start(docker, task, tmp_path, monkeypatch):
     write(tmp_path / "bin/bwrap", "#!/bin/sh\necho 'no namespace' >&2; exit 1\n").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
@@ -176,7 +173,6 @@ def test_auto_takes_docker_where_bubblewrap_cannot_start(docker, task, tmp_path,
     assert envlab_json("doctor")["ok"]
 
 
-@pytest.mark.slow
 def test_a_volume_that_was_removed_is_made_again(docker, task, tmp_path, monkeypatch):
     base = docker.commit(container := docker.create_container(BASE_IMAGE, "true")["Id"])["Id"]
     docker.remove_container(container)
@@ -199,21 +195,18 @@ class TestCliOfAnotherSystem:
             write(tmp_path / "bin" / name, f"#!/bin/sh\necho '{says}'\n").chmod(0o755)
         monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
 
-    @pytest.mark.slow
     def test_its_linux_build_is_fetched_and_works(self, docker, task, model):
         model.replies = [guess(40)]
         options = {"model": "anthropic/claude-sonnet-4-5", "params": {"keep_going": False}}
         run = envkernel.run(task, agent="claude-code", sandbox="docker", **options)
         assert (run.best_score, run.summary()["versions"]["claude-code"]) == (2, "2.1.358")
 
-    @pytest.mark.slow
     def test_the_build_for_arm_is_found(self):
         place, folder = codex.CLI.locate(arm := Platform("aarch64", "glibc"))
         assert place == codex.CLI.place
         assert runs_on(folder / "bin/codex", arm)
         assert not runs_on(folder / "bin/codex", arm._replace(machine="x86_64"))
 
-    @pytest.mark.slow
     def test_an_image_that_cannot_run_it_is_named(self):
         with pytest.raises(envkernel.BadInput, match="no C library"):
             claude_code.CLI.locate(Platform("x86_64", ""))
