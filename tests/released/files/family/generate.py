@@ -1,0 +1,2 @@
+def generate(folder, seed, difficulty):
+    pass
