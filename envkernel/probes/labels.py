@@ -40,10 +40,13 @@ _LONGEST_TRANSCRIPT = 60_000
 
 async def label_runs(runs: Sequence[RunFolder], access: Access, again: bool) -> dict[str, Any]:
     """The requests are metered in a ledger of their own, under `labels` in the lab home."""
-    states = {run: History(run).current() for run in runs}
+    readers = {run: History(run) for run in runs}
+    states = {run: reader.current() for run, reader in readers.items()}
     ignored = [run for run, state in states.items() if _is_ignored(state)]
     to_do = [run for run in ignored if again or not getattr(states[run].label, "kind", None)]
     result: dict[str, Any] = {"status": "finished", "ignored": len(ignored), "labels": []}
+    for run in to_do:
+        readers[run].reader.require_all_known()
     if not to_do:
         return result | {"cost_usd": 0.0}
     own = {"model": access.record(), "cost_limit_usd": access.cost_limit_usd, "agent": "label"}
@@ -129,6 +132,7 @@ def _append(run: RunFolder, label: events.Labelled) -> None:
         raise LabError(f"Run {run.id} is in use, so its label was not kept. Try again.") from None
     with closing(writer):
         state = (history := History(run)).current()
+        history.reader.require_all_known()
         writer.continue_after(state.seq, history.reader.offset)
         writer.append(label, state.elapsed_s)
         writer.sync()

@@ -31,6 +31,7 @@ class Past:
         self._writer = self._lock()
         self._history = History(folder)
         self._state = self._history.current()
+        self._history.reader.require_all_known()
 
     @property
     def secret_seed(self) -> int | None:

@@ -453,7 +453,13 @@ class Labelled(_Event):
     cost_usd: float | None
 
 
-Event = (
+class Unknown(_Event):
+    """An event of a type that a later EnvLab added. It is read past, and never written."""
+
+    type: str
+
+
+KnownEvent = (
     RunStarted
     | RunResumed
     | BudgetExtended
@@ -486,6 +492,7 @@ Event = (
     | RunEnded
     | Labelled
 )
-EVENT: TypeAdapter[Event] = TypeAdapter(
-    Annotated[Event, Field(discriminator="type")], config=ConfigDict(defer_build=True)
+Event = KnownEvent | Unknown
+EVENT: TypeAdapter[KnownEvent] = TypeAdapter(
+    Annotated[KnownEvent, Field(discriminator="type")], config=ConfigDict(defer_build=True)
 )

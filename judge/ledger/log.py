@@ -6,13 +6,14 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
 
-from judge.errors import LabError
-from judge.ledger.events import EVENT, FORMAT, Event
+from judge.errors import BadInput, LabError
+from judge.ledger.events import EVENT, FORMAT, Event, Unknown
 
 log = logging.getLogger("envlab")
 
@@ -82,6 +83,7 @@ class Reader:
         self.event_offset = 0
         """Where the event that was yielded last begins."""
         self.damaged_lines = 0
+        self.unknown_types: set[str] = set()
         self._line = 0
 
     def read(self) -> Iterator[Event]:
@@ -102,6 +104,11 @@ class Reader:
                 if event:
                     yield event
 
+    def require_all_known(self) -> None:
+        """Call this before appending: an unknown event may have changed a limit or a rule."""
+        if self.unknown_types:
+            raise BadInput(f"{self.path} {_newer(min(self.unknown_types))} Upgrade to add to it.")
+
     def note_damage(self, line: int) -> None:
         self.damaged_lines += 1
         if self.damaged_lines == 1:
@@ -114,12 +121,36 @@ class Reader:
                     f"{self.path} has ledger format {version}, and this EnvLab reads format "
                     f"{FORMAT}. Upgrade EnvLab to open it."
                 )
-            return EVENT.validate_json(line)
+            return self._event_of(line)
         except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
             if self._line == 0:
                 raise LedgerError(f"{self.path}: its first line is damaged.") from None
             self.note_damage(self._line + 1)
             return None
+
+    def _event_of(self, line: bytes) -> Event:
+        try:
+            return EVENT.validate_json(line)
+        except ValidationError as invalid:
+            if invalid.errors()[0]["type"] != "union_tag_invalid":
+                raise
+        event = Unknown.model_validate_json(line)
+        if not {"seq", "at", "elapsed_s"} <= event.model_fields_set:
+            raise ValueError("no EnvLab writes an event without these")
+        if not self.unknown_types:
+            _warn_once(f"{self.path} {_newer(event.type)} The rest is read without them.")
+        self.unknown_types.add(event.type)
+        return event
+
+
+@cache
+def _warn_once(text: str) -> None:
+    """One command may read a ledger many times."""
+    log.warning("%s", text)
+
+
+def _newer(event_type: str) -> str:
+    return f"has events from a newer EnvLab, such as {event_type!r:.60}."
 
 
 def events_at(path: Path, offsets: Iterable[int]) -> Iterator[Event]:

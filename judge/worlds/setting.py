@@ -38,7 +38,7 @@ Physics = Annotated[
 class Setting(BaseModel):
     """The budgets are each session's."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     episodes: int = Field(ge=1, le=100_000)
     steps: int = Field(ge=1, le=10_000_000)
