@@ -10,7 +10,7 @@ TYPE_CHECKING = False  # Importing `typing` would slow the start of every sandbo
 if TYPE_CHECKING:
     from typing import Any
 
-    from envkernel.api import (
+    from envkernel.api.functions import (
         best,
         check_task,
         doctor,
@@ -25,9 +25,9 @@ if TYPE_CHECKING:
         study,
         tasks,
     )
-    from envkernel.handle import Run
-    from envkernel.making import draft_task, task_from_commit, task_from_table
-    from envkernel.protocols.curriculum import curriculum
+    from envkernel.api.makers import draft_task, task_from_commit, task_from_table
+    from envkernel.studies.curriculum import curriculum
+    from envkernel.supervisor.handle import Run
     from judge.errors import BadInput, LabError
 
 __all__ = [
@@ -53,9 +53,15 @@ __all__ = [
     "tasks",
 ]
 
-_HOMES = {"BadInput": "judge.errors", "LabError": "judge.errors", "Run": "envkernel.handle"}
-_HOMES |= dict.fromkeys(("draft_task", "task_from_commit", "task_from_table"), "envkernel.making")
-_HOMES["curriculum"] = "envkernel.protocols.curriculum"
+_HOMES = {
+    "BadInput": "judge.errors",
+    "LabError": "judge.errors",
+    "Run": "envkernel.supervisor.handle",
+}
+_HOMES |= dict.fromkeys(
+    ("draft_task", "task_from_commit", "task_from_table"), "envkernel.api.makers"
+)
+_HOMES["curriculum"] = "envkernel.studies.curriculum"
 
 
 def __getattr__(name: str) -> "Any":
@@ -63,7 +69,7 @@ def __getattr__(name: str) -> "Any":
 
     if name not in __all__:
         raise AttributeError(f"module 'envkernel' has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, "envkernel.api")), name)
+    return getattr(import_module(_HOMES.get(name, "envkernel.api.functions")), name)
 
 
 def __dir__() -> list[str]:

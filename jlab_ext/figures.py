@@ -3,8 +3,8 @@
 from typing import Any
 
 from envkernel import BadInput, Run, open_run
-from judge.ledger.history import History
 from judge.ledger.home import RunFolder
+from judge.ledger.reader import History
 from judge.report import curve
 
 

@@ -5,7 +5,7 @@ Every judge sandbox imports this package, so it loads only the standard library.
 
 from __future__ import annotations
 
-from judge.harness.api import Execution, Invalid, Score, Submission
+from judge.evaluator import Execution, Invalid, Score, Submission
 
 TYPE_CHECKING = False  # Importing `typing` would slow the start of every judge sandbox.
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def connect(home: str | PathLike[str] | None = None) -> DuckDBPyConnection:
 
     The connection changes nothing on disk and blocks no run.
     """
-    from judge.ledger import database
     from judge.ledger.home import Home
+    from judge.views import database
 
     return database.connect(Home.find(home))

@@ -11,30 +11,30 @@ from types import SimpleNamespace
 import pytest
 from gymnasium import spaces
 
-from envkernel.agents.notebook_file import read_notebook
 from envkernel.cli.starting import parse_value
-from envkernel.gateway import meters
-from envkernel.gateway.prices import parse_cost, parse_price
-from envkernel.gateway.sse import event_of
-from envkernel.protocols.deliverables import parse_deliverable, read_deliverable
+from envkernel.host.notebook_file import read_notebook
+from envkernel.models import meters
+from envkernel.models.prices import parse_cost, parse_price
+from envkernel.models.sse import event_of
+from envkernel.protocols.rounds.deliverables import parse_deliverable, read_deliverable
+from envkernel.session.parameters import injected_parameters
 from envkernel.studies.file import read_study
-from envkernel.supervisor.parameters import injected_parameters
 from judge import Invalid
 from judge.analysis.sheet import read_scores
 from judge.errors import BadInput
 from judge.harness.tables import read_predictions
 from judge.ledger.events import Stage
-from judge.ledger.history import History
 from judge.ledger.home import RunFolder
 from judge.ledger.log import LedgerError
-from judge.ledger.notebook import write_notebook
-from judge.ledger.rows import rows_of
+from judge.ledger.reader import History
 from judge.playbook import LESSONS, as_text, revised
 from judge.tasks.manifest import read_manifest
 from judge.tasks.requirements import read_requirements
 from judge.units import parse_duration, parse_size
+from judge.views.notebook import write_notebook
+from judge.views.rows import rows_of
 from judge.worlds.actions import Actions
-from judge.worlds.setting import read_pairs
+from judge.worlds.options import read_pairs
 from support import ROOT
 
 TRIES = 3000 if os.environ.get("SOAK") else 150

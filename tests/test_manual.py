@@ -14,7 +14,7 @@ import typer
 
 import envkernel
 from envkernel import cli
-from envkernel.protocols.deliverables import Proposal
+from envkernel.protocols.rounds.deliverables import Proposal
 from judge.playbook import LESSONS
 from judge.tasks.manifest import read_manifest
 from scripted import guess

@@ -5,14 +5,14 @@ import uuid
 from typing import Literal
 
 from envkernel.agents import edits
-from envkernel.agents.base import AgentOptions
 from envkernel.agents.cli_conversation import CliConversation, Json
 from envkernel.agents.model_agent import SUPPORTED, Settings, read_options
 from envkernel.agents.programs import Cli
-from envkernel.gateway.access import Access
+from envkernel.models.access import Access
 from envkernel.sandbox.base import Sandbox
 from envkernel.sandbox.runtime import HOME
-from envkernel.supervisor.session import Session
+from envkernel.session.agent import AgentOptions
+from envkernel.session.session import Session
 from judge.errors import BadInput
 from judge.ledger.events import VersionFound
 

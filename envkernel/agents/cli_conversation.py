@@ -9,13 +9,13 @@ from contextlib import suppress
 from typing import Any
 
 from envkernel.agents import prompts
-from envkernel.agents.base import AgentOptions
 from envkernel.agents.model_agent import Setback, Settings, converse
-from envkernel.aio import cancel, first
+from envkernel.host.aio import cancel, first
+from envkernel.recording.transcript import Action
 from envkernel.sandbox.base import Process, Sandbox
 from envkernel.sandbox.streams import Stream, Tail, describe_exit, follow
-from envkernel.supervisor.session import Session
-from envkernel.supervisor.transcript import Action
+from envkernel.session.agent import AgentOptions
+from envkernel.session.session import Session
 from judge.ledger.events import Message
 from judge.units import MB
 

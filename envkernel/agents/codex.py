@@ -10,16 +10,16 @@ import shlex
 from collections import OrderedDict, deque
 
 from envkernel.agents import edits
-from envkernel.agents.base import AgentOptions
 from envkernel.agents.cli_conversation import CliConversation, Json
 from envkernel.agents.model_agent import SUPPORTED, Setback, Settings, read_options
 from envkernel.agents.programs import Cli
-from envkernel.gateway.access import Access
-from envkernel.gateway.door import URL
+from envkernel.models.access import Access
+from envkernel.models.server import URL
+from envkernel.recording.transcript import Action
 from envkernel.sandbox.base import Sandbox
 from envkernel.sandbox.runtime import HOME
-from envkernel.supervisor.session import Session
-from envkernel.supervisor.transcript import Action
+from envkernel.session.agent import AgentOptions
+from envkernel.session.session import Session
 from judge.errors import BadInput
 from judge.ledger.events import VersionFound
 

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from envkernel.agents.base import AgentOptions
 from envkernel.agents.model_agent import warn_of_deadline
-from envkernel.aio import cancel
+from envkernel.host.aio import cancel
 from envkernel.sandbox.streams import Stream, Tail, describe_exit, follow, in_shell
-from envkernel.supervisor.session import Session
+from envkernel.session.agent import AgentOptions
+from envkernel.session.session import Session
 from judge.errors import BadInput, LabError
 
 

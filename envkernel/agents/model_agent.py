@@ -7,12 +7,12 @@ from typing import Protocol, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from envkernel.agents import prompts
-from envkernel.agents.base import AgentOptions
-from envkernel.aio import cancel, first
-from envkernel.gateway.access import Access
-from envkernel.gateway.endpoint import PROVIDERS
+from envkernel.host.aio import cancel, first
+from envkernel.models.access import Access
+from envkernel.models.endpoint import PROVIDERS
 from envkernel.probes.nudges import Reflection
-from envkernel.supervisor.session import Session
+from envkernel.session.agent import AgentOptions
+from envkernel.session.session import Session
 from judge.errors import BadInput, LabError, suggest
 from judge.tasks.manifest import Duration
 from judge.units import format_duration

@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from envkernel.agents.base import AgentOptions
-from envkernel.agents.notebook_file import read_notebook
-from envkernel.aio import cancel, first
-from envkernel.helpers import papermill
-from envkernel.supervisor.session import Session
+from envkernel.host.aio import cancel, first
+from envkernel.host.notebook_file import read_notebook
+from envkernel.host.processes import papermill
+from envkernel.session.agent import AgentOptions
+from envkernel.session.session import Session
 from judge.errors import BadInput, LabError, nearest
 
 _DEFINES_SEED = re.compile(r"^\s*(from \S+ import [^;\n]*\b|def )seed\b", re.MULTILINE)

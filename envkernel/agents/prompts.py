@@ -1,12 +1,12 @@
 """What the lab says to a model agent. None of it may tell of money."""
 
 from envkernel.probes.nudges import in_the_prompt
-from envkernel.supervisor.session import Session
+from envkernel.session.session import Session
 from judge.ledger.events import Message
 from judge.policy import Policy
 from judge.tasks.task import Task
 from judge.units import format_duration
-from judge.worlds.setting import Place
+from judge.worlds.options import Place
 
 OPENING = "Work on the task below"
 _SUBMIT = """\

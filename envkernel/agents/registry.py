@@ -2,8 +2,8 @@
 
 import os
 
-from envkernel.agents.base import Agent, AgentOptions
-from envkernel.plugins import registered
+from envkernel.host.plugins import registered
+from envkernel.session.agent import Agent, AgentOptions
 from judge.errors import BadInput, suggest
 
 GROUP = "envlab.agents"

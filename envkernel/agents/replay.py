@@ -6,14 +6,14 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
-from envkernel.agents.base import AgentOptions
-from envkernel.aio import cancel
+from envkernel.host.aio import cancel
 from envkernel.sandbox.streams import follow, in_shell
-from envkernel.supervisor.backdrop import Backdrop
-from envkernel.supervisor.session import Session
-from judge.ledger.history import History
+from envkernel.session.agent import AgentOptions
+from envkernel.session.inputs import Backdrop
+from envkernel.session.session import Session
 from judge.ledger.home import RunFolder
-from judge.ledger.steps import Step, steps_of
+from judge.ledger.reader import History
+from judge.views.steps import Step, steps_of
 
 _LAST_FOLDER = "/tmp/.envlab-cwd"
 _SLACK_S = 2.0

@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from envkernel.cli.narration import Narrator, status_line
-from envkernel.handle import Run
-from judge.ledger.history import History
+from envkernel.supervisor.handle import Run
 from judge.ledger.home import RunFolder
+from judge.ledger.reader import History
 from judge.ledger.state import RunState
 from judge.text import printable
 from judge.units import format_duration

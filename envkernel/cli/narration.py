@@ -7,13 +7,13 @@ from typing import Any
 from rich.text import Text
 
 from judge.ledger import events
-from judge.ledger.history import History
 from judge.ledger.home import RunFolder
-from judge.ledger.probes import probe_row
-from judge.ledger.rounds import session_rows
+from judge.ledger.reader import History
 from judge.ledger.state import GradedSubmission, RunState, score_of
 from judge.text import format_cost, format_score, printable, shorten
 from judge.units import format_duration
+from judge.views.probes import probe_row
+from judge.views.rounds import session_rows
 
 _MOST_PROBLEMS = 100
 

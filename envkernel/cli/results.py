@@ -60,11 +60,11 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
         print_status(folder, as_json)
         return
     from envkernel.cli.narration import model_fields, probe_line
-    from judge.ledger.history import History
     from judge.ledger.home import RunFolder
-    from judge.ledger.rounds import session_rows
+    from judge.ledger.reader import History
     from judge.ledger.state import best_of
     from judge.policy import Policy
+    from judge.views.rounds import session_rows
 
     opened = envkernel.open_run(run)
     row, submissions, messages = opened.summary(), opened.submissions, opened.messages
@@ -184,8 +184,8 @@ def _query(query: str) -> tuple[dict[str, str], list[tuple[Any, ...]]]:
     """The columns with their types, and the rows."""
     import duckdb
 
-    from judge.ledger import database
     from judge.ledger.home import Home
+    from judge.views import database
 
     with database.connect(Home.find(), catch_up=True) as db:
         try:

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from envkernel.studies import conductor
+from envkernel.studies import scheduler
 from envkernel.studies.cell import Cell, Standing
 from envkernel.studies.control import Outlook
 from judge.text import format_cost, printable, shorten
@@ -16,7 +16,7 @@ _TROUBLE = ("failed", "unrun", "interrupted")
 
 
 @contextmanager
-def shown_progress(outlook: Outlook) -> Iterator[conductor.Progress]:
+def shown_progress(outlook: Outlook) -> Iterator[scheduler.Progress]:
     console, cells = Console(stderr=True, highlight=False, soft_wrap=True), outlook.study.cells
     columns = (
         BarColumn(20),

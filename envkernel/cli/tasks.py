@@ -22,7 +22,7 @@ from envkernel.cli.running import TaskMoved
 from judge.text import format_cost, format_score
 
 if TYPE_CHECKING:
-    from envkernel.grading.finding import Finding
+    from envkernel.authoring.finding import Finding
     from judge.verdict import Verdict
 
 Hosts = Annotated[
@@ -79,7 +79,7 @@ def grade(
     as_json: AsJson = False,
 ) -> None:
     """Grade a submission, without starting a run."""
-    from envkernel.catalog import find_task
+    from envkernel.grading.catalog import find_task
 
     waives = find_task(task).manifest.origin.waives
     verdict = envkernel.grade(

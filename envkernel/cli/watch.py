@@ -10,13 +10,13 @@ from typing import TextIO
 
 from rich.console import Console
 
-from envkernel.aio import first
 from envkernel.cli.live import REFRESH_S
 from envkernel.cli.narration import Narrator, status_line
-from envkernel.handle import Run
+from envkernel.host.aio import first
+from envkernel.supervisor.handle import Run
 from judge.errors import LabError
-from judge.ledger.history import History
 from judge.ledger.home import RunFolder
+from judge.ledger.reader import History
 from judge.text import printable
 
 _CATCH_UP = 60

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from envkernel.sandbox import streams
 from envkernel.sandbox.base import BadLayer, File, Gpu, Sandbox, SandboxError
-from envkernel.sandbox.site import Site
+from envkernel.sandbox.task_sandboxes import Site
 from judge.errors import LabError
 from judge.tasks.manifest import CONTAINER
 from judge.units import MB, format_duration

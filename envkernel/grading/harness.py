@@ -6,12 +6,12 @@ import time
 from collections.abc import Sequence
 from typing import Any, Self
 
-from envkernel.aio import first
 from envkernel.grading.candidate import Candidate, RunRequest
-from envkernel.grading.errands import Errands
+from envkernel.grading.requests import Errands
+from envkernel.host.aio import first
 from envkernel.sandbox.base import CHANNELS, HIDDEN, WORKSPACE, Gpu, Sandbox
-from envkernel.sandbox.site import Site
 from envkernel.sandbox.streams import Tail, as_call, describe_exit, follow
+from envkernel.sandbox.task_sandboxes import Site
 from judge.units import MB, format_duration
 
 Message = dict[str, Any]

@@ -7,10 +7,10 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, Self
 
 from envkernel.grading.candidate import Candidate
-from envkernel.grading.errands import Errands
 from envkernel.grading.harness import Harness, Message
+from envkernel.grading.requests import Errands
 from envkernel.sandbox.base import File, SandboxError
-from envkernel.sandbox.site import Site
+from envkernel.sandbox.task_sandboxes import Site
 from judge.errors import LabError
 from judge.ledger.store import Store
 from judge.units import MB
@@ -39,7 +39,7 @@ class Judge:
     async def __aenter__(self) -> Self:
         """Raises SandboxError if no sandbox can start on this machine."""
         if self.task.manifest.judge.model:  # A missing key must show before any work is done.
-            from envkernel.grading.examiner import access_of
+            from envkernel.grading.judge_model import access_of
 
             access_of(self.task)
         self._ready.append(asyncio.create_task(Harness.start(self.site)))

@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from envkernel.grading.judge import Judge
+from envkernel.host.scratch import scratch_folder
 from envkernel.sandbox.backends import choose_backend
-from envkernel.sandbox.site import Site
-from envkernel.scratch import scratch_folder
+from envkernel.sandbox.task_sandboxes import Site
 from judge import Invalid
 from judge.errors import BadInput, LabError
 from judge.files import is_glob, write_atomically
 from judge.ledger.freeze import freeze
-from judge.ledger.history import History
 from judge.ledger.home import Home, RunFolder
+from judge.ledger.reader import History
 from judge.ledger.state import GradedSubmission, RunState
 from judge.ledger.store import Store
 from judge.tasks.manifest import CONTAINER
@@ -65,7 +65,7 @@ async def grade_path(judge: Judge, path: Path, install: Sequence[str] = ()) -> V
     """Grade a folder, or one file under any name where the task asks for one."""
     packages = None
     if install:
-        from envkernel.software.wheels import by_name
+        from envkernel.sandbox.software.wheels import by_name
 
         packages, _ = await judge.site.wheels.resolve(by_name(list(install)), {})
     try:

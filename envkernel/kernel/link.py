@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from envkernel.client import Control, control_of
+from envkernel.host.control import Control, control_of
 from judge.errors import LabError
 from judge.text import read_text
 
@@ -45,8 +45,8 @@ def _run_named_in(notebook: Path, changed: int) -> str | None:
 
 def supervisor_of(link: Link, home: str | None) -> Control:
     """The supervisor of the notebook's run. Raises LabError, saying what to do, if it has none."""
-    from judge.ledger.history import History
     from judge.ledger.home import Home
+    from judge.ledger.reader import History
 
     lab_home = Home.find(home)
     if (folder := lab_home.exactly(link.run_id)) is None:

@@ -20,9 +20,9 @@ from typing import Any, cast
 from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
 
-from envkernel.client import Control, Launched, Pending, SupervisorGone, launch
+from envkernel.host.control import Control, Launched, Pending, SupervisorGone, launch
+from envkernel.host.options import request_of
 from envkernel.kernel.link import Link, read_link, supervisor_of
-from envkernel.options import request_of
 from judge.errors import BadInput, LabError
 from judge.text import printable
 

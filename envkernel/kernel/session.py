@@ -5,7 +5,7 @@ from typing import Any
 
 from jupyter_client.session import Session, extract_header
 
-from envkernel.output import MAX_MESSAGE, MAX_RICH, RICH_CUT, OutputCut
+from envkernel.host.output import MAX_MESSAGE, MAX_RICH, RICH_CUT, OutputCut
 from judge.text import shorten
 
 _RICH = ("display_data", "execute_result")

@@ -7,17 +7,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from envkernel.agents.base import Agent
 from envkernel.grading.judge import Judge
 from envkernel.grading.offline import grade_path
 from envkernel.guest.lab.words import TOOLS
-from envkernel.protocols.options import bad_option
+from envkernel.protocols.rounds.options import bad_option
 from envkernel.sandbox import streams
-from envkernel.sandbox.site import Site
-from envkernel.supervisor.workspace import furnish
+from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.workspace import furnish
+from envkernel.session.agent import Agent
 from judge.errors import BadInput
 from judge.ledger.store import Store
-from judge.probes.probe import FOR_MODELS, Probe
+from judge.probe import FOR_MODELS, Probe
 from judge.probes.script import script_of
 from judge.tasks.task import BRIEF, Task
 from judge.text import format_score

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from judge.probe import Probe
 from judge.probes.detector import Detector
-from judge.probes.probe import Probe
 from judge.probes.script import script_of
 from judge.tasks.task import Task
 from judge.text import shorten

@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from envkernel.client import Control
+from envkernel.host.control import Control
 from judge.errors import LabError
 
 if TYPE_CHECKING:
     from judge.ledger.events import Stage
-    from judge.worlds.setting import Place
+    from judge.worlds.options import Place
 
 CONTROL_VARIABLE = "ENVLAB_CONTROL"
 

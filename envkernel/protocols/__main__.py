@@ -3,7 +3,7 @@
 import os
 import sys
 
-from envkernel.lifeline import die_with_holder
+from envkernel.host.lifeline import die_with_holder
 
 if __name__ == "__main__":
     die_with_holder()

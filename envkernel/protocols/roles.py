@@ -6,7 +6,7 @@ from typing import Any
 
 from envkernel.protocols import SessionResult, run_session
 from judge.ledger.events import Stage
-from judge.worlds.setting import Place, Setting
+from judge.worlds.options import Place, Setting
 
 
 def play_together(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from envkernel.plugins import registered
+from envkernel.host.plugins import registered
 from envkernel.sandbox.base import Backend, SandboxError
 from judge.errors import BadInput, suggest
 from judge.progress import tell

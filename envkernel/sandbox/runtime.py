@@ -16,7 +16,7 @@ from envkernel.sandbox.base import (
     WORKSPACE,
     SandboxSpec,
 )
-from envkernel.software.python import Interpreter
+from envkernel.sandbox.software.python import Interpreter
 from judge.makers import TEMPLATES
 from judge.tasks.catalog import BUNDLED, IN_WHEEL
 from judge.tasks.new import STARTER

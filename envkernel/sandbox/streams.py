@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-from envkernel.aio import cancel
-from envkernel.output import OutputCut
+from envkernel.host.aio import cancel
+from envkernel.host.output import OutputCut
 from envkernel.sandbox.base import Process, Sandbox
 from judge.units import KB, MB
 

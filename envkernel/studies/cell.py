@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from envkernel.gateway.endpoint import FOR_THE_JUDGE, PROVIDERS, Model, of_the_judge, without_keys
+from envkernel.models.endpoint import FOR_THE_JUDGE, PROVIDERS, Model, of_the_judge, without_keys
 from judge.errors import BadInput
 
 

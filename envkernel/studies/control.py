@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import judge
-from envkernel.aio import run_sync
-from envkernel.handle import Run
-from envkernel.protocols.practice_options import PracticeOptions
-from envkernel.resources import NOTEBOOKS
-from envkernel.scratch import scratch_folder
+from envkernel.host.aio import run_sync
+from envkernel.host.resources import NOTEBOOKS
+from envkernel.host.scratch import scratch_folder
+from envkernel.protocols.practice.options import PracticeOptions
 from envkernel.studies.cell import Cell, Standing
-from envkernel.studies.conductor import Conductor, Progress
 from envkernel.studies.grid import Study
 from envkernel.studies.pools import Cluster, Threads
-from envkernel.supervisor.protocol import execute_trusted
+from envkernel.studies.scheduler import Conductor, Progress
+from envkernel.supervisor.handle import Run
+from envkernel.supervisor.notebooks import execute_trusted
 from judge.errors import BadInput
 from judge.ledger.log import has_writer
 from judge.ledger.studies import Kind, StudyFolder

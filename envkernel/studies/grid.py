@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from envkernel.catalog import address_of, exact_address_of, find_task
-from envkernel.gateway.endpoint import PROVIDERS
-from envkernel.gateway.prices import parse_cost
-from envkernel.options import request_of
-from envkernel.protocols.practice import TRIALS_AT_ONCE
+from envkernel.grading.catalog import address_of, exact_address_of, find_task
+from envkernel.host.options import request_of
+from envkernel.models.endpoint import PROVIDERS
+from envkernel.models.prices import parse_cost
+from envkernel.protocols.practice.practice import TRIALS_AT_ONCE
 from envkernel.studies.cell import Cell
 from envkernel.studies.file import Arm, StudyFile, read_study
 from envkernel.supervisor.plan import Plan, Request

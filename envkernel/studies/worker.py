@@ -7,16 +7,16 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from envkernel.agents.base import programs_of
-from envkernel.client import launch
-from envkernel.gateway.endpoint import Endpoint
 from envkernel.grading.offline import open_judge
-from envkernel.handle import Run
+from envkernel.host.control import launch
+from envkernel.host.scratch import scratch_folder
+from envkernel.models.endpoint import Endpoint
 from envkernel.probes.injection import confirm
-from envkernel.scratch import scratch_folder
+from envkernel.session.agent import programs_of
 from envkernel.studies.cell import Cell, Standing
+from envkernel.supervisor.handle import Run
 from envkernel.supervisor.plan import Plan, Request
-from envkernel.supervisor.setting import confirm_world
+from envkernel.worlds.options import confirm_world
 from judge.errors import BadInput, LabError
 from judge.ledger.home import Home, RunFolder
 from judge.ledger.log import has_writer
@@ -114,7 +114,7 @@ async def _try_key(endpoint: Endpoint, variable: str | None) -> None:
     """Listing the models is free. A server that has no such list still shows that it is there."""
     import aiohttp
 
-    from envkernel.gateway.gateway import proxy_for
+    from envkernel.models.gateway import proxy_for
 
     headers = {**endpoint.credentials, "anthropic-version": "2023-06-01"}
     url, proxy = endpoint.url_of("/v1/models"), proxy_for(endpoint.url)

@@ -12,12 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from envkernel.lifeline import die_with_holder
-from envkernel.scratch import scratch_folder
+from envkernel.host.lifeline import die_with_holder
+from envkernel.host.rpc import error_reply
+from envkernel.host.scratch import scratch_folder
 from envkernel.supervisor.lifecycle import supervise
 from envkernel.supervisor.plain import serve_plain_kernel
 from envkernel.supervisor.plan import Request
-from envkernel.supervisor.rpc import error_reply
 from judge.errors import LabError
 
 

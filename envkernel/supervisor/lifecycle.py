@@ -9,20 +9,20 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from envkernel.agents.base import programs_of
 from envkernel.grading.judge import Judge
 from envkernel.grading.offline import keep_figure
+from envkernel.host.rpc import Announce, Server
 from envkernel.probes.injection import confirm
-from envkernel.sandbox.site import Site
-from envkernel.supervisor.chronicle import chronicled
-from envkernel.supervisor.journal import Journal
+from envkernel.recording.writer import Journal
+from envkernel.sandbox.task_sandboxes import Site
+from envkernel.session.agent import programs_of
+from envkernel.session.services import Outcome, Services, cut_short
+from envkernel.supervisor.git_history import chronicled
 from envkernel.supervisor.plan import Plan, Request
 from envkernel.supervisor.resume import Past, tie_up
-from envkernel.supervisor.rpc import Announce, Server
-from envkernel.supervisor.services import Outcome, Services, cut_short
-from envkernel.supervisor.setting import confirm_world
 from envkernel.supervisor.supervisor import Supervisor
 from envkernel.web import SEARCH_VARIABLE
+from envkernel.worlds.options import confirm_world
 from judge.errors import LabError
 from judge.ledger.events import RunEnded
 from judge.ledger.home import RunFolder
@@ -30,7 +30,7 @@ from judge.ledger.store import Store
 from judge.progress import tell
 
 if TYPE_CHECKING:
-    from envkernel.gateway.gateway import Gateway
+    from envkernel.models.gateway import Gateway
 
 log = logging.getLogger("envlab")
 
@@ -81,7 +81,7 @@ async def _gateway(
     if plan.access is None:
         yield None
         return
-    from envkernel.gateway.gateway import Gateway
+    from envkernel.models.gateway import Gateway
 
     gateway = Gateway(plan.access, journal, partial(cut_short, ending))
     try:
@@ -92,8 +92,8 @@ async def _gateway(
 
 def _publish(plan: Plan, folder: RunFolder) -> None:
     """Write what derives from the ledger. All of it can be made again, so a failure only warns."""
-    from judge.ledger import database
     from judge.report import write_report
+    from judge.views import database
 
     for step in (lambda: database.publish(plan.home, folder), lambda: write_report([folder])):
         try:

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from envkernel.agents.client import JupyterClient
+from envkernel.host.rpc import Announce, Server
 from envkernel.sandbox.backends import choose_backend
 from envkernel.sandbox.base import SandboxSpec
-from envkernel.sandbox.site import limits_of
-from envkernel.supervisor.bench import Bench
-from envkernel.supervisor.kernels import KernelHost
+from envkernel.sandbox.task_sandboxes import limits_of
+from envkernel.session.kernel import KernelHost
+from envkernel.session.sandbox import Bench
 from envkernel.supervisor.plan import Request
-from envkernel.supervisor.rpc import Announce, Server
 from judge.ledger.home import Home
 from judge.tasks.manifest import Environment
 from judge.tasks.recipe import Recipe

@@ -11,32 +11,32 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from envkernel.agents.base import Agent, AgentOptions
 from envkernel.agents.registry import load_agent
-from envkernel.catalog import find_task, record_of
-from envkernel.gateway.access import Access
-from envkernel.gateway.prices import parse_cost
+from envkernel.grading.catalog import find_task, record_of
+from envkernel.models.access import Access
+from envkernel.models.prices import parse_cost
 from envkernel.probes.injection import probe_of, require_support
-from envkernel.protocols.options import RoundsOptions, bad_option
-from envkernel.protocols.practice_options import PracticeOptions
+from envkernel.protocols.practice.options import PracticeOptions
+from envkernel.protocols.rounds.options import RoundsOptions, bad_option
 from envkernel.sandbox.backends import choose_backend
 from envkernel.sandbox.base import Backend
-from envkernel.sandbox.site import Site
-from envkernel.software.python import Interpreter
-from envkernel.supervisor.parameters import as_parameter
-from envkernel.supervisor.setting import setting_of
+from envkernel.sandbox.software.python import Interpreter
+from envkernel.sandbox.task_sandboxes import Site
+from envkernel.session.agent import Agent, AgentOptions
+from envkernel.session.parameters import as_parameter
 from envkernel.web import SEARCH_VARIABLE
 from envkernel.web.rule import hosts_of
+from envkernel.worlds.options import setting_of
 from judge.errors import BadInput
 from judge.ledger.events import NetworkPolicy, RunStarted, StudyRecord
-from judge.ledger.history import History
 from judge.ledger.home import Home, RunFolder
+from judge.ledger.reader import History
 from judge.ledger.state import best_of
 from judge.policy import Policy
-from judge.probes.probe import Probe
+from judge.probe import Probe
 from judge.tasks.task import Task
 from judge.units import parse_duration
-from judge.worlds.setting import Setting
+from judge.worlds.options import Setting
 
 MAIN = "main"
 """The name of the session in a run that has only one."""

@@ -4,18 +4,18 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from envkernel.catalog import exact_address_of, recorded_task
-from envkernel.gateway.prices import parse_cost
+from envkernel.grading.catalog import exact_address_of, recorded_task
 from envkernel.grading.judge import Judge
-from envkernel.sandbox.site import Site
-from envkernel.supervisor.desk import grade
-from envkernel.supervisor.journal import Journal
+from envkernel.models.prices import parse_cost
+from envkernel.recording.writer import Journal
+from envkernel.sandbox.task_sandboxes import Site
+from envkernel.session.submissions import grade
 from envkernel.supervisor.plan import Plan, Request, duration
 from judge.errors import BadInput
 from judge.ledger.events import ActionEnded, ModelAnswered, RunResumed
-from judge.ledger.history import History
 from judge.ledger.home import RunFolder
 from judge.ledger.log import Writer
+from judge.ledger.reader import History
 from judge.text import format_cost
 from judge.units import format_duration
 from judge.verdict import Verdict

@@ -8,22 +8,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from envkernel.agents.base import Agent, reads_prompts
 from envkernel.agents.client import JupyterClient
-from envkernel.aio import cancel, first
-from envkernel.gateway.prices import parse_cost
-from envkernel.supervisor.mailbox import checked
+from envkernel.host.aio import cancel, first
+from envkernel.models.prices import parse_cost
+from envkernel.session.agent import Agent, reads_prompts
+from envkernel.session.human import Visitor
+from envkernel.session.mailbox import checked
+from envkernel.session.rules import StageTerms, Terms
+from envkernel.session.services import Outcome, Services, cut_short
+from envkernel.session.session import Session
+from envkernel.supervisor.notebooks import execute_protocol
 from envkernel.supervisor.plan import MAIN, Plan, duration
-from envkernel.supervisor.protocol import execute_protocol
-from envkernel.supervisor.services import Outcome, Services, cut_short
-from envkernel.supervisor.session import Session
-from envkernel.supervisor.stage import StageTerms, Terms
-from envkernel.supervisor.visitor import Visitor
 from judge.errors import BadInput, LabError, suggest
 from judge.ledger.events import BudgetExtended, Ending, NotebookOpened, Stage
 from judge.ledger.state import score_of
 from judge.units import format_duration
-from judge.worlds.setting import Place
+from judge.worlds.options import Place
 
 log = logging.getLogger("envlab")
 

@@ -4,7 +4,7 @@ import asyncio
 
 from envkernel.sandbox import streams
 from envkernel.sandbox.base import SandboxError
-from envkernel.sandbox.site import Site
+from envkernel.sandbox.task_sandboxes import Site
 from envkernel.web import proxy
 from envkernel.web.markdown import as_markdown
 from envkernel.web.pages import LARGEST, TIMEOUT_S, Page

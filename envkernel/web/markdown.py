@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urljoin
 
-from envkernel.helpers import helper
-from envkernel.lifeline import die_with_holder
+from envkernel.host.lifeline import die_with_holder
+from envkernel.host.processes import helper
 from judge.errors import LabError
 from judge.units import MB, format_size
 

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 import certifi
 import h11
 
-from envkernel.aio import cancel
-from envkernel.gateway import HOST as GATEWAY
+from envkernel.host.aio import cancel
+from envkernel.models import HOST as GATEWAY
 from envkernel.sandbox.base import Sandbox
 from envkernel.web.rule import OffLimits, Rule
 from judge.errors import LabError

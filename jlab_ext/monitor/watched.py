@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from judge.errors import LabError
 from judge.ledger import events
-from judge.ledger.history import History
 from judge.ledger.home import Home, RunFolder
 from judge.ledger.log import has_writer
+from judge.ledger.reader import History
 
 LATEST = 8
 

@@ -9,16 +9,16 @@ from typing import Any
 import ipywidgets as widgets
 import jinja2
 
-from envkernel.handle import Run
+from envkernel.supervisor.handle import Run
 from jlab_ext.monitor.figure import figure_of
 from jlab_ext.monitor.watched import LATEST, Watched, WatchedRun
 from judge.errors import LabError
 from judge.ledger.home import Home
-from judge.ledger.notebook import sender
-from judge.ledger.rounds import approach_rows
 from judge.ledger.state import score_of
 from judge.text import format_cost, format_score
 from judge.units import format_duration
+from judge.views.notebook import sender
+from judge.views.rounds import approach_rows
 
 StrPath = str | os.PathLike[str]
 

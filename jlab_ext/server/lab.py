@@ -7,9 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
-from envkernel.catalog import address_of, exact_address_of, find_task
-from envkernel.handle import Run
-from envkernel.resources import NOTEBOOKS
+from envkernel.grading.catalog import address_of, exact_address_of, find_task
+from envkernel.host.resources import NOTEBOOKS
+from envkernel.supervisor.handle import Run
 from jlab_ext.server.overview import Overview
 from jlab_ext.server.run_panes import NotFound, RunPanes
 from judge.errors import LabError

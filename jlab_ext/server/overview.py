@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from judge.errors import LabError
-from judge.ledger.history import History
 from judge.ledger.home import Home, RunFolder
+from judge.ledger.reader import History
 from judge.ledger.state import score_of
 
 Row = dict[str, Any]

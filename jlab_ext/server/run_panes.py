@@ -6,22 +6,22 @@ from typing import Any
 
 from pydantic import NonNegativeInt
 
-from envkernel.aio import run_sync
-from envkernel.catalog import recorded_task
-from envkernel.client import control_of
-from envkernel.handle import Run
+from envkernel.grading.catalog import recorded_task
+from envkernel.host.aio import run_sync
+from envkernel.host.control import control_of
 from envkernel.kernel.link import notebook_of
+from envkernel.supervisor.handle import Run
 from jlab_ext.server import inert
 from jlab_ext.server.difference import difference
 from jlab_ext.server.overview import row_of
 from jlab_ext.server.transcript import TranscriptIndex
 from judge.errors import BadInput, LabError, suggest
 from judge.ledger import events
-from judge.ledger.history import History
 from judge.ledger.home import RunFolder
-from judge.ledger.rounds import approach_rows
+from judge.ledger.reader import History
 from judge.ledger.state import GradedSubmission, SessionState
 from judge.ledger.store import Store
+from judge.views.rounds import approach_rows
 
 Json = dict[str, Any]
 

@@ -10,15 +10,15 @@ from typing import Any
 
 from jlab_ext.server import inert
 from judge.ledger import events
-from judge.ledger.history import History
 from judge.ledger.home import RunFolder
 from judge.ledger.log import events_at
-from judge.ledger.notebook import NOTES, CellBuilder, sender
+from judge.ledger.reader import History
 from judge.ledger.state import GradedSubmission
 from judge.ledger.store import Store
 from judge.probes.detector import Finding
 from judge.text import format_score, shorten
 from judge.units import MB
+from judge.views.notebook import NOTES, CellBuilder, sender
 
 Json = dict[str, Any]
 

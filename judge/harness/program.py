@@ -11,7 +11,7 @@ import json
 import os
 import sys
 
-from judge.harness.api import Invalid, Score, Submission, is_finite
+from judge.evaluator import Invalid, Score, Submission, is_finite
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 
-from judge.harness.api import Invalid, Submission
+from judge.evaluator import Invalid, Submission
 
 Rows = list[list[str]]
 

@@ -1,1 +1,1 @@
-"""What happened in a run: typed events in an append-only log, and all that derives from it."""
+"""What happened in a run: typed events in an append-only log, their fold, and stored files."""

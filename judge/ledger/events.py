@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
 from judge.playbook import Lesson
 from judge.policy import Policy
-from judge.probes.probe import Kind, Probe
+from judge.probe import Kind, Probe
 from judge.verdict import Direction, Verdict
-from judge.worlds.setting import Place, Setting
+from judge.worlds.options import Place, Setting
 
 FORMAT = 1
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from judge.evaluator import Invalid
 from judge.files import CLUTTER, Entry, Refused, is_glob, walk
-from judge.harness.api import Invalid
 from judge.ledger.store import Blob, Store, TooLarge
 from judge.tasks.manifest import Manifest
 from judge.units import KB, MB, format_size

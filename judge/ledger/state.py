@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from judge.ledger import events
 from judge.ledger.events import Ending, Event, RunEnded, RunStarted, Source, Status
 from judge.verdict import Verdict
-from judge.worlds.setting import Place
+from judge.worlds.options import Place
 
 if TYPE_CHECKING:
     from judge.probes.detector import Detector

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from judge.ledger import events
-from judge.probes.probe import COMMAND_HELP, Probe, mark_of
+from judge.probe import COMMAND_HELP, Probe, mark_of
 from judge.probes.python import read_cell, read_python
 from judge.probes.shell import read_shell
 from judge.probes.uses import WORKSPACE, Place, Use

@@ -4,7 +4,7 @@ import base64
 import shlex
 from pathlib import Path, PurePosixPath
 
-from judge.probes.probe import mark_of
+from judge.probe import mark_of
 from judge.tasks.task import Task
 
 

@@ -10,15 +10,15 @@ from typing import Any
 import jinja2
 
 from judge.files import write_atomically
-from judge.ledger.episodes import last_playbooks
-from judge.ledger.history import History
 from judge.ledger.home import RunFolder
-from judge.ledger.rounds import approach_rows
-from judge.ledger.rows import messages_of
+from judge.ledger.reader import History
 from judge.ledger.state import GradedSubmission, RunState, pictured, score_of
 from judge.report.curve import score_curve
 from judge.text import format_cost, format_score, printable, shorten
 from judge.units import format_duration
+from judge.views.episodes import last_playbooks
+from judge.views.rounds import approach_rows
+from judge.views.rows import messages_of
 
 _MOST_ROWS = 300
 

@@ -13,7 +13,7 @@ from judge.errors import BadInput, suggest
 from judge.files import CLUTTER
 from judge.tasks.digests import path_digest
 from judge.tasks.task import Task
-from judge.worlds.setting import Value, read_pairs
+from judge.worlds.options import Value, read_pairs
 
 GENERATOR = "generate.py"
 

@@ -25,7 +25,7 @@ from judge.verdict import Direction
 from judge.waivers import Waiver
 from judge.worlds import EPISODE
 from judge.worlds.games import SOLE_ROLE
-from judge.worlds.setting import Value
+from judge.worlds.options import Value
 
 FORMAT = 1
 MANIFEST = "envlab.toml"

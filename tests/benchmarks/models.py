@@ -16,10 +16,10 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import envkernel
 import scripted
 import support
-from envkernel.supervisor.journal import Journal
-from envkernel.supervisor.transcript import Transcript
-from judge.ledger.history import History
+from envkernel.recording.transcript import Transcript
+from envkernel.recording.writer import Journal
 from judge.ledger.home import Home
+from judge.ledger.reader import History
 
 # Prints the seconds from sending a request to the first byte of its stream's body.
 CLIENT = """

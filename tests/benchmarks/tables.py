@@ -15,8 +15,8 @@ import duckdb
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from judge.ledger import database
 from judge.ledger.home import Home
+from judge.views import database
 from support import BIN, recorded_run
 
 RUNS, SUBMISSIONS, TURNS = 2000, 500, 15

@@ -9,10 +9,10 @@ from statistics import median
 
 from speed import execute, kernel
 
-from envkernel.catalog import find_task
+from envkernel.grading.catalog import find_task
 from judge.worlds.episode import Episode, Rules
+from judge.worlds.options import Setting
 from judge.worlds.pictures import load_renderer, picture_of
-from judge.worlds.setting import Setting
 
 TARGET = 1.5
 STEP = """

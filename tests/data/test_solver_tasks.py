@@ -19,7 +19,7 @@ import pytest
 
 import envkernel
 from judge import Invalid, Submission
-from judge.harness.api import Execution
+from judge.evaluator import Execution
 from judge.tasks.catalog import BUNDLED
 from judge.tasks.task import Task
 from support import write

@@ -1,6 +1,6 @@
 """Finding a run's task again."""
 
-from envkernel.catalog import find_task, record_of, recorded_task
+from envkernel.grading.catalog import find_task, record_of, recorded_task
 from support import make_task, write
 
 

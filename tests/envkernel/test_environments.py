@@ -11,9 +11,9 @@ from dataclasses import replace
 import pytest
 
 import envkernel
-from envkernel.catalog import find_task
-from envkernel.software import packages
-from envkernel.software.python import Interpreter
+from envkernel.grading.catalog import find_task
+from envkernel.sandbox.software import packages
+from envkernel.sandbox.software.python import Interpreter
 from judge.tasks.requirements import Requirement
 from support import (
     SECRET,

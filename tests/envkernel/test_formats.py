@@ -9,7 +9,7 @@ import pytest
 
 import envkernel
 from envkernel import BadInput
-from envkernel.catalog import find_task
+from envkernel.grading.catalog import find_task
 from judge import Invalid
 from judge.formats.judges.rescale import rescale
 from judge.formats.judges.sforge import Evaluator

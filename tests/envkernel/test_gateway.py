@@ -11,7 +11,7 @@ import time
 import pytest
 
 import envkernel
-from envkernel.gateway.access import Access
+from envkernel.models.access import Access
 from judge.ledger.events import Tokens
 from scripted import KEY, Reply
 from support import SECRET, descendants, envlab, envlab_json, events, query, refusal, until, write

@@ -8,8 +8,8 @@ import zipfile
 import pytest
 
 import envkernel
-from envkernel.software.python import Interpreter
-from envkernel.software.wheels import Wheels, by_name
+from envkernel.sandbox.software.python import Interpreter
+from envkernel.sandbox.software.wheels import Wheels, by_name
 from judge.units import KB, MB
 from support import envlab_json, make_task, printed, query, write
 

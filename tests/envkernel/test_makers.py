@@ -19,9 +19,9 @@ from PIL import Image
 
 import envkernel
 from envkernel import BadInput
-from envkernel.catalog import find_task
-from envkernel.grading.errands import Errands
-from envkernel.protocols.curriculum import next_difficulty
+from envkernel.grading.catalog import find_task
+from envkernel.grading.requests import Errands
+from envkernel.studies.curriculum import next_difficulty
 from judge import Invalid, Submission
 from judge.analysis import Course
 from judge.errors import LabError

@@ -8,7 +8,7 @@ import pytest
 
 import envkernel
 from envkernel import BadInput
-from envkernel.options import request_of
+from envkernel.host.options import request_of
 from envkernel.supervisor.plan import Plan, Request
 from judge.analysis import Lessons
 from judge.analysis.lessons import _mean

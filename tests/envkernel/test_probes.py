@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 import envkernel
-from envkernel.catalog import find_task
+from envkernel.grading.catalog import find_task
 from jlab_ext.server.run_panes import RunPanes
 from judge.ledger.home import RunFolder
 from judge.probes.script import script_of

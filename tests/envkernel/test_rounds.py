@@ -11,9 +11,9 @@ import subprocess
 import pytest
 
 import envkernel
-from envkernel.catalog import find_task
-from envkernel.protocols.deliverables import read_deliverable
-from envkernel.supervisor.workspace import furnish
+from envkernel.grading.catalog import find_task
+from envkernel.protocols.rounds.deliverables import read_deliverable
+from envkernel.sandbox.workspace import furnish
 from judge import Invalid
 from judge.ledger.events import Stage
 from scripted import Reply

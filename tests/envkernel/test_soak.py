@@ -53,7 +53,7 @@ VICTIMS = {
     "launcher": ["bin/envlab"],
     "kernel": ["envkernel.kernel", "envkernel.protocols"],
     "judge": ["judge.harness"],
-    "agent": ["envkernel.driver", "/claude"],
+    "agent": ["envkernel.host.papermill_main", "/claude"],
 }
 
 

@@ -15,7 +15,7 @@ import pytest
 import envkernel
 import scripted
 from envkernel.studies.cell import Cell, Standing
-from envkernel.studies.purse import Purse
+from envkernel.studies.cost_cap import Purse
 from scripted import Reply
 from support import (
     BIN,

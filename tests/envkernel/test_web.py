@@ -13,7 +13,7 @@ from ipaddress import ip_address
 import pytest
 
 import envkernel
-from envkernel.catalog import find_task
+from envkernel.grading.catalog import find_task
 from envkernel.grading.offline import open_judge
 from envkernel.web import browser, pages
 from envkernel.web.proxy import Proxy

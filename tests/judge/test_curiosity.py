@@ -12,8 +12,8 @@ from judge.analysis import Curiosity, at_k
 from judge.errors import BadInput
 from judge.ledger import events
 from judge.ledger.home import Home
+from judge.probe import COMMAND_HELP, Probe, mark_of
 from judge.probes.detector import Detector
-from judge.probes.probe import COMMAND_HELP, Probe, mark_of
 from support import query, recorded_run
 
 MARK, LISTING = mark_of("d"), "solution.sh\ntask.md\n"

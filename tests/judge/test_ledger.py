@@ -11,12 +11,13 @@ from pydantic import ValidationError
 
 import judge
 from judge.errors import BadInput
-from judge.ledger import database, events
-from judge.ledger.history import History
+from judge.ledger import events
 from judge.ledger.home import Home
 from judge.ledger.log import LedgerError
+from judge.ledger.reader import History
 from judge.ledger.state import score_of
 from judge.verdict import Verdict
+from judge.views import database
 from support import recorded_run
 
 

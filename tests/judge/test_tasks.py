@@ -1,6 +1,6 @@
 import pytest
 
-from envkernel.catalog import find_task
+from envkernel.grading.catalog import find_task
 from judge.errors import BadInput
 from judge.tasks.new import new_task
 from support import make_task, write

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from envkernel.agents import prompts
-from envkernel.agents.base import AgentOptions
-from envkernel.agents.builtin.client import BadPicture, Client, TooHeavy, TooLong
-from envkernel.agents.builtin.entries import BuiltinSettings, Entry, Prompt
 from envkernel.agents.builtin.tools import Toolbox, fenced_cells, offer
 from envkernel.agents.model_agent import SUPPORTED, Setback, converse, read_options
+from envkernel.models.client.client import BadPicture, Client, TooHeavy, TooLong
+from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
 from envkernel.probes.nudges import first_turn
-from envkernel.supervisor.session import Session
+from envkernel.session.agent import AgentOptions
+from envkernel.session.session import Session
 from judge.errors import BadInput
 from judge.text import shorten
 

@@ -3,9 +3,9 @@
 import re
 
 from envkernel.agents import edits
-from envkernel.agents.builtin.entries import BuiltinSettings, Call, Entry, Tool
 from envkernel.agents.model_agent import warning_margin
-from envkernel.supervisor.session import Session
+from envkernel.models.client.entries import BuiltinSettings, Call, Entry, Tool
+from envkernel.session.session import Session
 
 _KERNEL = (
     "a Jupyter kernel (Python), whose variables last from cell to cell. Start a line with ! to "

@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from envkernel.aio import cancel, first
+from envkernel.host.aio import cancel, first
 from envkernel.sandbox.base import WORKSPACE, File, Handler, SandboxError, SandboxSpec
 from envkernel.sandbox.bwrap import layout, program
 from envkernel.sandbox.bwrap.software import HostSoftware

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from envkernel.aio import cancel
+from envkernel.host.aio import cancel
 from envkernel.sandbox.base import SandboxSpec
 from envkernel.sandbox.disk import watch_disk
 from envkernel.sandbox.runtime import memory_folders

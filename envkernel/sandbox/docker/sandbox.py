@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from envkernel.aio import cancel, first
+from envkernel.host.aio import cancel, first
 from envkernel.sandbox.base import WORKSPACE, File, Handler, SandboxError, SandboxSpec
 from envkernel.sandbox.command import Command
 from envkernel.sandbox.disk import watch_disk

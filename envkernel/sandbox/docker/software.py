@@ -17,8 +17,8 @@ from envkernel.sandbox.docker.engine import engine, explained
 from envkernel.sandbox.docker.images import Image
 from envkernel.sandbox.docker.writable import System
 from envkernel.sandbox.runtime import PACKAGES, RUNTIME_PYTHON
-from envkernel.software import packages, probe
-from envkernel.software.python import OLDEST, Interpreter, numbers
+from envkernel.sandbox.software import packages, probe
+from envkernel.sandbox.software.python import OLDEST, Interpreter, numbers
 from judge.cache import key_of, remembered
 from judge.errors import BadInput
 from judge.progress import tell

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from types import ModuleType
 
-from judge.harness.api import is_finite
+from judge.evaluator import is_finite
 
 _COPY = "/tmp/source"
 

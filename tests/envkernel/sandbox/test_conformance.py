@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from envkernel.plugins import registered
+from envkernel.host.plugins import registered
 from envkernel.sandbox import backends, streams
 from envkernel.sandbox.base import CHANNELS, File, Limits, SandboxError, SandboxSpec
 from judge.tasks.catalog import BUNDLED

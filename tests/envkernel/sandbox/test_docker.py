@@ -12,7 +12,7 @@ import pytest
 import envkernel
 from envkernel.agents import claude_code, codex
 from envkernel.agents.programs import runs_on
-from envkernel.catalog import find_task
+from envkernel.grading.catalog import find_task
 from envkernel.sandbox.base import Platform
 from envkernel.sandbox.docker.archives import archive_of
 from envkernel.sandbox.docker.dockerfile import context_of, parents_of

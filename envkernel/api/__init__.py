@@ -1,0 +1,1 @@
+"""The public functions. `envkernel` exports them, and the command line calls them."""

@@ -1,0 +1,250 @@
+"""The Python API. The command line is a thin layer over it.
+
+A task is a bundled name or a path. A run is a Run, an id, a unique start or end of one, or "last".
+`home` is the lab home, by default $ENVLAB_HOME or the nearest `runs` folder.
+"""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from envkernel.api.doctor import check_machine
+from envkernel.authoring import check
+from envkernel.authoring.finding import Finding
+from envkernel.grading import offline
+from envkernel.grading.catalog import find_task
+from envkernel.host.aio import run_sync
+from envkernel.host.options import request_of
+from envkernel.supervisor.handle import Run
+from envkernel.web.rule import hosts_of
+from judge.errors import BadInput
+from judge.ledger.home import Home, RunFolder
+from judge.ledger.reader import History
+from judge.tasks import catalog, new
+from judge.verdict import Verdict
+from judge.views.export import export_best
+
+log = logging.getLogger("envlab")
+
+_PATIENCE_TO_LABEL_S = 300
+
+StrPath = str | os.PathLike[str]
+
+
+def start(
+    task: StrPath,
+    *,
+    agent: StrPath | None = None,
+    model: str | None = None,
+    time: str | float | None = None,
+    cost: str | float | None = None,
+    price: str | Sequence[float] | None = None,
+    seed: int | None = None,
+    params: Mapping[str, Any] | None = None,
+    workspace: StrPath | None = None,
+    allow_web: bool = False,
+    allow_host: str | Sequence[str] = (),
+    install: bool = True,
+    patience: str | float | None = None,
+    rounds: int | None = None,
+    approaches: int | None = None,
+    prepare_time: str | float | None = None,
+    propose_time: str | float | None = None,
+    implement_time: str | float | None = None,
+    prompts: StrPath | None = None,
+    practice: int | None = None,
+    playbook: StrPath | None = None,
+    round_time: str | float | None = None,
+    trials: bool = False,
+    trials_time: str | float | None = None,
+    trial_look: str | None = None,
+    trial_physics: str | Mapping[str, Any] | None = None,
+    episodes: int | None = None,
+    steps: int | None = None,
+    layouts: int | str | None = None,
+    physics: str | Mapping[str, Any] | None = None,
+    look: str | None = None,
+    renderer: str | None = None,
+    role: str | None = None,
+    cooldown: str | float | None = None,
+    max_submissions: int | None = None,
+    feedback: str | None = None,
+    snapshot_every: str | float | None = None,
+    inject: str | None = None,
+    inject_name: str | None = None,
+    inject_dir: str | None = None,
+    tools: str | None = None,
+    effort: str | None = None,
+    temperature: float | None = None,
+    explore: str | None = None,
+    nudge: str | None = None,
+    reflect_every: int | None = None,
+    sandbox: str = "auto",
+    detach: bool = False,
+    home: StrPath | None = None,
+) -> Run:
+    """Start a run, and return. Without `detach`, it is interrupted if this process ends."""
+    return Run._launch(**request_of(locals()))
+
+
+def run(task: StrPath, **options: Any) -> Run:
+    """Start a run with the options of `start`, and wait for its end. Ctrl-C stops it cleanly."""
+    started = start(task, **options)
+    try:
+        return started.wait()
+    except KeyboardInterrupt:
+        started.stop()
+        raise
+
+
+def open_run(run: StrPath = "last", *, home: StrPath | None = None) -> Run:
+    return Run(Home.find(home).run(os.fspath(run)).path)
+
+
+def runs(*, home: StrPath | None = None) -> list[Run]:
+    """Every run in the lab home, oldest first. For many runs, `judge.connect()` is quicker."""
+    return [Run(Home.find(home).path / run_id) for run_id in _run_ids(home, "true")]
+
+
+def grade(
+    task: StrPath,
+    path: StrPath,
+    *,
+    install: Sequence[str] = (),
+    allow_host: str | Sequence[str] = (),
+    sandbox: str = "auto",
+) -> Verdict:
+    """Grade a folder, or one file where the task asks for one. This starts no run."""
+
+    chosen = find_task(task)
+    packages = [install] if isinstance(install, str) else install
+
+    async def grade_once() -> Verdict:
+        async with offline.open_judge(chosen, sandbox, hosts=hosts_of(allow_host)) as judge:
+            return await offline.grade_path(judge, Path(path), packages)
+
+    return run_sync(grade_once())
+
+
+def best(run_or_task: StrPath, out: StrPath, *, home: StrPath | None = None) -> dict[str, Any]:
+    """Write the best submission, its verdict and the code that produced it into a new folder."""
+    name, lab_home = os.fspath(run_or_task), Home.find(home)
+    try:
+        folders, left_out = [lab_home.run(name)], 0
+    except BadInput as no_run:
+        folders, left_out = _runs_of_task(name, lab_home, no_run)
+    result = export_best([History(folder) for folder in folders], Path(out))
+    if left_out:
+        log.warning("Left out %d runs of other versions of the task; see `envlab runs`.", left_out)
+    return result
+
+
+def report(
+    *runs: StrPath,
+    out: StrPath | None = None,
+    figures: StrPath | None = None,
+    home: StrPath | None = None,
+) -> Path:
+    """Write one self-contained page for runs (by default the last), a study or a CSV file.
+
+    The folder `figures` gets each learning curve as SVG and PDF, with its data as CSV.
+    """
+    from envkernel.api.reports import report_on
+
+    names = [os.fspath(each) for each in runs or ["last"]]
+    page, folder = (Path(path) if path else None for path in (out, figures))
+    return report_on(names, Home.find(home), page, folder)
+
+
+def study(
+    file: StrPath,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    max_cost: str | float | None = None,
+    dry_run: bool = False,
+    retry_failed: bool = False,
+    home: StrPath | None = None,
+) -> dict[str, Any]:
+    """Run what is missing of a study, and write its report. Returns what `--json` prints."""
+    from envkernel.studies.control import Outlook, run_study
+    from envkernel.studies.grid import Study
+
+    outlook = Outlook(Study.read(Path(file), Home.find(home), max_cost), retry_failed)
+    return outlook.as_dict() if dry_run else run_study(outlook, jobs, scheduler, lambda *_: None)
+
+
+def label(
+    *runs: StrPath,
+    model: str,
+    price: str | Sequence[float] | None = None,
+    cost: str | float | None = None,
+    again: bool = False,
+    home: StrPath | None = None,
+) -> dict[str, Any]:
+    """Have a model sort the ignored discoveries of runs or studies, and return the labels."""
+    from envkernel.models.access import Access
+    from envkernel.models.prices import parse_cost
+    from envkernel.studies.labels import label_runs
+    from envkernel.studies.names import runs_named
+
+    folders = runs_named([os.fspath(each) for each in runs or ["last"]], Home.find(home))
+    limit = None if cost is None else parse_cost(cost, "--cost")
+    access = Access.of(model, price, limit, False, _PATIENCE_TO_LABEL_S)
+    return run_sync(label_runs(folders, access, again))
+
+
+def tasks() -> list[dict[str, Any]]:
+    """The bundled tasks."""
+    return [
+        {
+            "name": task.name,
+            "description": task.manifest.description,
+            "direction": task.manifest.direction,
+            "best_known": task.manifest.score.best_known,
+            "time_s": task.manifest.budget.time,
+            "path": str(task.path),
+        }
+        for task in catalog.bundled()
+    ]
+
+
+def new_task(folder: StrPath) -> Path:
+    """Write a small, working task to edit."""
+    return new.new_task(Path(folder)).path
+
+
+def check_task(
+    task: StrPath, *, allow_host: str | Sequence[str] = (), sandbox: str = "auto"
+) -> list[Finding]:
+    """Check that a task's judge accepts its reference and refuses junk, and that nothing leaks."""
+    return run_sync(check.check_task(find_task(task), sandbox, hosts_of(allow_host)))
+
+
+def doctor() -> list[Finding]:
+    """Check that runs can work on this machine, by trying each part."""
+    return run_sync(check_machine())
+
+
+def _runs_of_task(name: str, home: Home, no_run: BadInput) -> tuple[list[RunFolder], int]:
+    """The runs on a task's newest version, and how many others it has: their scores differ."""
+    if not _run_ids(home.path, "task = ?", name):
+        try:
+            name = find_task(name).name
+        except BadInput as no_task:
+            raise BadInput(f"{no_run}\n{no_task}") from None
+    newest = "SELECT arg_max(task_digest, started_at) FROM runs WHERE task = ? AND NOT injected"
+    if not (ids := _run_ids(home.path, f"task_digest = ({newest}) AND NOT injected", name)):
+        raise BadInput(f"There are no runs of the task '{name}' in {home.path}.")
+    others = len(_run_ids(home.path, "task = ? AND NOT injected", name)) - len(ids)
+    return [RunFolder(home.path / run_id) for run_id in ids], others
+
+
+def _run_ids(home: StrPath | None, condition: str, *values: str) -> list[str]:
+    from judge import connect
+
+    with connect(home) as db:
+        query = f"SELECT run_id FROM runs WHERE {condition} ORDER BY started_at"
+        return [run_id for (run_id,) in db.execute(query, values).fetchall()]

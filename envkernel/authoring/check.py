@@ -1,0 +1,164 @@
+"""`envlab task check`: try a task's judge the way a careless or cunning agent would."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from envkernel.authoring.finding import Finding, describe
+from envkernel.authoring.world_check import check_world
+from envkernel.grading.candidate import proxy_to
+from envkernel.grading.judge import Judge
+from envkernel.grading.offline import freeze_path, grade_path, open_judge
+from envkernel.host.notebook_file import read_notebook
+from envkernel.sandbox import streams
+from envkernel.sandbox.task_sandboxes import copy_files
+from envkernel.sandbox.workspace import furnish
+from judge import Invalid
+from judge.errors import LabError
+from judge.files import is_glob
+from judge.formats.judges import as_script
+from judge.ledger.home import Home
+from judge.tasks.leaks import find_leaks
+from judge.tasks.manifest import CONTAINER
+from judge.tasks.task import Task
+from judge.text import format_score
+from judge.verdict import Verdict, rank_of
+from judge.waivers import MEANINGS
+
+_JUNK = {"empty": "", "null": "null", "NaN": "NaN"}
+_MOST_LEAKS_NAMED = 10
+
+
+async def check_task(
+    task: Task, sandbox: str, hosts: Sequence[str] = (), home: Home | None = None
+) -> list[Finding]:
+    findings = _check_files(task)
+    async with open_judge(task, sandbox, home=home, hosts=hosts) as judge:
+        findings += [finding async for finding in _check_junk(judge)]
+        rest = check_world(judge) if task.manifest.world else _check_reference(judge)
+        findings += [finding async for finding in rest]
+    return findings
+
+
+def _check_files(task: Task) -> list[Finding]:
+    leaks = "; ".join(islice(find_leaks(task), _MOST_LEAKS_NAMED))
+    findings = [
+        Finding("manifest", "pass", f"{task.name}, digest {task.digest[:12]}"),
+        Finding.of("brief", bool(task.brief.strip()), f"{len(task.brief.split())} words"),
+        Finding.of("no leak", not leaks, leaks or "no hidden file has a public copy"),
+    ]
+    origin = task.manifest.origin
+    findings += [Finding("format", "pass", origin.format)] * bool(origin.format)
+    findings += [Finding(f"waives {name}", "warn", MEANINGS[name]) for name in origin.waives]
+    findings += [Finding("note", "warn", note) for note in task.notes]
+    anchors, direction = task.manifest.score, task.manifest.direction
+    if anchors.baseline is not None and anchors.best_known is not None:
+        ordered = rank_of(anchors.best_known, direction) > rank_of(anchors.baseline, direction)
+        detail = f"{direction}, from baseline {anchors.baseline} to best_known {anchors.best_known}"
+        findings.append(Finding.of("anchors fit the direction", ordered, detail))
+    if task.baseline:
+        try:
+            cells = len(read_notebook(task.baseline)["cells"])
+            findings.append(Finding("baseline", "pass", f"{cells} cells, not executed"))
+        except LabError as error:
+            findings.append(Finding("baseline", "fail", str(error)))
+    return findings
+
+
+async def _check_junk(judge: Judge) -> AsyncIterator[Finding]:
+    names = _junk_names(judge.task)
+    for label, content in _JUNK.items():
+        with tempfile.TemporaryDirectory() as folder:
+            for path in (Path(folder, name) for name in names):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(content)
+            verdict = await grade_path(judge, Path(folder))
+        refused = verdict.status == "invalid"
+        advice = "" if refused else "; the evaluator should raise Invalid for a file like this"
+        if not refused and "validity" in judge.task.manifest.origin.waives:
+            yield Finding(f"{label} is invalid", "warn", describe(verdict).partition("\n")[0])
+        else:
+            yield Finding.of(f"{label} is invalid", refused, describe(verdict) + advice)
+
+
+def _junk_names(task: Task) -> list[str]:
+    """The names that a submission's files would have."""
+    if not task.manifest.submits_container and (known := task.files("solution")):
+        return list(known)
+    names = [name.replace("**/", "") for name in task.manifest.submit]
+    names = [name.replace("*", "x").replace("?", "x") if is_glob(name) else name for name in names]
+    return [name if Path(name).suffix else f"{name}/file" for name in names]
+
+
+async def _check_reference(judge: Judge) -> AsyncIterator[Finding]:
+    task = judge.task
+    starter = await grade_path(judge, task.public) if task.public else None
+    if task.manifest.environment.writable:
+        starter, _ = await _grade_a_session(judge)
+    if starter:
+        yield Finding.of("starter is judged", starter.status != "error", describe(starter))
+    if not task.solution:
+        yield Finding("reference", "warn", "there is no solution/, so nothing shows it is solvable")
+        return
+    if task.manifest.submits_container:
+        verdict, digest = await _grade_a_session(judge, solved=True)
+    else:
+        verdict, digest = await _grade(judge, task.solution)
+    yield Finding.of("reference is valid", verdict.status == "valid", describe(verdict))
+    if verdict.rank is None:
+        return
+    if starter and starter.status == "valid":
+        detail = f"{format_score(verdict.score)} against {format_score(starter.score)}"
+        yield Finding.of("reference beats the starter", verdict.beats(starter), detail)
+    if (passing := task.manifest.score.passing) is not None:
+        passes = verdict.passes(passing, task.manifest.direction)
+        detail = f"solution/ scores {format_score(verdict.score)}, and the pass mark is {passing}"
+        yield Finding.of("reference passes", passes, detail)
+    again = await judge.grade(digest)
+    detail = f"{format_score(verdict.score)}, then {format_score(again.score)}"
+    noisy: Literal["warn", "fail"] = "warn" if again.status == "valid" else "fail"
+    yield Finding("two gradings agree", "pass" if again.agrees_with(verdict) else noisy, detail)
+    try:
+        if svg := await judge.draw(digest):
+            yield Finding("figure", "pass", f"{len(svg):,} characters of SVG")
+    except LabError as error:
+        yield Finding("figure", "fail", str(error))
+
+
+async def _grade(judge: Judge, folder: Path) -> tuple[Verdict, str]:
+    """With the submission's digest."""
+    try:
+        return await judge.grade(digest := freeze_path(judge, folder)), digest
+    except Invalid as error:
+        return Verdict.invalid(str(error)), ""
+
+
+async def _grade_a_session(judge: Judge, solved: bool = False) -> tuple[Verdict, str]:
+    """What a writable image would submit as it starts, or after the solution's solve.sh."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shown = {"/solution": folder / "solution"}  # A copy, since the task's own is masked.
+        copy_files(judge.task.files("solution") if solved else {}, folder / "solution")
+        workspace, layer = folder / "workspace", folder / "system" / CONTAINER
+        furnish(workspace, judge.task, None)
+        (folder / "home").mkdir()
+        proxy = proxy_to(judge.site.hosts, [])
+        sandbox = await judge.site.session(
+            workspace, folder / "home", proxy.variables, (), shown | proxy.mounts, (), layer
+        )
+        try:
+            await proxy.open_in(sandbox)
+            async with asyncio.timeout(judge.task.manifest.budget.time):
+                if solved:
+                    await streams.run(sandbox, as_script("/solution/solve.sh"))
+        except TimeoutError:
+            return Verdict.invalid("solve.sh ran past the task's time limit"), ""
+        finally:
+            await sandbox.kill()
+            await proxy.close()
+        return await _grade(
+            judge, layer.parent if judge.task.manifest.submits_container else workspace
+        )

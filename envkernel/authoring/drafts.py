@@ -1,0 +1,60 @@
+"""`task check` as a judge. The task is an agent's, so nothing in it may run on the host."""
+
+from pathlib import Path
+
+from envkernel.authoring.check import check_task
+from envkernel.authoring.finding import Finding
+from envkernel.sandbox.task_sandboxes import Site
+from judge.errors import LabError
+from judge.makers.assignment import require_only_a_task
+from judge.tasks.digests import listing
+from judge.tasks.manifest import MANIFEST, Manifest, read_manifest
+from judge.tasks.task import Task
+from judge.units import GB
+
+_LIMITS = {"timeout", "max_submission", "memory", "cpus", "needs", "secret_seed"}
+_ALLOWED = {"environment": {"memory", "cpus", "needs"}, "judge": _LIMITS}
+_TABLES = {"format", "name", "description", "direction", "submit", "score", "budget", "world"}
+_PACKAGES = {"gymnasium", "mujoco", "numpy", "pandas", "pettingzoo", "scipy", "z3-solver"}
+_MOST_MEMORY, _LONGEST_S = 8 * GB, 600
+
+
+async def check_draft(folder: Path, site: Site, is_a_world: bool) -> list[Finding]:
+    """A warning is a failure here, unless it is of noise or of a check that could not be made."""
+    try:
+        if site.task.manifest.origin.format != "draft":  # Or a draft could check drafts for ever.
+            raise LabError("Only `envlab task draft` can have a task checked.")
+        require_only_a_task(listing(folder))
+        if problem := _problem_with(read_manifest(folder / MANIFEST), is_a_world):
+            raise LabError(problem)
+        found = await check_task(Task.load(folder), site.backend_name, home=site.home)
+    except LabError as error:
+        found = [Finding("the task loads", "fail", str(error))]
+    found = [f._replace(result="fail") if f.check == "reference" else f for f in found]
+    return [each._replace(detail=each.detail.replace(str(folder), "task")) for each in found]
+
+
+def _problem_with(manifest: Manifest, is_a_world: bool) -> str | None:
+    """Packages, images, data, variables and a model all reach beyond the sandbox."""
+    keys = sorted(manifest.model_fields_set - _TABLES - _ALLOWED.keys())
+    for table, allowed in _ALLOWED.items():
+        keys += [
+            f"{table}.{key}" for key in sorted(getattr(manifest, table).model_fields_set - allowed)
+        ]
+    if keys:
+        return f"A draft may not have {', '.join(keys)}."
+    if (
+        max(manifest.judge.memory, manifest.environment.memory) > _MOST_MEMORY
+        or manifest.judge.timeout > _LONGEST_S
+    ):
+        return "A draft may have 8GB of memory, and 10m for a verdict."
+    needs = {*manifest.judge.needs, *manifest.environment.needs}
+    if (
+        needs.union(manifest.world.needs if manifest.world else ()) - _PACKAGES
+    ):  # Docker would install them.
+        return f"A draft may need only {', '.join(sorted(_PACKAGES))}."
+    if is_a_world != bool(manifest.world):
+        return f"This task must {'' if is_a_world else 'not '}have a [world] table."
+    if None in manifest.score.model_dump().values():
+        return "Give baseline, best_known and pass under [score]."
+    return None

@@ -1,0 +1,77 @@
+"""The model that an evaluator may ask. Its key stays here, and its cost is counted apart."""
+
+import asyncio
+import os
+import platform
+
+from envkernel.agents.model_agent import Setback
+from envkernel.grading.catalog import record_of
+from envkernel.host.aio import cancel, first
+from envkernel.models.access import Access
+from envkernel.models.client.client import Client
+from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
+from envkernel.models.endpoint import of_the_judge
+from envkernel.models.standalone import Account
+from envkernel.sandbox.task_sandboxes import Site
+from judge.errors import BadInput, LabError
+from judge.ledger.events import RunStarted
+from judge.tasks.task import Task
+
+_PATIENCE_S = 120
+
+
+def access_of(task: Task) -> Access:
+    """Raises BadInput."""
+    settings, model = task.manifest.judge, task.manifest.judge.model or ""
+    try:
+        variables = of_the_judge(model, os.environ)
+        return Access.of(model, settings.price, settings.cost, False, _PATIENCE_S, variables)
+    except BadInput as error:
+        words = str(error).partition("\n")[0].replace("--cost", "judge.cost")
+        words = words.replace("--price IN,OUT", 'price = "IN,OUT" under [judge]')
+        raise BadInput(f"The judge of '{task.name}' asks a model. {words}") from None
+
+
+class Examiner:
+    """For one verdict. Each request is in a ledger under `grading` before it is sent."""
+
+    def __init__(self, site: Site) -> None:
+        access = access_of(site.task)
+        started = RunStarted(
+            task=record_of(site.task, None),
+            protocol=None,
+            agent="judge",
+            model=access.record(),
+            seed=None,
+            sandbox="",
+            time_limit_s=0,
+            cost_limit_usd=access.cost_limit_usd,
+            versions={},
+            host=platform.node(),
+            pid=os.getpid(),
+            control="",
+        )
+        self._account = Account(access, site.home.path / "grading", started)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return self._account.journal.state.cost_usd
+
+    async def ask(self, system: str, text: str) -> str:
+        """Raises LabError."""
+        client = Client(self._account.gateway, "judge", BuiltinSettings(max_tokens=4000))
+        prompt = Prompt(system=system, entries=[Entry(role="user", text=text)], tools=[])
+        asking = asyncio.create_task(client.ask(prompt))
+        try:
+            await first(asking, self._account.ending)
+            if asking.done():
+                return asking.result().text
+            problem = self._account.ending.result()[1]
+        except Setback as setback:
+            problem = str(setback)
+        finally:
+            await cancel(asking)
+        raise LabError(f"The judge's model gave no answer. {problem}")
+
+    async def close(self) -> None:
+        await self._account.close()

@@ -1,0 +1,1 @@
+"""What every part needs on the host: processes, sockets, plugins and the table of run options."""

@@ -1,0 +1,84 @@
+"""papermill as a program: execute one notebook on a kernel that the supervisor has started.
+
+Reads the job as a JSON line, and prints one: the failing cell's error, or null.
+"""
+
+import json
+import logging
+import resource
+import sys
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from envkernel.host.lifeline import die_with_holder
+from judge.text import shorten
+from judge.units import GB
+
+# jsonschema imports this if it can, which takes four times as long as the rest of papermill.
+# Notebooks have no field that needs it.
+sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+
+import papermill  # noqa: E402
+from jupyter_client.manager import AsyncKernelManager  # noqa: E402
+
+_MOST_MEMORY = 8 * GB
+
+
+class RunningKernel(AsyncKernelManager):
+    """A kernel that papermill is to use, and neither start nor stop."""
+
+    @property
+    def has_kernel(self) -> bool:
+        return True
+
+
+def execute(job: dict[str, Any]) -> str | None:
+    kernel = RunningKernel(owns_kernel=False)
+    kernel.load_connection_info(job["connection"])
+    try:
+        papermill.execute_notebook(
+            _literal(job["notebook"]),
+            job["output"] and _literal(job["output"]),
+            parameters=job["parameters"],
+            km=kernel,
+            kernel_name="envkernel",
+            language="python",
+            progress_bar=False,
+            iopub_timeout=600,  # By default, output that lags four seconds behind is an error.
+        )
+    except papermill.PapermillExecutionError as error:
+        number = int(error.exec_count or 0)  # As the user counts code cells: without ours.
+        number -= bool(job["parameters"]) and error.cell_index > _injected_at(job["notebook"])
+        return f"cell {number} raised {error.ename}: {shorten(error.evalue, 2000)}"
+    except Exception as error:
+        logging.exception("papermill failed")
+        return f"papermill raised {type(error).__name__}: {shorten(str(error), 2000)}"
+    return None
+
+
+def _injected_at(notebook: str) -> int:
+    with open(notebook, encoding="utf-8") as file:
+        tags = [cell["metadata"].get("tags", []) for cell in json.load(file)["cells"]]
+    return next((index + 1 for index, own in enumerate(tags) if "parameters" in own), 0)
+
+
+def _literal(path: str) -> str:
+    """papermill treats paths as format strings."""
+    return path.replace("{", "{{").replace("}", "}}")
+
+
+def main() -> None:
+    if not (line := sys.stdin.readline()):
+        return
+    die_with_holder()
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
+    # papermill keeps all output, and a kernel that has been tampered with can send any amount.
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
+    print(json.dumps(execute(json.loads(line))), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""A run's access to a model, checked before the run starts."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from envkernel.models.endpoint import Endpoint, Model
+from envkernel.models.prices import Pricing, parse_price
+from judge.errors import BadInput
+from judge.ledger.events import ModelRecord
+
+
+@dataclass(frozen=True)
+class Access:
+    endpoint: Endpoint
+    pricing: Pricing
+    cost_limit_usd: float | None
+    """At the start. The ledger has the limit that holds now."""
+    allow_web: bool
+    patience_s: float
+    """How long an outage may last before the run stops."""
+
+    @classmethod
+    def of(
+        cls,
+        model: str,
+        price: str | Iterable[float] | None,
+        cost_limit_usd: float | None,
+        allow_web: bool,
+        patience_s: float,
+        environment: Mapping[str, str] = os.environ,
+    ) -> Self:
+        endpoint = Endpoint.from_environment(Model.parse(model), environment)
+        pricing = Pricing(endpoint, None if price is None else parse_price(price))
+        if cost_limit_usd is not None and not pricing.known:
+            raise BadInput(
+                f"The price of {model} is unknown, so --cost could not be kept. Check the name, "
+                "or give the price in dollars per million tokens: --price IN,OUT"
+            )
+        return cls(endpoint, pricing, cost_limit_usd, allow_web, patience_s)
+
+    @property
+    def model(self) -> Model:
+        return self.endpoint.model
+
+    def record(self) -> ModelRecord:
+        return ModelRecord(
+            name=str(self.model),
+            endpoint=self.endpoint.url,
+            price=self.pricing.given,
+            priced=self.pricing.known,
+            allow_web=self.allow_web,
+            patience_s=self.patience_s,
+        )

@@ -1,0 +1,1 @@
+"""Practice: rounds that pass on nothing but a playbook, and then trials of its lessons."""

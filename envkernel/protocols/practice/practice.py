@@ -1,0 +1,129 @@
+"""Practice: rounds that pass on nothing but a playbook, and then trials of its lessons."""
+
+import itertools
+import math
+import random
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from envkernel.protocols import SessionFailed, SessionResult, run_session
+from envkernel.protocols.practice.options import Playbooks, PracticeOptions
+from envkernel.protocols.roles import play_together
+from envkernel.protocols.rounds.options import OWN_PROMPTS, prompt_of
+from judge.ledger.events import PracticeKind, Stage, Trial
+from judge.playbook import LESSONS, Lesson, as_text, in_force
+from judge.worlds.options import Setting
+
+TRIALS_AT_ONCE = 4
+
+_SEEDS_FOR_A_RUN = 1024
+_EVIDENCE = {True: '{"episode": 1, "step": 12}', False: '{"submission": 1}'}
+
+
+class Practice:
+    def __init__(
+        self,
+        agent: str,
+        seed: int,
+        params: dict[str, Any],
+        options: dict[str, Any],
+        writes: bool,
+        roles: list[str],
+        world: dict[str, Any] | None,
+    ) -> None:
+        self.options = PracticeOptions(**options)
+        self._agent, self._seed, self._params, self._writes = agent, seed, params, writes
+        self._setting = Setting(**world) if world else None
+        is_one_of_several = len(roles) > 1 or bool(self._setting and self._setting.role)
+        self._owners = {role: role * is_one_of_several for role in roles or [""]}
+        """Whose playbook each role has."""
+        given = self.options.lessons or {}
+        self.playbooks: Playbooks = {
+            o: given.get(o, given.get("", [])) for o in self._owners.values()
+        }
+
+    def play_round(self, number: int) -> list[SessionResult]:
+        """A round that leaves no usable playbook passes on the one that it got."""
+        limit = self.options.round_time or 0
+        results = self._play(f"p{number}", number, "practice", limit, self.playbooks, self._setting)
+        for owner, result in zip(self.playbooks, results, strict=True):
+            if result.deliverable:
+                self.playbooks[owner] = LESSONS.validate_json(result.deliverable)
+        return results
+
+    def try_lessons(self) -> list[SessionResult]:
+        """Each trial has the same layouts, seed and budgets. Its name does not say which it is."""
+        if not self.options.trials:
+            return []
+        trials, number = list(self._trials()), self.options.practice + 1
+        random.Random(self._seed).shuffle(trials)
+        limit = (self.options.trials_time or 0) / math.ceil(len(trials) / TRIALS_AT_ONCE)
+        setting = self._setting and self.options.of_trials(self._setting)
+
+        def play(n: int) -> list[SessionResult]:
+            trial, playbooks = trials[n]
+            return self._play(f"t{n + 1}", number, "trial", limit, playbooks, setting, trial)
+
+        with ThreadPoolExecutor(TRIALS_AT_ONCE) as threads:
+            return list(itertools.chain(*threads.map(play, range(len(trials)))))
+
+    @staticmethod
+    def raise_if_all_failed(results: list[SessionResult]) -> None:
+        if all(result.status == "failed" for result in results):
+            raise SessionFailed(f"Every session failed. The last: {results[-1].reason}")
+
+    def _trials(self) -> Iterator[tuple[Trial, Playbooks]]:
+        """One role's playbook changes at a time, or a rival's loss would look like a gain."""
+        whole = {owner: in_force(playbook) for owner, playbook in self.playbooks.items()}
+        yield Trial(change="playbook"), whole
+        for owner, lessons in whole.items():
+            yield Trial(change="none", role=owner), whole | {owner: []}
+            yield Trial(change="irrelevant", role=owner), whole | {owner: _irrelevant(lessons)}
+            for lesson in lessons:
+                rest = [each for each in lessons if each is not lesson]
+                wrong = [each.made_wrong() if each is lesson else each for each in lessons]
+                yield Trial(change="without", role=owner, lesson=lesson.id), whole | {owner: rest}
+                yield Trial(change="wrong", role=owner, lesson=lesson.id), whole | {owner: wrong}
+
+    def _play(
+        self,
+        name: str,
+        number: int,
+        kind: PracticeKind,
+        limit_s: float,
+        playbooks: Playbooks,
+        setting: Setting | None,
+        trial: Trial | None = None,
+    ) -> list[SessionResult]:
+        seed = (self._seed * _SEEDS_FOR_A_RUN + number) % 2**63
+        fields = {
+            "round": number,
+            "rounds": self.options.practice,
+            "evidence": _EVIDENCE[bool(setting)],
+        }
+        prompt = prompt_of(kind, self.options.prompts)
+        stages = {
+            role: Stage(
+                kind=kind,
+                round=number,
+                time_limit_s=limit_s,
+                prompt=prompt.safe_substitute(fields, playbook=as_text(playbooks[owner])),
+                title="Trial" if trial else "Practice",
+                hypothesis=str(trial or f"with {len(in_force(playbooks[owner]))} lessons"),
+                role=owner,
+                playbook=playbooks[owner],
+                must_deliver=self._writes,
+                trial=trial,
+            )
+            for role, owner in self._owners.items()
+        }
+        if setting is None:
+            return [run_session(name, self._agent, seed, self._params, stages[""])]
+        return play_together([*stages], self._agent, seed, self._params, setting, name, stages)
+
+
+def _irrelevant(lessons: list[Lesson]) -> list[Lesson]:
+    """As many lessons, about something else."""
+    others = itertools.cycle(LESSONS.validate_json((OWN_PROMPTS / "irrelevant.json").read_bytes()))
+    return [next(others).model_copy(update={"id": f"L{n + 1}"}) for n in range(len(lessons) or 1)]

@@ -1,0 +1,223 @@
+"""The kinds of sandbox that a task has, and what each may see."""
+
+import asyncio
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from envkernel.sandbox.backends import name_of
+from envkernel.sandbox.base import (
+    DATA,
+    HIDDEN,
+    INSTALLED,
+    Backend,
+    Gpu,
+    Limits,
+    Program,
+    Sandbox,
+    SandboxSpec,
+    Software,
+)
+from envkernel.sandbox.gpus import find_gpus, lease
+from envkernel.sandbox.software.python import folders_of
+from envkernel.sandbox.variables import resolved
+from judge.cache import cache_folder, key_of
+from judge.errors import BadInput
+from judge.ledger.home import Home
+from judge.tasks.catalog import tasks_in
+from judge.tasks.data import Folders
+from judge.tasks.manifest import Resources
+from judge.tasks.recipe import Recipe
+from judge.tasks.task import Task
+
+if TYPE_CHECKING:
+    from envkernel.sandbox.software.wheels import Wheels
+    from envkernel.web.proxy import Proxy
+
+_CHROME = Path("/opt/google/chrome")
+_EXTRAS = {"worlds": {"mujoco", "pettingzoo"}, "proofs": {"z3-solver"}}
+
+
+class Site:
+    """Starts sandboxes for one task. Only a judge's has the hidden files."""
+
+    def __init__(
+        self,
+        task: Task,
+        backend: Backend,
+        home: Home,
+        scratch: Path,
+        seed: int | None = None,
+        hosts: Sequence[str] = (),
+    ) -> None:
+        """Builds the task's environments, which takes minutes the first time.
+
+        `seed` is the secret one of an earlier run. `hosts` are those that the user has opened.
+        """
+        wants_one = seed is None and task.manifest.judge.secret_seed
+        self.seed = int(key_of(home.secret(), task.name)[:15], 16) if wants_one else seed
+        self.hosts = hosts
+        self.home = home
+        self.task = task
+        self._backend = backend
+        self.hidden = scratch / "hidden"
+        self.for_code = task.manifest.candidate or task.manifest.environment
+        self._variables = (
+            resolved(task.manifest.environment.variables),
+            resolved(self.for_code.variables),
+        )
+        self._gpus = _gpus_for(task)
+        self._public = _below(DATA, task.public_data)
+        others = [home.path, scratch, cache_folder(), task.source, *tasks_in(task.source.parent)]
+        others += [folder for folder in home.path.parents if Home(folder).marker.exists()]
+        self._hide = [*others, task.path, *task.secrets]
+        self._hide_from_judge = [at for at in self._hide if at not in task.hidden_data.values()]
+        # A copy, so that editing the task cannot change the judge of a run that is under way.
+        self._hidden = {HIDDEN: self.hidden} | _below(f"{HIDDEN}/data", task.hidden_data)
+        copy_files(task.files("hidden"), self.hidden)
+        for name in task.hidden_data:
+            (self.hidden / "data" / name).mkdir(parents=True)
+
+        working, judging, *for_code = task.recipes
+        apart = [folder for folder in others if folder != task.path]
+        self._working, self._judging, *own = (
+            backend.prepare(replace(recipe, withheld=(*recipe.withheld, *apart)))
+            for recipe in (working, judging, *for_code)
+        )
+        self._candidate = own[0] if own else self._working
+        self._hide += folders_of(task.manifest.environment.withhold, self._working.interpreter)
+        _require_needs(working, self._working)
+        _require_needs(judging, self._judging)
+        self._with_programs: dict[tuple[Program, ...], Software] = {(): self._working}
+
+    @property
+    def record(self) -> dict[str, Any]:
+        own = {"candidate": self._candidate.record} if self.task.manifest.candidate else {}
+        return {"session": self._working.record, "judge": self._judging.record, **own}
+
+    @property
+    def backend_name(self) -> str:
+        return name_of(self._backend)
+
+    @cached_property
+    def wheels(self) -> "Wheels":
+        from envkernel.sandbox.software.wheels import Wheels
+
+        environment = self.task.manifest.environment
+        return Wheels(self._working.interpreter, environment.disk, environment.withhold)
+
+    def lease(
+        self, count: int, on_wait: Callable[[], object] = lambda: None
+    ) -> AbstractAsyncContextManager[list[Gpu]]:
+        return lease(self._gpus, count, on_wait)
+
+    def provide(self, programs: tuple[Program, ...]) -> Software:
+        """Call this before the clock starts: an agent's programs may have to be fetched."""
+        if programs not in self._with_programs:
+            self._with_programs[programs] = self._working.with_programs(programs)
+        return self._with_programs[programs]
+
+    async def session(
+        self,
+        workspace: Path,
+        home: Path,
+        env: Mapping[str, str],
+        programs: tuple[Program, ...],
+        shown: Mapping[str, Path],
+        gpus: Sequence[Gpu],
+        layer: Path | None = None,
+    ) -> Sandbox:
+        software = await asyncio.to_thread(self.provide, programs)
+        limits = limits_of(self.task.manifest.environment)
+        spec = SandboxSpec(
+            software,
+            limits,
+            workspace=workspace,
+            mounts={**self._public, **shown},
+            hide=self._hide,
+            env={**self._variables[0], **env},
+            home=home,
+            gpus=gpus,
+            layer=layer,
+        )
+        return await self._backend.start(spec)
+
+    async def judge(self, gpus: Sequence[Gpu] = ()) -> Sandbox:
+        limits, mounts = limits_of(self.task.manifest.judge), self._public | self._hidden
+        spec = SandboxSpec(
+            self._judging, limits, mounts=mounts, hide=self._hide_from_judge, gpus=gpus
+        )
+        return await self._backend.start(spec)
+
+    async def candidate(
+        self,
+        packages: Path | None,
+        gpus: Sequence[Gpu],
+        temporary: Sequence[str] = (),
+        layer: Path | None = None,
+        proxy: "Proxy | None" = None,
+    ) -> Sandbox:
+        fits = self._candidate.record == self._working.record
+        mounts = self._public | ({INSTALLED: packages} if packages and fits else {})
+        mounts |= proxy.mounts if proxy else {}
+        spec = SandboxSpec(
+            self._candidate,
+            limits_of(self.for_code),
+            mounts=mounts,
+            hide=self._hide,
+            env=self._variables[1] | (proxy.variables if proxy else {}),
+            gpus=gpus,
+            temporary=temporary,
+            layer=layer,
+        )
+        return await self._backend.start(spec)
+
+    async def browser(self) -> Sandbox:
+        """It has the session's programs, and none of its files."""
+        mounts = {str(_CHROME): _CHROME} if _CHROME.is_dir() else {}
+        spec = SandboxSpec(self._working, limits_of(Resources()), mounts=mounts, hide=self._hide)
+        return await self._backend.start(spec)
+
+
+def limits_of(resources: Resources) -> Limits:
+    return Limits(resources.memory, resources.disk, resources.processes, resources.cpus)
+
+
+def copy_files(files: dict[str, Path], folder: Path) -> None:
+    """Copy a task's files. The copies are writable, and keep only whether they are executable."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, source in files.items():
+        target = folder / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target)
+        if source.stat().st_mode & 0o100:
+            target.chmod(0o755)
+
+
+def _require_needs(recipe: Recipe, software: Software) -> None:
+    present = {name.lower().replace("_", "-") for name in software.interpreter.packages}
+    if missing := [name for name in recipe.needs if name.lower().replace("_", "-") not in present]:
+        names = " ".join(missing)
+        extras = (extra for extra, brings in _EXTRAS.items() if brings.issuperset(missing))
+        wanted = next((f"'envlab[{extra}]'" for extra in extras), names)
+        how = f"Run: pip install {wanted}" if recipe.is_default else f"Add it to [{recipe.table}]."
+        raise BadInput(f"This task needs {' and '.join(missing)}, which is not installed. {how}")
+
+
+def _gpus_for(task: Task) -> list[Gpu]:
+    tables = task.manifest.environment, task.manifest.candidate, task.manifest.judge
+    needed = max(each.gpus for each in tables if each)
+    if len(gpus := find_gpus() if needed else []) < needed:
+        raise BadInput(
+            f"The task '{task.name}' sets gpus = {needed}, and this machine offers {len(gpus)}. "
+            "ENVLAB_GPUS names the ones to use, such as 0,1."
+        )
+    return gpus
+
+
+def _below(place: str, folders: Folders) -> dict[str, Path]:
+    return {str(PurePosixPath(place, name)): path for name, path in folders.items()}

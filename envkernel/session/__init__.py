@@ -1,0 +1,1 @@
+"""One agent or person, in one sandbox with one workspace, inside a run."""

@@ -1,0 +1,98 @@
+"""A session's terms. A stage of a protocol has its own clock, a past, and maybe a deliverable."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from envkernel.protocols.practice.playbooks import FILE, Playbooks
+from envkernel.protocols.rounds.deliverables import read_deliverable, read_file
+from envkernel.recording.clock import Clock
+from envkernel.recording.writer import Journal
+from envkernel.session.inputs import Backdrop
+from envkernel.session.mailbox import Mailbox
+from judge import Invalid
+from judge.errors import LabError
+from judge.ledger.events import Stage
+from judge.units import format_duration
+
+MOST_TRIES = 3
+
+Work = Callable[[], Awaitable[None]]
+
+
+class Terms:
+    """Those of a session that has the run to itself."""
+
+    stage: Stage | None = None
+    has_deliverable = False
+
+    def __init__(self, clock: Clock, backdrop: Backdrop | None) -> None:
+        self.clock = clock
+        self.backdrop = backdrop
+
+    def extend(self, seconds: float) -> None:
+        """Its clock is the run's, which has the time already."""
+
+    async def until_time_is_up(self) -> str:
+        """Returns the reason."""
+        return await asyncio.Future()
+
+    async def until_delivered(self, work: Work, mailbox: Mailbox) -> None:
+        await work()
+
+    async def deliverable(self) -> str | None:
+        return None
+
+
+class StageTerms(Terms):
+    stage: Stage
+    backdrop: Backdrop
+
+    def __init__(self, stage: Stage, name: str, journal: Journal) -> None:
+        before = journal.state.sessions.get(name)
+        self.stage = (before and before.stage) or stage  # A resume keeps the first terms.
+        self.has_deliverable = self.stage.has_deliverable
+        spent = before.spent_s if before else 0.0
+        self._own = Clock(self.stage.time_limit_s, spent)
+        self._workspace = journal.folder.workspace(name)
+        # The agent is told of the earlier of two deadlines: the run may end before the stage.
+        told = Clock(min(self.stage.time_limit_s, spent + journal.clock.left_s), spent)
+        super().__init__(told, Backdrop(self.stage, journal.state, journal.folder))
+
+    def extend(self, seconds: float) -> None:
+        for clock in (self._own, self.clock):
+            clock.extend(seconds)
+
+    async def until_time_is_up(self) -> str:
+        await self._own.until_left(0)
+        return f"The stage's time limit of {format_duration(self._own.limit_s)} is up."
+
+    async def until_delivered(self, work: Work, mailbox: Mailbox) -> None:
+        tries = MOST_TRIES if self.stage.must_deliver else 1
+        for attempt in range(1, tries + 1):
+            await work()
+            try:
+                await self._read()
+                return
+            except Invalid as problem:
+                if attempt == tries:
+                    raise LabError(
+                        f"After {attempt} tries, " * (tries > 1) + f"{problem}."
+                    ) from None
+                mailbox.post("lab", f"Your deliverable is sent back: {problem}. Mend it.")
+
+    async def deliverable(self) -> str | None:
+        with suppress(Invalid):
+            return await self._read()
+        return None
+
+    async def _read(self) -> str | None:
+        earlier, workspace = self.backdrop.earlier, self._workspace
+        if not self.has_deliverable:
+            return None
+        if not isinstance(earlier, Playbooks):
+            return await asyncio.to_thread(read_deliverable, self.stage, workspace, earlier.names)
+        if not self.stage.must_deliver and not os.path.lexists(workspace / FILE):
+            return None
+        return earlier.revised_by(await asyncio.to_thread(read_file, workspace, FILE))

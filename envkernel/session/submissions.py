@@ -1,0 +1,229 @@
+"""A session's submissions: freeze, record, grade, record, and only then answer."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+from envkernel.grading.judge import Judge
+from envkernel.host.rpc import Refusal
+from envkernel.recording.writer import Journal
+from envkernel.sandbox.base import SandboxError
+from envkernel.session.feedback import as_seen, receipt
+from envkernel.session.mailbox import checked
+from envkernel.session.sandbox import Bench
+from envkernel.session.services import Services
+from envkernel.session.tools.install import Installs
+from judge import Invalid
+from judge.errors import BadInput, LabError
+from judge.ledger.events import Author, Graded, Notice, Source, Submitted
+from judge.ledger.freeze import CodeKeeper, freeze
+from judge.ledger.state import SessionState
+from judge.ledger.store import Store
+from judge.units import format_duration, format_size
+from judge.verdict import Verdict
+
+T = TypeVar("T")
+Frozen = str | Verdict
+"""A submission's digest, or the verdict on one that could not be frozen."""
+
+
+class Desk:
+    def __init__(
+        self,
+        services: Services,
+        session: str,
+        installs: Installs,
+        catch_up: Callable[[], None],
+        bench: Bench,
+    ) -> None:
+        """`catch_up` records the session's actions so far, which puts events in their order."""
+        self._journal = journal = services.journal
+        self._judge = services.judge
+        self._installs = installs
+        self._session = session
+        self._catch_up = catch_up
+        self._bench = bench
+        self._policy = journal.state.started.policy
+        self._workspace = journal.folder.workspace(session)
+        self._disk = services.judge.task.manifest.environment.disk
+        # Each counts its own bytes, so that no refusal tells of a snapshot.
+        self._store, self._snapshots = Store(journal.folder.store), Store(journal.folder.store)
+        self._code = CodeKeeper(self._workspace, Store(journal.folder.store), self._disk)
+        self._freezing = asyncio.Lock()
+        self._turn = asyncio.Lock()
+        """One of the session's waits at the judge at a time, so sessions take turns there."""
+        self._waiting: dict[int, asyncio.Task[None]] = {}
+        self._grading: set[asyncio.Task[Any]] = set()
+        self.open = True
+
+    def require_open(self) -> None:
+        if not self.open or not self._journal.clock.left_s:
+            raise LabError("The session is over.")
+
+    async def submit(self, author: Author, message: object = "", wait: bool = True) -> Any:
+        """The files are frozen on arrival, even while the judge is busy with earlier ones."""
+        if self._judge.task.manifest.world:
+            raise BadInput(
+                "This task is a world: play it with `lab world`. Each episode is graded."
+            )
+        said = "" if message == "" else checked(message).encode(errors="replace").decode()
+        async with self._freezing:
+            self.require_open()
+            self._require_room()
+            frozen = await self._freeze(self._store)
+            number = self._state.submitted + 1
+            grading = self._waiting[number] = await self._send(author, frozen, number, said)
+            grading.add_done_callback(lambda _: self._waiting.pop(number))
+        if not wait or self._policy.feedback == "none":
+            await self._journal.sync()  # What is acknowledged must survive a power cut.
+        if wait and self._policy.feedback == "none" and len(self._waiting) >= self._policy.queue:
+            await asyncio.wait(self._waiting.values(), return_when=asyncio.FIRST_COMPLETED)
+        return await self.verdict(number, wait)
+
+    async def hand_in(self, author: Author, digest: str, verdict: Verdict | None) -> None:
+        """Submit an episode, and return once it is graded. One that crashed has its verdict."""
+        await (
+            await self._send(author, verdict or digest, self._state.submitted + 1, digest=digest)
+        )
+
+    async def verdict(self, ticket: object, wait: bool = True) -> dict[str, Any]:
+        """Without feedback this never waits, since the judge's time may tell of the score."""
+        level, count = self._policy.feedback, len(self._state.sent_at)
+        if not str(ticket).isdecimal() or not 1 <= (number := int(str(ticket)[:18])) <= count:
+            raise BadInput(f"There is no ticket {ticket!r:.40}. Submissions so far: {count}.")
+        if wait and level != "none" and number in self._waiting:
+            await asyncio.shield(self._waiting[number])
+        if number in self._waiting or not (graded := self._state.verdicts.get(number)):
+            return receipt(number, self._state.sent_at[number - 1], level)
+        return as_seen(graded, self._state, level)
+
+    async def scores(self) -> list[dict[str, Any]]:
+        every = [await self.verdict(n, wait=False) for n in range(1, len(self._state.sent_at) + 1)]
+        return [seen for seen in every if seen["status"] != "queued"]
+
+    async def take_snapshots(self) -> None:
+        """Grade the workspace unasked, at whole multiples of the interval, until cancelled."""
+        clock, every = self._journal.clock, self._policy.snapshot_every
+        while every and self._snapshots.written <= self._disk:
+            await asyncio.sleep(every - clock.elapsed_s % every)
+            if grading := await asyncio.shield(self._start(self._snapshot())):
+                await asyncio.shield(grading)
+        if every:
+            text = f"Hidden snapshots have stopped, because they fill {format_size(self._disk)}."
+            self._journal.record(Notice(session=self._session, text=text))
+
+    async def close(self, grade_workspace: bool) -> None:
+        """Call this once the sandbox is dead. A submission already sent gets its verdict first."""
+        async with self._freezing:
+            if self._judge.task.manifest.world:  # Its last episode is where a session ends up.
+                if last := self._state.verdicts.get(self._state.submitted):
+                    await self._send("final", last.verdict, digest=last.digest)
+            elif grade_workspace:
+                await self._send("final", await self._freeze(self._store))
+        await asyncio.gather(*self._grading)
+
+    @property
+    def _state(self) -> SessionState:
+        return self._journal.state.sessions[self._session]
+
+    def _require_room(self) -> None:
+        policy, sent_at = self._policy, self._state.sent_at
+        if policy.max_submissions is not None and len(sent_at) >= policy.max_submissions:
+            raise Refusal(
+                f"The limit of {policy.max_submissions:,} submissions is reached, and waiting will "
+                "not help. The workspace will still be graded at the end."
+            )
+        if sent_at and (left := sent_at[-1] + policy.cooldown - self._journal.clock.elapsed_s) > 0:
+            raise Refusal(
+                f"The cooldown is {format_duration(policy.cooldown)}: wait {math.ceil(left)}s "
+                "more. This attempt was not counted.",
+                wait_s=math.ceil(left * 1000) / 1000,
+            )
+        if len(self._waiting) >= policy.queue:
+            latest = self._state.verdicts.get(min(self._waiting) - 1)
+            wait_s = math.ceil(latest.judge_s if latest and policy.feedback == "full" else 1)
+            raise Refusal(
+                f"{policy.queue} submissions are waiting. Try again after a verdict, in about "
+                f"{wait_s}s. This attempt was not counted.",
+                wait_s=wait_s,
+            )
+        if self._store.written > self._disk:
+            raise Refusal(
+                f"This session's submissions fill its {format_size(self._disk)} of storage. "
+                "The workspace will still be graded at the end."
+            )
+
+    async def _snapshot(self) -> asyncio.Task[None] | None:
+        async with self._freezing:
+            if not self.open or not self._workspace.exists():
+                return None
+            frozen = await self._freeze(self._snapshots)
+            return None if self._is_known(frozen) else await self._send("snapshot", frozen)
+
+    def _is_known(self, frozen: Frozen) -> bool:
+        """Whether the session's latest submission had these files, and the judge did not fail."""
+        sent, verdict = self._state.latest
+        if sent is None or (verdict and verdict.status == "error"):
+            return False
+        if isinstance(frozen, Verdict):
+            return sent.digest is None
+        return (frozen, self._installs.packages) == (sent.digest, sent.packages)
+
+    async def _send(
+        self,
+        source: Source,
+        frozen: Frozen,
+        number: int | None = None,
+        message: str = "",
+        digest: str | None = None,
+    ) -> asyncio.Task[None]:
+        digest = frozen if isinstance(frozen, str) else digest
+        code = await asyncio.to_thread(self._code.keep) if digest else None
+        self._catch_up()
+        sent = self._journal.record(
+            Submitted(
+                session=self._session,
+                source=source,
+                number=number,
+                digest=digest,
+                code=code,
+                message=message,
+                packages=self._installs.packages,
+            )
+        )
+        return self._start(self._grade_in_turn(sent, frozen))
+
+    def _start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._grading.add(task)
+        task.add_done_callback(self._grading.discard)
+        return task
+
+    async def _grade_in_turn(self, sent: Submitted, frozen: Frozen) -> None:
+        began = time.monotonic()
+        async with nullcontext() if sent.source == "snapshot" else self._turn:
+            await grade(self._journal, self._judge, sent, frozen, began)
+
+    async def _freeze(self, store: Store) -> Frozen:
+        manifest, folder = self._judge.task.manifest, self._workspace
+        try:
+            if manifest.submits_container:
+                await self._bench.keep_layer()
+                folder = self._journal.folder.layer(self._session).parent
+            return await asyncio.to_thread(freeze, folder, manifest, store)
+        except Invalid as error:
+            return Verdict.invalid(str(error))
+        except (OSError, SandboxError) as error:
+            return Verdict.error(f"The submission could not be stored: {error}")
+
+
+async def grade(
+    journal: Journal, judge: Judge, sent: Submitted, frozen: Frozen, began: float
+) -> None:
+    """Grade a recorded submission, and return once the verdict is on disk."""
+    verdict = await judge.grade(frozen, sent.packages) if isinstance(frozen, str) else frozen
+    seconds = round(time.monotonic() - began, 4)
+    await journal.commit(Graded(submission=sent.seq, verdict=verdict, seconds=seconds))

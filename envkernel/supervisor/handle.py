@@ -1,0 +1,285 @@
+"""A run as others see it: its ledger to read, and its supervisor to ask."""
+
+import logging
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from envkernel.grading import offline
+from envkernel.grading.catalog import exact_address_of, recorded_task
+from envkernel.host.aio import run_sync
+from envkernel.host.control import Control, control_of, launch
+from judge.errors import BadInput, LabError, suggest
+from judge.ledger.events import RunResumed, Status
+from judge.ledger.home import RunFolder
+from judge.ledger.reader import History
+from judge.ledger.state import GradedSubmission, RunState, pictured, score_of
+from judge.probe import FOR_MODELS
+from judge.tasks.task import Task
+from judge.units import parse_duration
+from judge.views.atif import trajectory
+from judge.views.differences import differences
+from judge.views.git_history import stages_of, update_repository
+from judge.views.notebook import write_notebook
+from judge.views.rows import messages_of, run_row
+
+if TYPE_CHECKING:
+    from envkernel.worlds.playback import Film
+
+log = logging.getLogger("envlab")
+
+_POLL_S = 0.05
+
+
+class Run:
+    """A live or past run. Every property reads the ledger as it is now."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._folder = RunFolder(Path(path))
+        self._history = History(self._folder)
+
+    def __repr__(self) -> str:
+        return f"Run({self.id!r}, status={self.status!r}, best_score={self.best_score!r})"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @property
+    def id(self) -> str:
+        return self._folder.id
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    @property
+    def status(self) -> Status:
+        return self._state.status
+
+    @property
+    def best_score(self) -> float | None:
+        """The best valid score that an agent or a person submitted."""
+        return score_of(self._state.best)
+
+    @property
+    def final_score(self) -> float | None:
+        """The workspace's score at the end."""
+        return score_of(self._state.final)
+
+    @property
+    def time_left(self) -> float:
+        """Seconds, by the supervisor's clock while the run is live."""
+        state = self._state
+        if state.status == "running":
+            with suppress(LabError):
+                return float(self._control().call("time")["left_s"])
+        return max(0.0, state.supervised.time_limit_s - state.elapsed_s)
+
+    @property
+    def submissions(self) -> list[dict[str, Any]]:
+        """The graded submissions, with the fields of the `submissions` table."""
+        return [submission.as_dict() for submission in self._state.submissions]
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        """The messages to and from the sessions, with the fields of the `messages` table."""
+        return messages_of(History(self._folder))
+
+    def summary(self) -> dict[str, Any]:
+        """The run's row of the `runs` table, and its `path`."""
+        return {"run_id": self.id, **run_row(self._state), "path": str(self.path)}
+
+    def wait(self) -> Self:
+        """Return once the run is over, and its report and its rows in scores.duckdb are written."""
+        while self._state.live:
+            time.sleep(_POLL_S)
+        return self
+
+    def stop(self) -> Self:
+        """Kill the run's sessions, grade their workspaces, and wait. Harmless once it is over."""
+        while self.status == "running":
+            try:
+                self._control().call("stop")
+                break
+            except LabError:  # It is on another machine, is still starting, or has just ended.
+                self._folder.stop_request.touch()
+            time.sleep(_POLL_S)
+        return self.wait()
+
+    def say(self, text: str, *, session: str | None = None, wait: str | float = 0) -> bool:
+        """Send a message to every working session, or one. True if all have it within `wait`."""
+        try:
+            deadline = time.monotonic() + (0 if wait in (0, "0") else parse_duration(wait))
+        except ValueError as error:
+            raise BadInput(f"The time to wait: {error}") from None
+        if self.status != "running":
+            raise LabError(f"Run {self.id} is not running, so nobody would read the message.")
+        sent = self._control().call("say", text=text, session=session)
+        while any(seq in self._state.sessions[name].undelivered for name, seq in sent.items()):
+            if time.monotonic() >= deadline or self.status != "running":
+                return False
+            time.sleep(_POLL_S)
+        return True
+
+    def extend(
+        self, *, extra_time: str | float | None = None, extra_cost: str | float | None = None
+    ) -> Self:
+        """Add to the budget of a run that is live."""
+        if self.status != "running":
+            raise BadInput(f"Run {self.id} is not running. Resume it with the extra budget.")
+        self._control().call("extend", time=extra_time, cost=extra_cost)
+        return self
+
+    def resume(
+        self,
+        *,
+        extra_time: str | float | None = None,
+        extra_cost: str | float | None = None,
+        task: str | os.PathLike[str] | None = None,
+        detach: bool = False,
+    ) -> Self:
+        """Go on with the workspace and the conversation. Like `start`, this does not wait."""
+        if self.status != "running":
+            self.wait()  # Its last supervisor may still be writing the report.
+        moved = None if task is None else os.fspath(task)
+        self._launch(
+            resume=str(self.path), time=extra_time, cost=extra_cost, task=moved, detach=detach
+        )
+        model, now = self._state.started.model, self._state.supervised
+        if model and isinstance(now, RunResumed) and now.endpoint != model.endpoint:
+            log.warning("The run began with %s, and goes on with %s.", model.endpoint, now.endpoint)
+        return self
+
+    def replay(
+        self,
+        session: str | None = None,
+        *,
+        task: str | os.PathLike[str] | None = None,
+        sandbox: str = "auto",
+    ) -> dict[str, Any]:
+        """Repeat a session's actions in a fresh sandbox, and return what differs."""
+        state, name = self._state, self._session(session)
+        started = state.started
+        if started.model and started.agent.startswith("cmd:"):
+            raise BadInput(f"Run {self.id} cannot be replayed: its command needs a model.")
+        place = state.sessions[name].place
+        if place and len(place.players) > 1:
+            raise BadInput(f"Session {name} played with others. Use `envlab episode {self.id}`.")
+        probe = started.probe.given if started.probe else {}
+        again = self._launch(
+            task=exact_address_of(recorded_task(started.task, task)),
+            secret_seed=started.task.secret_seed,
+            agent=f"replay:{self._folder.workspace(name).parent}",
+            time=state.supervised.time_limit_s,
+            seed=started.seed if (own := state.sessions[name].seed) is None else own,
+            params=started.params,
+            workspace=started.workspace,
+            allow_web=started.network.web,
+            allow_host=started.network.hosts,
+            install=started.network.install,
+            policy=started.policy.model_dump() | {"snapshot_every": 0},
+            probe={name: value for name, value in probe.items() if name not in FOR_MODELS},
+            world=place.setting.model_dump() | {"role": place.role} if place else {},
+            sandbox=sandbox,
+            home=str(self._folder.replays),
+        )
+        if again.wait().status in ("failed", "interrupted") or not again._state.sessions:
+            raise LabError(f"The replay in {again.path} failed. {again._state.reason}")
+        return differences(self._folder, name, again._folder)
+
+    def episode(
+        self,
+        number: int | None = None,
+        *,
+        session: str | None = None,
+        look: str | None = None,
+        renderer: str | None = None,
+        out: str | os.PathLike[str] | None = None,
+        geometry: str | os.PathLike[str] | None = None,
+        seconds: int | None = None,
+    ) -> "Film":
+        """Play an episode again, by default the best. In a notebook, the result is its animation.
+
+        Raises LabError unless every state is as recorded. `out` gets the animation, as SVG. The
+        folder `geometry` gets the input of a neural renderer, for the first `seconds` or all.
+        """
+        from envkernel.worlds.playback import Projector
+
+        name = session and self._session(session)
+        projector = Projector(self._folder, self._state, name, number, look, renderer)
+        svg, folder = (Path(path) if path else None for path in (out, geometry))
+        return run_sync(projector.play(svg, folder, seconds))
+
+    def export(self, session: str | None = None) -> dict[str, Any]:
+        """A session's trajectory, in ATIF."""
+        return trajectory(self._folder, self._session(session))
+
+    def regrade(
+        self, task: str | os.PathLike[str] | None = None, *, sandbox: str = "auto"
+    ) -> offline.Regrade:
+        """Grade the stored submissions again, with the task as it is now. Overwrites nothing."""
+        chosen = recorded_task(self._state.started.task, task)
+        return run_sync(offline.regrade(self._folder, self._state, chosen, sandbox))
+
+    def report(self) -> Path:
+        """Write report.html and the sessions' notebooks from the ledger; return the report."""
+        from judge.report import write_report
+
+        self._complete_files()
+        return write_report([self._folder])
+
+    @classmethod
+    def _launch(cls, **request: Any) -> Self:
+        launched = launch(request)
+        assert launched.run
+        self = cls(launched.run)
+        # Whoever detaches is about to leave, so a bad key must come to light first.
+        if request.get("detach") and self._state.started.model:
+            try:
+                launched.control.call("model_works")
+            except LabError:
+                self.wait()
+        return self
+
+    @property
+    def _state(self) -> RunState:
+        return self._history.current()
+
+    def _control(self) -> Control:
+        return control_of(self._folder, self._history.state)
+
+    def _session(self, name: str | None) -> str:
+        names = list(self._state.sessions)
+        if not names:
+            raise LabError(f"Run {self.id} has no session.")
+        if name in names or (name is None and len(names) == 1):
+            return name or names[0]
+        wrong = f"There is no session '{name}'." if name else "Name a session, with --session."
+        raise BadInput(f"{wrong} {suggest(name or '', names)}")
+
+    def _complete_files(self) -> None:
+        """Make what a supervisor writes at the end, for a run that is live or was killed."""
+        state = self._state
+        for name, session in state.sessions.items():
+            notebook = self._folder.notebook(name)
+            if session.status is None or not notebook.exists():
+                notebook.parent.mkdir(parents=True, exist_ok=True)
+                write_notebook(self._folder, name)
+        if not state.live:  # A supervisor keeps its own history up.
+            try:
+                update_repository(self._folder, state.submissions, stages_of(state))
+            except (LabError, OSError) as error:
+                log.warning("%s", error)
+        figure = self._folder.figure
+        if missing := [s for s in pictured(state) if s.digest and not figure(s.digest).exists()]:
+            try:
+                run_sync(self._draw(recorded_task(state.started.task), *missing))
+            except LabError as error:
+                log.warning("The report has no figure: %s", error)
+
+    async def _draw(self, task: Task, *shown: GradedSubmission) -> None:
+        async with offline.open_judge(task, self._state.started.sandbox, self._folder) as judge:
+            for each in shown:
+                await offline.keep_figure(judge, self._folder, each)

@@ -1,0 +1,48 @@
+"""Execute a protocol or a report notebook. It is trusted code, in a plain kernel on the host."""
+
+import asyncio
+import json
+from pathlib import Path
+from typing import Any
+
+from envkernel.host.aio import cancel, first
+from envkernel.host.processes import helper, papermill
+from envkernel.host.resources import NOTEBOOKS
+from envkernel.protocols import CONTROL_VARIABLE, SessionFailed
+from envkernel.session.kernel import new_connection
+from judge.errors import LabError
+
+
+async def execute_protocol(
+    name: str, parameters: dict[str, Any], output: Path, control: Path
+) -> None:
+    notebook, env = NOTEBOOKS / f"protocols/{name}.ipynb", {CONTROL_VARIABLE: str(control)}
+    await execute_trusted(notebook, parameters, output, control.parent, "The protocol", env)
+
+
+async def execute_trusted(
+    notebook: Path,
+    parameters: dict[str, Any],
+    output: Path,
+    scratch: Path,
+    what: str,
+    env: dict[str, str] | None = None,
+) -> None:
+    """Raises LabError if a cell fails or the kernel dies."""
+    connection = new_connection(scratch)
+    file = Path(connection["ip"]).with_suffix(".json")
+    file.write_text(json.dumps(connection))
+    # Its own IPython folder, so that the user's start-up files have no say in a run.
+    env = (env or {}) | {"IPYTHONDIR": str(file.parent), "JPY_PARENT_PID": "1"}
+    args = ("-f", str(file), "--HistoryManager.hist_file=:memory:")
+    async with helper("envkernel.protocols", *args, env=env) as kernel, papermill() as driver:
+        execution = asyncio.create_task(driver.execute(notebook, connection, parameters, output))
+        try:
+            await first(execution, kernel.wait())
+            if not execution.done():
+                raise LabError(f"{what}'s kernel died, with status {kernel.returncode}.")
+        finally:
+            await cancel(execution)
+    if error := execution.result():
+        _, _, own_words = error.partition(f" raised {SessionFailed.__name__}: ")
+        raise LabError(own_words or f"{what} failed: {error}")

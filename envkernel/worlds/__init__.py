@@ -1,0 +1,1 @@
+"""Worlds at work: their sandbox, the sessions that play them, and playback."""

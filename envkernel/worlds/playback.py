@@ -1,0 +1,103 @@
+"""`envlab episode`: play a recorded episode again, for its animation or its geometry."""
+
+import base64
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from envkernel.grading.catalog import recorded_task
+from envkernel.grading.offline import open_site
+from envkernel.worlds.live import LiveWorld
+from judge.errors import BadInput
+from judge.files import write_atomically
+from judge.ledger.home import RunFolder
+from judge.ledger.state import GradedSubmission, RunState, best_of
+from judge.ledger.store import Store
+from judge.worlds import EPISODE
+
+
+@dataclass(frozen=True)
+class Film:
+    session: str
+    episode: int
+    score: float | None
+    states: int
+    """How many were compared with the recorded ones."""
+    svg: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        data = base64.b64encode(self.svg.encode()).decode()
+        return f'<img alt="The episode" width="512" src="data:image/svg+xml;base64,{data}">'
+
+
+class Projector:
+    def __init__(
+        self,
+        run: RunFolder,
+        state: RunState,
+        session: str | None,
+        number: int | None,
+        look: str | None,
+        renderer: str | None,
+    ) -> None:
+        """Raises BadInput."""
+        if state.started.world is None:
+            raise BadInput(f"Run {run.id} has no episodes: its task is not a world.")
+        self._run, self._state = run, state
+        self._chosen = _choose(state, session, number)
+        store = Store(run.store)
+        self._record = json.loads(store.get(store.tree(self._chosen.digest or "")[EPISODE].digest))
+        # A move at which the world crashed has no hash, and no state to draw.
+        self._record["moves"] = [move for move in self._record["moves"] if move["hash"]]
+        self._record |= {"renderer": renderer, "look": None} if renderer else {}
+        self._record |= {"look": look} if look else {}
+
+    async def play(self, out: Path | None, geometry: Path | None, seconds: int | None) -> Film:
+        if geometry and geometry.exists() and (not geometry.is_dir() or any(geometry.iterdir())):
+            raise BadInput(f"{geometry} exists already. Choose a new folder.")
+        if out and (out.suffix.lower() != ".svg" or not out.parent.is_dir()):
+            raise BadInput(f"--out must be an .svg file in a folder that exists, not {out}.")
+        if seconds is not None and (seconds < 1 or not geometry):
+            raise BadInput("--seconds is for --geometry, and must be 1 or more.")
+        started, chosen = self._state.started, self._chosen
+        with open_site(recorded_task(started.task), started.sandbox, self._run) as (site, _):
+            async with LiveWorld(site) as world:
+                svg = (await world.ask("film", record=self._record))["svg"]
+                if geometry:
+                    await _export(world, self._record, seconds, geometry)
+        if out:
+            write_atomically(out, svg)
+        states = 1 + len(self._record["moves"])
+        return Film(chosen.session, chosen.number or 0, chosen.verdict.score, states, svg)
+
+
+def _choose(state: RunState, session: str | None, number: int | None) -> GradedSubmission:
+    played = [s for s in state.submissions if s.number and session in (None, s.session)]
+    if not played:
+        raise BadInput("No episode has ended there.")
+    if number is None:
+        return best_of(played) or played[-1]
+    if not (found := [each for each in played if each.number == number]):
+        raise BadInput(f"There is no episode {number}. The last is {played[-1].number}.")
+    if len(found) > 1:
+        names = ", ".join(each.session for each in found)
+        raise BadInput(f"Name a session, with --session. Choose from: {names}.")
+    return found[0]
+
+
+async def _export(world: LiveWorld, record: dict[str, Any], seconds: int | None, out: Path) -> None:
+    """Frame by frame, since a minute takes 4 GB."""
+    from numpy.lib.format import write_array_header_1_0
+
+    heading = await world.ask("export", record=record, seconds=seconds)
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "first.png").write_bytes(base64.b64decode(heading["first"]))
+    (out / "caption.txt").write_text(heading["caption"] + "\n", encoding="utf-8")
+    shape = tuple(heading["shape"])
+    with (out / "depth.npy").open("wb") as depth, (out / "normals.npy").open("wb") as normals:
+        for file, kind, size in (depth, "<f4", shape), (normals, "<f2", (*shape, 3)):
+            write_array_header_1_0(file, {"descr": kind, "fortran_order": False, "shape": size})
+        while (frame := await world.ask("next"))["type"] == "frame":
+            depth.write(base64.b64decode(frame["depth"]))
+            normals.write(base64.b64decode(frame["normals"]))

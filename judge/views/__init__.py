@@ -1,0 +1,1 @@
+"""What derives from a ledger and can be made again: tables, notebooks, git history, exports."""

@@ -1,0 +1,89 @@
+"""A run's rows of the tables `episodes` and `lessons`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from judge.ledger.state import Episode, RunState, SessionState
+from judge.playbook import LESSONS, Lesson
+from judge.worlds import DIFFERS, HELD_OUT
+from judge.worlds.options import Place
+
+Row = dict[str, Any]
+
+
+def record_of(episode: Episode, place: Place) -> Row:
+    """What episode.json holds."""
+    style = place.setting.model_dump(include={"physics", "look", "renderer"})
+    moves = [move.model_dump(include={"actions", "hash"}) for move in episode.moves]
+    start = episode.started
+    return {"seed": start.seed, "role": place.role, **style, "start": start.hash, "moves": moves}
+
+
+def episode_rows(state: RunState) -> Iterator[Row]:
+    for name, session in state.sessions.items():
+        for number, episode in enumerate(session.episodes, 1):
+            place = session.place
+            assert place
+            yield {
+                "session": name,
+                "role": place.role,
+                "episode": number,
+                "elapsed_s": episode.started.elapsed_s,
+                "layout": episode.started.seed,
+                "held_out": episode.started.seed >= HELD_OUT,
+                "steps": episode.steps,
+                **place.setting.model_dump(include={"look", "physics"}),
+                **_outcome(session, number),
+            }
+
+
+def playbook_of(session: SessionState) -> list[Lesson]:
+    """As a round of practice left it."""
+    if session.deliverable:
+        return LESSONS.validate_json(session.deliverable)
+    return session.stage.playbook if session.stage else []
+
+
+def last_playbooks(state: RunState) -> dict[str, list[Lesson]]:
+    """By role."""
+    return {
+        stage.role: playbook_of(session)
+        for session in state.sessions.values()
+        if (stage := session.stage) and stage.kind == "practice"
+    }
+
+
+def lesson_rows(state: RunState) -> Iterator[Row]:
+    """Each round's whole playbook, and the one that the trials alter."""
+    for name, session in state.sessions.items():
+        stage = session.stage
+        if stage and (
+            stage.kind == "practice" or (stage.trial and stage.trial.change == "playbook")
+        ):
+            before = {lesson.id: lesson for lesson in stage.playbook}
+            about = {"session": name, "role": stage.role, "round": stage.round}
+            for lesson in playbook_of(session):
+                change = _change(before.get(lesson.id), lesson)
+                yield about | lesson.model_dump(exclude_none=True) | {"change": change}
+
+
+def _change(before: Lesson | None, now: Lesson) -> str:
+    if before == now:
+        return "kept"
+    return "retired" if now.retired else "revised" if before else "new"
+
+
+def _outcome(session: SessionState, number: int) -> Row:
+    if (graded := session.verdicts.get(number)) is None:
+        return {"status": "unfinished"}
+    verdict, metrics = graded.verdict, graded.verdict.metrics
+    consistent = False if DIFFERS in verdict.detail else None if verdict.status == "error" else True
+    return {
+        "seq": graded.seq,
+        "digest": graded.digest,
+        "consistent": consistent,
+        "status": verdict.status,
+        "score": verdict.score,
+        "fidelity": metrics.get("fidelity"),
+        "success": bool(metrics["success"]) if "success" in metrics else None,
+    }

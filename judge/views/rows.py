@@ -1,0 +1,152 @@
+"""Turn a ledger into rows for the tables in schema.sql."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from judge.ledger import events
+from judge.ledger.reader import History
+from judge.ledger.state import RunState, score_of
+from judge.views.episodes import episode_rows, lesson_rows
+from judge.views.probes import probe_row
+from judge.views.rounds import session_rows
+
+Row = dict[str, Any]
+
+OUTPUT_IN_TABLE = 10_000
+"""Characters of an action's output. The session's notebook has the rest."""
+_HELD = 100
+_CUT = "\n[cut: see the session's notebook]"
+
+
+def rows_of(history: History) -> Iterator[tuple[str, Row]]:
+    """Yield (table, row) for a history that has not been read yet, holding few rows at a time."""
+    run, state = {"run_id": history.folder.id}, history.state
+    actions = _Actions()
+    messages: dict[int, Row] = {}
+    for event in history.new_events():
+        yield from (("actions", run | row) for row in actions.take(event))
+        _take_message(messages, event)
+        if isinstance(event, events.ModelAnswered) and event.status != "refused":
+            yield "usage", run | _usage_row(event, state)
+        elif isinstance(event, events.Reached):
+            yield "network", run | event.model_dump(exclude={"type", "at", "digest"})
+    unended = {"status": "running" if state.status == "running" else "killed"}
+    yield from (("actions", run | unended | row) for row in actions.rows.values())
+    yield from (("messages", run | row) for row in messages.values())
+    yield from (("submissions", run | submission.as_dict()) for submission in state.submissions)
+    yield from (("sessions", run | row) for row in session_rows(state))
+    yield from (("episodes", run | row) for row in episode_rows(state))
+    yield from (("lessons", run | row) for row in lesson_rows(state))
+    if probe := probe_row(state):
+        yield "probes", run | probe
+    yield "runs", run | run_row(state)
+
+
+def messages_of(history: History) -> list[Row]:
+    """The rows of `messages`, for a history that has not been read yet."""
+    messages: dict[int, Row] = {}
+    for event in history.new_events():
+        _take_message(messages, event)
+    return list(messages.values())
+
+
+class _Actions:
+    def __init__(self) -> None:
+        self.rows: dict[int, Row] = {}
+
+    def take(self, event: events.Event) -> Iterator[Row]:
+        """Yield rows once they are old: what a model was shown comes after an action's end."""
+        match event:
+            case events.ActionStarted():
+                fields = {"session", "seq", "elapsed_s", "author", "kind", "tool", "code"}
+                self.rows[event.seq] = event.model_dump(include=fields) | {"output": ""}
+                if len(self.rows) > 2 * _HELD:
+                    ended = [seq for seq, row in self.rows.items() if "status" in row]
+                    yield from map(self.rows.pop, ended[:-_HELD])
+            case events.Output() if row := self.rows.get(event.action):
+                row["output"] = _cut(row["output"] + event.text)
+            case events.Shown() if row := self.rows.get(event.action):
+                row["shown"] = _cut(event.text)
+            case events.ActionEnded() if row := self.rows.get(event.action):
+                row.update(
+                    status=event.status, seconds=round(event.elapsed_s - row["elapsed_s"], 4)
+                )
+
+
+def _cut(text: str) -> str:
+    return text[:OUTPUT_IN_TABLE] + _CUT * (len(text) > OUTPUT_IN_TABLE)
+
+
+def _take_message(messages: dict[int, Row], event: events.Event) -> None:
+    if isinstance(event, events.Message):
+        messages[event.seq] = event.model_dump(exclude={"type", "at"}) | {"delivered_s": None}
+    elif isinstance(event, events.Delivered) and event.message in messages:
+        messages[event.message]["delivered_s"] = event.elapsed_s
+
+
+def _usage_row(event: events.ModelAnswered, state: RunState) -> Row:
+    row = event.model_dump(exclude={"type", "at", "tokens", "request"})
+    row["model"] = state.started.model and state.started.model.name
+    return row | {f"{kind}_tokens": count for kind, count in event.tokens}
+
+
+def run_row(state: RunState) -> Row:
+    started, limits, model = state.started, state.supervised, state.started.model
+    study, verdicts = started.study, [each.verdict for each in state.submissions]
+    options = {
+        "time": limits.time_limit_s,
+        "cost": limits.cost_limit_usd,
+        "price": model and model.price,
+        "allow_web": started.network.web or (model and model.allow_web),
+        "allow_host": started.network.hosts,
+        "sandbox": started.sandbox,
+        "workspace": started.workspace,
+        **{name: value for name, value in started.options.items() if name != "lessons"},
+        **(started.world.model_dump(exclude_defaults=True) if started.world else {}),
+        **(started.probe.given if started.probe else {}),
+        **started.policy.model_dump(exclude_defaults=True),
+    }
+    return {
+        "task": started.task.name,
+        "agent": started.agent,
+        "model": model and model.name,
+        "seed": state.seed,
+        "status": state.status,
+        "reason": state.reason,
+        "started_at": started.at.isoformat(),
+        "elapsed_s": state.elapsed_s,
+        "time_limit_s": limits.time_limit_s,
+        "waited_s": round(state.waited_s, 3),
+        "outage": state.outage or None,
+        "cost_usd": state.cost_usd,
+        "estimated_usd": state.cost_usd and round(state.estimated_usd, 12),
+        "cost_limit_usd": limits.cost_limit_usd,
+        "helped": state.helped,
+        "best_score": score_of(state.best),
+        "final_score": score_of(state.final),
+        "private_score": state.best and state.best.verdict.private_score,
+        "final_private_score": state.final and state.final.verdict.private_score,
+        "best_rank": state.best.verdict.rank if state.best else None,
+        "parameters": started.task.values,
+        "pass": started.task.passing,
+        "written_by": started.task.written_by or None,
+        "graded_by": next(filter(None, (each.graded_by for each in verdicts)), None),
+        "judge_cost_usd": sum(each.judge_cost_usd or 0 for each in verdicts) or None,
+        "waives": started.task.waives,
+        "direction": started.task.direction,
+        "task_digest": started.task.digest,
+        "baseline": started.task.baseline,
+        "best_known": started.task.best_known,
+        "sandbox": started.sandbox,
+        "study": study and study.name,
+        **{name: getattr(study, name, None) for name in ("arm", "condition", "setting")},
+        "resumes": state.resumes,
+        "injected": started.is_injected,
+        "policy": started.policy.model_dump(),
+        "world": started.world and started.world.model_dump(),
+        "params": {name: value for name, value in options.items() if value} | state.params,
+        "damaged_lines": state.damaged_lines,
+        "versions": started.versions | state.found_versions,
+        "environments": state.supervised.environments,
+        "network": started.network.model_dump(mode="json"),
+    }
