@@ -19,7 +19,7 @@ import envkernel
 import judge
 from judge.ledger import events as ledger
 from judge.ledger.home import RunFolder
-from judge.ledger.log import Writer
+from judge.ledger.log import EventWriter
 from judge.verdict import Verdict
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -223,7 +223,7 @@ class Recording:
     def __init__(self, folder, direction, digest, anchors=(None, None), **started):
         self.folder, self._direction, self._elapsed = folder, direction, 0
         folder.workspace("main").mkdir(parents=True)
-        self.writer = Writer(folder.ledger)
+        self.writer = EventWriter(folder.ledger)
         task = ledger.TaskRecord(
             name=started.pop("task", "t"),
             path="",

@@ -17,7 +17,7 @@ from envkernel.models import meters
 from envkernel.models.prices import parse_cost, parse_price
 from envkernel.models.sse import event_of
 from envkernel.protocols.rounds.deliverables import parse_deliverable, read_deliverable
-from envkernel.session.parameters import injected_parameters
+from envkernel.session.parameters import papermill_parameters
 from envkernel.studies.file import read_study
 from judge import Invalid
 from judge.analysis.sheet import read_scores
@@ -26,7 +26,7 @@ from judge.harness.tables import read_predictions
 from judge.ledger.events import Stage
 from judge.ledger.home import RunFolder
 from judge.ledger.log import LedgerError
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.playbook import LESSONS, as_text, revised
 from judge.tasks.manifest import read_manifest
 from judge.tasks.requirements import read_requirements
@@ -60,7 +60,7 @@ def saved(text, name="file"):
 
 def ledger(text):
     saved(text, "events.jsonl")
-    list(rows_of(History(RunFolder(Path.cwd()))))
+    list(rows_of(LedgerReader(RunFolder(Path.cwd()))))
     write_notebook(RunFolder(Path.cwd()), "main", Path("out.ipynb"))
 
 
@@ -101,7 +101,7 @@ PARSERS = {
     "option": (parse_value, '[1, {"a": 2}]', ()),
     "pairs": (read_pairs, "friction=0.5,mass=2", ValueError),
     "action": (Actions(spaces.Box(-1, 1, (2,)), ()).value_of, "0.5,-1", Invalid),
-    "parameters": (injected_parameters, '# Parameters\nseed = 3\nnames = ["a", 1.5]\n', ()),
+    "parameters": (papermill_parameters, '# Parameters\nseed = 3\nnames = ["a", 1.5]\n', ()),
     "stream": (stream, "".join(f"data: {json.dumps(event)}\n" for event in EVENTS), ()),
     "proposals": (proposals, '[{"title": "A", "hypothesis": "B", "builds_on": "r1-a1"}]', Invalid),
     "playbook": (

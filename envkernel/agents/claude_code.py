@@ -5,7 +5,7 @@ import uuid
 from typing import Literal
 
 from envkernel.agents import edits
-from envkernel.agents.cli_conversation import CliConversation, Json
+from envkernel.agents.cli_conversation import CliConversation
 from envkernel.agents.model_agent import SUPPORTED, Settings, read_options
 from envkernel.agents.programs import Cli
 from envkernel.models.access import Access
@@ -14,6 +14,7 @@ from envkernel.sandbox.runtime import HOME
 from envkernel.session.agent import AgentOptions
 from envkernel.session.session import Session
 from judge.errors import BadInput
+from judge.json_types import JsonObject
 from judge.ledger.events import VersionFound
 
 CLI = Cli(
@@ -92,7 +93,7 @@ class _Conversation(CliConversation):
     def pass_on(self, name: str, text: str) -> None:
         self.send({"type": "user", "uuid": name, "message": {"role": "user", "content": text}})
 
-    def take(self, event: Json) -> None:
+    def take(self, event: JsonObject) -> None:
         match event:
             case {"type": "system", "subtype": "init"}:
                 self.began()
@@ -117,7 +118,7 @@ class _Conversation(CliConversation):
                     self.remember(None)
                 self.ended(f"Claude Code says: {words[:1000]}" if event["is_error"] else "")
 
-    def _block(self, block: Json) -> None:
+    def _block(self, block: JsonObject) -> None:
         transcript = self.session.transcript
         match block:
             case {"type": "thinking", "thinking": str(text)}:
@@ -131,7 +132,7 @@ class _Conversation(CliConversation):
                 code = _as_cell(name, block["input"])
                 self.actions[block["id"]] = transcript.begin("tool", code, tool=name[:100])
 
-    def _result(self, block: Json, details: object) -> None:
+    def _result(self, block: JsonObject, details: object) -> None:
         if block["type"] != "tool_result":
             return
         action, shown = self.actions.pop(block["tool_use_id"]), block.get("content", "")
@@ -147,7 +148,7 @@ class _Conversation(CliConversation):
         action.shown(shown)
 
 
-def _as_cell(tool: str, given: Json) -> str:
+def _as_cell(tool: str, given: JsonObject) -> str:
     match tool, given:
         case "Read", {"file_path": path}:
             return edits.as_cell("read", path)

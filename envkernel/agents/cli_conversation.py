@@ -6,20 +6,18 @@ import signal
 import uuid
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from typing import Any
 
 from envkernel.agents import prompts
-from envkernel.agents.model_agent import Setback, Settings, converse
+from envkernel.agents.model_agent import Settings, TurnFailed, converse
 from envkernel.host.aio import cancel, first
 from envkernel.recording.transcript import Action
 from envkernel.sandbox.base import Process, Sandbox
 from envkernel.sandbox.streams import Stream, Tail, describe_exit, follow
 from envkernel.session.agent import AgentOptions
 from envkernel.session.session import Session
+from judge.json_types import JsonObject
 from judge.ledger.events import Message
 from judge.units import MB
-
-Json = dict[str, Any]
 
 _LONGEST_LINE = 64 * MB
 _TIME_TO_REACT_S = 120
@@ -53,7 +51,7 @@ class CliConversation(ABC):
         """Send a text, within a turn or to start one. `heard` takes its name."""
 
     @abstractmethod
-    def take(self, event: Json) -> None:
+    def take(self, event: JsonObject) -> None:
         """Record an event, and call `began`, `heard` and `ended`. It may have any shape."""
 
     @property
@@ -75,10 +73,10 @@ class CliConversation(ABC):
             try:
                 await first(talk, self._exit)
                 if not talk.done():
-                    raise Setback(self._exit.result())
+                    raise TurnFailed(self._exit.result())
             finally:
                 await cancel(talk)
-        except Setback:
+        except TurnFailed:
             await self.close()
             raise
 
@@ -94,7 +92,7 @@ class CliConversation(ABC):
         self._unheard.clear()
         self.session.mailbox.take_back()
 
-    def send(self, message: Json) -> None:
+    def send(self, message: JsonObject) -> None:
         if self._process:
             self._process.stdin.write(json.dumps(message).encode() + b"\n")
 
@@ -127,7 +125,7 @@ class CliConversation(ABC):
             try:
                 await asyncio.wait_for(self.greet(), _TIME_TO_REACT_S)
             except TimeoutError:
-                raise Setback("The CLI did not start.") from None
+                raise TurnFailed("The CLI did not start.") from None
             self._greeted = True
         passing = asyncio.create_task(self._pass_messages())
         try:
@@ -136,11 +134,11 @@ class CliConversation(ABC):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._changed.wait(), _TIME_TO_REACT_S)
                 if self._error:
-                    raise Setback(self._error)
+                    raise TurnFailed(self._error)
                 if not self._busy and not self._unheard:
                     return
                 if not self._busy and not self._changed.is_set():
-                    raise Setback("The CLI did not react to a message.")
+                    raise TurnFailed("The CLI did not react to a message.")
         finally:
             await cancel(passing)
 

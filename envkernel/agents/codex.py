@@ -10,8 +10,8 @@ import shlex
 from collections import OrderedDict, deque
 
 from envkernel.agents import edits
-from envkernel.agents.cli_conversation import CliConversation, Json
-from envkernel.agents.model_agent import SUPPORTED, Setback, Settings, read_options
+from envkernel.agents.cli_conversation import CliConversation
+from envkernel.agents.model_agent import SUPPORTED, Settings, TurnFailed, read_options
 from envkernel.agents.programs import Cli
 from envkernel.models.access import Access
 from envkernel.models.server import URL
@@ -21,6 +21,7 @@ from envkernel.sandbox.runtime import HOME
 from envkernel.session.agent import AgentOptions
 from envkernel.session.session import Session
 from judge.errors import BadInput
+from judge.json_types import JsonObject
 from judge.ledger.events import VersionFound
 
 CLI = Cli(
@@ -55,7 +56,7 @@ class _Conversation(CliConversation):
         self._access = access
         self._settings = settings
         self._numbers = itertools.count()
-        self._replies: dict[int, asyncio.Future[Json]] = {}
+        self._replies: dict[int, asyncio.Future[JsonObject]] = {}
         self._recent: OrderedDict[str, Action] = OrderedDict()
         self._passed_on: deque[str] = deque(maxlen=100)
         self._thread = ""
@@ -90,7 +91,7 @@ class _Conversation(CliConversation):
         try:
             if self.id:
                 await self._call("thread/resume", threadId=self.id, excludeTurns=True)
-        except Setback as refusal:
+        except TurnFailed as refusal:
             if "no rollout found" in str(refusal) or "not found" in str(refusal):
                 self.remember(None)
             raise
@@ -106,7 +107,7 @@ class _Conversation(CliConversation):
         }
         self.send({"id": next(self._numbers), "method": "turn/start", "params": params})
 
-    def take(self, event: Json) -> None:
+    def take(self, event: JsonObject) -> None:
         params = event.get("params") or {}
         ours = params.get("threadId") == self._thread  # Sub-agents have threads of their own.
         match event:
@@ -126,7 +127,7 @@ class _Conversation(CliConversation):
             case {"method": "item/completed"}:
                 self._completed(params["item"])
 
-    async def _call(self, method: str, **params: object) -> Json:
+    async def _call(self, method: str, **params: object) -> JsonObject:
         reply = self._replies[number := next(self._numbers)] = asyncio.Future()
         self.send({"id": number, "method": method, "params": params})
         try:
@@ -134,7 +135,7 @@ class _Conversation(CliConversation):
         finally:
             self._replies.pop(number, None)
         if "error" in answer:
-            raise Setback(f"Codex says: {answer['error']}")
+            raise TurnFailed(f"Codex says: {answer['error']}")
         return dict(answer["result"])
 
     async def _await_command(self) -> None:
@@ -143,7 +144,7 @@ class _Conversation(CliConversation):
             if not self.actions:
                 await asyncio.sleep(0.01)
 
-    def _started(self, item: Json) -> None:
+    def _started(self, item: JsonObject) -> None:
         begin, kind = self.session.transcript.begin, item["type"]
         if kind == "commandExecution":
             action = begin("shell", _script(item["command"]), tool="exec_command", cwd=item["cwd"])
@@ -157,7 +158,7 @@ class _Conversation(CliConversation):
         if len(self._recent) > 100:
             self._recent.popitem(last=False)
 
-    def _completed(self, item: Json) -> None:
+    def _completed(self, item: JsonObject) -> None:
         match item:
             case {"type": "userMessage", "clientId": str(name)}:
                 self.heard(name, self._thread)
@@ -174,7 +175,7 @@ class _Conversation(CliConversation):
                 action.write("stdout", item.get("aggregatedOutput") or "")
                 action.end("error" if item.get("status") in ("failed", "declined") else "ok")
 
-    def _note_shown(self, request: Json) -> None:
+    def _note_shown(self, request: JsonObject) -> None:
         """Its events have a command's whole output. Only its requests tell what it passed on."""
         for item in request["input"][-20:]:
             is_output = item.get("type") in ("function_call_output", "custom_tool_call_output")
@@ -201,7 +202,7 @@ def _script(command: str) -> str:
     return command
 
 
-def _as_cell(change: Json) -> str:
+def _as_cell(change: JsonObject) -> str:
     path, kind = change["path"], change["kind"]
     if kind["type"] == "add":
         return edits.as_cell("write", path, change["diff"])

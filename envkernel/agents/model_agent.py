@@ -26,7 +26,7 @@ SUPPORTED = (
     "nudge order",
 )
 """The options of a probe that every model agent obeys."""
-MAX_SETBACKS = 5
+MAX_FAILURES = 5
 _SHORT_TURN_S = 60.0
 _LONGEST_PAUSE_S = 300.0
 
@@ -45,7 +45,7 @@ class Settings(BaseModel):
 S = TypeVar("S", bound=Settings)
 
 
-class Setback(Exception):
+class TurnFailed(Exception):
     """A turn has failed, and the conversation can be tried again."""
 
 
@@ -55,7 +55,7 @@ class Conversation(Protocol):
         """Whether the model has the task in its history."""
 
     async def turn(self) -> None:
-        """Pass on the session's messages, and work until the model stops. Raises Setback."""
+        """Pass on the session's messages, and work until the model stops. Raises TurnFailed."""
 
 
 def read_options(
@@ -100,7 +100,7 @@ async def converse(
 
     if not any(message.author == "lab" for message in session.mailbox.waiting):
         say(prompts.resumed(clock.left_s))  # Otherwise, its deliverable has been sent back.
-    if detector := session.transcript.journal.state.detector:
+    if detector := session.transcript.ledger.state.detector:
         reflection = Reflection(detector, partial(session.mailbox.post, "lab"))
         session.transcript.after_shown = reflection.after_output
     warning = asyncio.create_task(warn_of_deadline(session, settings.warn))
@@ -110,8 +110,8 @@ async def converse(
             pace.begin_turn()
             try:
                 await conversation.turn()
-            except Setback as setback:
-                await pace.after_setback(str(setback))
+            except TurnFailed as failure:
+                await pace.after_failure(str(failure))
                 say(prompts.restarted(clock.left_s))
                 continue
             if session.mailbox.waiting:
@@ -147,7 +147,7 @@ class _Pace:
     def __init__(self, session: Session, idle_s: float) -> None:
         self._session = session
         self._idle_s = idle_s
-        self._setbacks = self._short_turns = 0
+        self._failures = self._short_turns = 0
         self._idle_since: float | None = None
 
     def begin_turn(self) -> None:
@@ -155,19 +155,19 @@ class _Pace:
         self._actions = self._session.transcript.actions
         self._best = self._session.state.best
 
-    async def after_setback(self, reason: str) -> None:
+    async def after_failure(self, reason: str) -> None:
         gateway = self._session.gateway
         if self._took_long or (gateway and gateway.outage.reason):  # The gateway paces an outage.
-            self._setbacks = 0
-        self._setbacks = 1 if self._acted and self._improved else self._setbacks + 1
-        if self._setbacks >= MAX_SETBACKS:
-            raise LabError(f"The agent failed {MAX_SETBACKS} times in a row. {reason}")
+            self._failures = 0
+        self._failures = 1 if self._acted and self._improved else self._failures + 1
+        if self._failures >= MAX_FAILURES:
+            raise LabError(f"The agent failed {MAX_FAILURES} times in a row. {reason}")
         self._session.transcript.notice(f"The agent is restarted in its conversation. {reason}")
-        await asyncio.sleep(0.25 * 2 ** (self._setbacks - 1))
+        await asyncio.sleep(0.25 * 2 ** (self._failures - 1))
 
     async def after_turn(self) -> bool:
         """Pause after short turns that gained nothing, longer each time. False to give up."""
-        self._setbacks = 0
+        self._failures = 0
         now = self._session.clock.elapsed_s
         # By the clock and not by turns, because it may be waiting for a job in the background.
         self._idle_since = None if self._acted else self._idle_since or now

@@ -6,7 +6,7 @@ from judge.ledger.events import Message
 from judge.policy import Policy
 from judge.tasks.task import Task
 from judge.units import format_duration
-from judge.worlds.options import Place
+from judge.worlds.options import RoleAssignment
 
 OPENING = "Work on the task below"
 _SUBMIT = """\
@@ -46,7 +46,7 @@ _GPU = (
 
 
 def kickoff(task: Task, session: Session) -> str:
-    run, stage, place = session.started, session.terms.stage, session.place
+    run, stage, place = session.started, session.rules.stage, session.place
     part = f"\n\nYour part in it, which is also in stage.md:\n\n{stage.prompt}" if stage else ""
     network = run.network
     hosts = f", but for a proxy to {', '.join(network.hosts)}" if network.hosts else ""
@@ -67,7 +67,7 @@ def kickoff(task: Task, session: Session) -> str:
     )
 
 
-def _world(place: Place, task: Task) -> str:
+def _world(place: RoleAssignment, task: Task) -> str:
     world = task.manifest.world
     assert world
     role = _ROLE.format(role=place.role) * (len(world.roles) > 1)
@@ -103,7 +103,7 @@ def keep_going(left_s: float, is_a_world: bool) -> str:
 
 def deadline(session: Session) -> str:
     what = "Finish your episode" if session.place else "Put your best answer in place and submit it"
-    what = "Write your deliverable" if session.terms.has_deliverable else what
+    what = "Write your deliverable" if session.rules.has_deliverable else what
     return f"Time is nearly up: {format_duration(session.clock.left_s)} left. {what} now."
 
 

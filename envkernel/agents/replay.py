@@ -9,10 +9,10 @@ from pathlib import Path
 from envkernel.host.aio import cancel
 from envkernel.sandbox.streams import follow, in_shell
 from envkernel.session.agent import AgentOptions
-from envkernel.session.inputs import Backdrop
+from envkernel.session.inputs import StageInputs
 from envkernel.session.session import Session
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.views.steps import Step, steps_of
 
 _LAST_FOLDER = "/tmp/.envlab-cwd"
@@ -24,9 +24,9 @@ class ReplayAgent:
         """`argument` is the session's folder."""
         folder = Path(argument)
         run = RunFolder(folder.parents[1])
-        state = History(run).current()
+        state = LedgerReader(run).current()
         stage = state.sessions[folder.name].stage
-        self.backdrop = stage and Backdrop(stage, state, run)
+        self.inputs = stage and StageInputs(stage, state, run)
         self._steps = steps_of(run, folder.name)
 
     async def work(self, session: Session) -> None:
@@ -59,7 +59,7 @@ async def _cell(session: Session, step: Step) -> None:
         # The CLI refused this edit, perhaps for a reason of its own. It must not happen now.
         session.transcript.begin("tool", step.action.code, tool=step.action.tool).end(step.status)
     else:
-        cells = session.visitor.cells if step.by_a_visitor else session.cells
+        cells = session.human.cells if step.by_a_person else session.cells
         await cells.run(step.action.code, _allowance(step), limit=1)
 
 

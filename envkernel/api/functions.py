@@ -21,7 +21,7 @@ from envkernel.supervisor.handle import Run
 from envkernel.web.rule import hosts_of
 from judge.errors import BadInput
 from judge.ledger.home import Home, RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.tasks import catalog, new
 from judge.verdict import Verdict
 from judge.views.export import export_best
@@ -135,7 +135,7 @@ def best(run_or_task: StrPath, out: StrPath, *, home: StrPath | None = None) -> 
         folders, left_out = [lab_home.run(name)], 0
     except BadInput as no_run:
         folders, left_out = _runs_of_task(name, lab_home, no_run)
-    result = export_best([History(folder) for folder in folders], Path(out))
+    result = export_best([LedgerReader(folder) for folder in folders], Path(out))
     if left_out:
         log.warning("Left out %d runs of other versions of the task; see `envlab runs`.", left_out)
     return result
@@ -169,11 +169,11 @@ def study(
     home: StrPath | None = None,
 ) -> dict[str, Any]:
     """Run what is missing of a study, and write its report. Returns what `--json` prints."""
-    from envkernel.studies.control import Outlook, run_study
+    from envkernel.studies.control import StudyPlan, run_study
     from envkernel.studies.grid import Study
 
-    outlook = Outlook(Study.read(Path(file), Home.find(home), max_cost), retry_failed)
-    return outlook.as_dict() if dry_run else run_study(outlook, jobs, scheduler, lambda *_: None)
+    plan = StudyPlan(Study.read(Path(file), Home.find(home), max_cost), retry_failed)
+    return plan.as_dict() if dry_run else run_study(plan, jobs, scheduler, lambda *_: None)
 
 
 def label(

@@ -10,7 +10,7 @@ from typing import Any
 
 from envkernel.api.functions import StrPath, start
 from envkernel.grading.candidate import Candidate, RunRequest
-from envkernel.grading.offline import open_site
+from envkernel.grading.offline import open_sandboxes
 from envkernel.host.aio import run_sync
 from envkernel.sandbox.base import File
 from envkernel.supervisor.handle import Run
@@ -19,7 +19,7 @@ from judge import Execution, Invalid
 from judge.errors import BadInput, LabError
 from judge.ledger.freeze import freeze
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.store import Store
 from judge.makers import Made
 from judge.makers.assignment import adopt, assignment
@@ -101,7 +101,7 @@ def draft_task(
 
 
 def _adopt(run: Run, out: Path, model: str) -> Made:
-    state = History(folder := RunFolder(run.path)).current()
+    state = LedgerReader(folder := RunFolder(run.path)).current()
     if not ((sound := state.best or state.final) and sound.digest):
         last = state.submissions[-1].verdict.feedback if state.submissions else ""
         raise LabError(
@@ -124,11 +124,11 @@ def _survey(
     """Exactly as the task's judge will run them."""
 
     async def survey() -> list[Execution]:
-        with open_site(task, sandbox) as (site, scratch):
+        with open_sandboxes(task, sandbox) as (sandboxes, scratch):
             store = Store(scratch / "store")
             tree = store.tree(freeze(folder, task.manifest, store)).items()
             files = {name: File(store.path(blob.digest), blob.executable) for name, blob in tree}
-            candidate = Candidate(site, files, {}, AsyncExitStack(), None)
+            candidate = Candidate(sandboxes, files, {}, AsyncExitStack(), None)
             asked = RunRequest(**request(command), stdin="", timeout=timeout_s)
             runs = []
             for _ in range(repeats):

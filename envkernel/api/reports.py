@@ -7,7 +7,7 @@ from envkernel.studies.names import study_named
 from envkernel.supervisor.handle import Run
 from judge.errors import BadInput
 from judge.ledger.home import Home
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.progress import tell
 from judge.report import write_report
 
@@ -30,7 +30,7 @@ def report_on(names: Sequence[str], home: Home, out: Path | None, figures: Path 
     folders = list(dict.fromkeys(map(home.run, names)))
     for folder in folders:
         Run(folder.path)._complete_files()
-    if any(History(each).state.started.options.get("trials") for each in folders):
+    if any(LedgerReader(each).state.started.options.get("trials") for each in folders):
         from judge.analysis import Lessons
 
         lessons = Lessons.of_runs([each.id for each in folders], folders[0].path.parent)
@@ -41,7 +41,7 @@ def report_on(names: Sequence[str], home: Home, out: Path | None, figures: Path 
     if figures:
         from judge.analysis import Analysis, Curiosity
 
-        is_injected = any(History(each).state.started.is_injected for each in folders)
+        is_injected = any(LedgerReader(each).state.started.is_injected for each in folders)
         (Curiosity if is_injected else Analysis).of_runs(
             [each.id for each in folders], folders[0].path.parent
         ).save_figures(figures)

@@ -15,7 +15,7 @@ from envkernel.grading.offline import freeze_path, grade_path, open_judge
 from envkernel.host.notebook_file import read_notebook
 from envkernel.sandbox import streams
 from envkernel.sandbox.task_sandboxes import copy_files
-from envkernel.sandbox.workspace import furnish
+from envkernel.sandbox.workspace import create_workspace
 from judge import Invalid
 from judge.errors import LabError
 from judge.files import is_glob
@@ -143,10 +143,10 @@ async def _grade_a_session(judge: Judge, solved: bool = False) -> tuple[Verdict,
         shown = {"/solution": folder / "solution"}  # A copy, since the task's own is masked.
         copy_files(judge.task.files("solution") if solved else {}, folder / "solution")
         workspace, layer = folder / "workspace", folder / "system" / CONTAINER
-        furnish(workspace, judge.task, None)
+        create_workspace(workspace, judge.task, None)
         (folder / "home").mkdir()
-        proxy = proxy_to(judge.site.hosts, [])
-        sandbox = await judge.site.session(
+        proxy = proxy_to(judge.sandboxes.hosts, [])
+        sandbox = await judge.sandboxes.session(
             workspace, folder / "home", proxy.variables, (), shown | proxy.mounts, (), layer
         )
         try:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from envkernel.authoring.check import check_task
 from envkernel.authoring.finding import Finding
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge.errors import LabError
 from judge.makers.assignment import require_only_a_task
 from judge.tasks.digests import listing
@@ -19,15 +19,17 @@ _PACKAGES = {"gymnasium", "mujoco", "numpy", "pandas", "pettingzoo", "scipy", "z
 _MOST_MEMORY, _LONGEST_S = 8 * GB, 600
 
 
-async def check_draft(folder: Path, site: Site, is_a_world: bool) -> list[Finding]:
+async def check_draft(folder: Path, sandboxes: TaskSandboxes, is_a_world: bool) -> list[Finding]:
     """A warning is a failure here, unless it is of noise or of a check that could not be made."""
     try:
-        if site.task.manifest.origin.format != "draft":  # Or a draft could check drafts for ever.
+        if (
+            sandboxes.task.manifest.origin.format != "draft"
+        ):  # Or a draft could check drafts for ever.
             raise LabError("Only `envlab task draft` can have a task checked.")
         require_only_a_task(listing(folder))
         if problem := _problem_with(read_manifest(folder / MANIFEST), is_a_world):
             raise LabError(problem)
-        found = await check_task(Task.load(folder), site.backend_name, home=site.home)
+        found = await check_task(Task.load(folder), sandboxes.backend_name, home=sandboxes.home)
     except LabError as error:
         found = [Finding("the task loads", "fail", str(error))]
     found = [f._replace(result="fail") if f.check == "reference" else f for f in found]

@@ -24,7 +24,7 @@ async def check_world(judge: Judge) -> AsyncIterator[Finding]:
     assert table
     step = "the world loads"
     try:
-        async with LiveWorld(judge.site) as world:
+        async with LiveWorld(judge.sandboxes) as world:
             has_reference = (await world.ask("describe", style={}))["has_reference"]
             step = "interface"
             found = await world.ask("interface")

@@ -11,7 +11,7 @@ from rich.text import Text
 from envkernel.cli.narration import Narrator, status_line
 from envkernel.supervisor.handle import Run
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import RunState
 from judge.text import printable
 from judge.units import format_duration
@@ -24,16 +24,16 @@ _LOG_EVERY_S = 10.0
 def show_live(run: Run) -> None:
     """Return when the run is over."""
     console = Console(stderr=True, highlight=False, soft_wrap=True)
-    since = History(RunFolder(run.path)).current().supervised
-    history = History(RunFolder(run.path))
-    state, narrator = history.state, Narrator(history.state, everything=False)
+    since = LedgerReader(RunFolder(run.path)).current().supervised
+    reader = LedgerReader(RunFolder(run.path))
+    state, narrator = reader.state, Narrator(reader.state, everything=False)
     limit = format_duration(since.time_limit_s - since.elapsed_s)
     title = f"Run {run.id}: {state.started.task.name}, for at most {limit}"
     console.print(Text(printable(title), "bold"))
     next_log = 0.0
     with Live(console=console, transient=True, auto_refresh=False) as live:
         while True:
-            for event in history.new_events():
+            for event in reader.new_events():
                 if event.seq > since.seq and (line := narrator.tell(event)):
                     console.print(line)
             if not state.live:

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from judge.ledger import events
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission, RunState, score_of
 from judge.text import format_cost, format_score, printable, shorten
 from judge.units import format_duration
@@ -153,7 +153,7 @@ def model_fields(row: dict[str, Any]) -> list[tuple[str, str | None]]:
 
 def probe_line(run: os.PathLike[str]) -> str:
     """For an injected run."""
-    row = probe_row(History(RunFolder(Path(run))).current()) or {}
+    row = probe_row(LedgerReader(RunFolder(Path(run))).current()) or {}
     steps = {"seen": row.get("discovery_step"), "used": row.get("interaction_step")}
     parts = [f"not {what}" if at is None else f"{what} at step {at}" for what, at in steps.items()]
     parts = ["its actions cannot be seen"] if row["discovered"] is None else parts

@@ -61,7 +61,7 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
         return
     from envkernel.cli.narration import model_fields, probe_line
     from judge.ledger.home import RunFolder
-    from judge.ledger.reader import History
+    from judge.ledger.reader import LedgerReader
     from judge.ledger.state import best_of
     from judge.policy import Policy
     from judge.views.rounds import session_rows
@@ -72,7 +72,7 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
         lists = {"submissions": submissions, "messages": messages}
         print_json(row | {"time_left_s": opened.time_left, **lists})
         return
-    state = History(RunFolder(opened.path)).current()
+    state = LedgerReader(RunFolder(opened.path)).current()
     leader = best_of([state.best, state.final])
     notebooks = opened.path.glob(f"sessions/{leader.session if leader else '*'}/notebook.ipynb")
     named = ["session"] * (len(state.sessions) > 1)

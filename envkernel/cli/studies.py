@@ -11,7 +11,7 @@ from judge.text import format_cost
 from judge.units import format_duration
 
 if TYPE_CHECKING:
-    from envkernel.studies.control import Outlook
+    from envkernel.studies.control import StudyPlan
     from judge.ledger.studies import StudyFolder
 
 _TO_GO_ON = {
@@ -38,22 +38,22 @@ def study(
 ) -> None:
     """Run a grid of tasks, arms and seeds, or what is missing of it, and report on it."""
     from envkernel.cli.study_progress import shown_progress
-    from envkernel.studies.control import Outlook, run_study
+    from envkernel.studies.control import StudyPlan, run_study
     from envkernel.studies.grid import Study
     from judge.ledger.home import Home
 
-    outlook = Outlook(Study.read(file, Home.find(), max_cost), retry_failed)
-    _print_plan(outlook, aside=as_json or not dry_run)
+    study_plan = StudyPlan(Study.read(file, Home.find(), max_cost), retry_failed)
+    _print_plan(study_plan, aside=as_json or not dry_run)
     if dry_run:
         if as_json:
-            print_json(outlook.as_dict())
+            print_json(study_plan.as_dict())
         return
-    with shown_progress(outlook) as progress:
-        result = run_study(outlook, jobs, scheduler, progress)
+    with shown_progress(study_plan) as progress:
+        result = run_study(study_plan, jobs, scheduler, progress)
     if as_json:
         print_json(result)
     else:
-        _print_outcome(outlook.study.folder, result)
+        _print_outcome(study_plan.study.folder, result)
     raise typer.Exit(int(result["status"] == "failed"))
 
 
@@ -139,12 +139,12 @@ def _numbers(row: dict[str, Any]) -> list[str]:
     return [*with_intervals, f"{row['r2']:.4f}", f"{row['log_linear_r2']:.4f}"]
 
 
-def _print_plan(outlook: "Outlook", aside: bool) -> None:
-    plan, rows = outlook.as_dict(), []
-    for condition in dict.fromkeys(cell.condition for cell in outlook.study.cells):
-        cells = [cell for cell in outlook.study.cells if cell.condition == condition]
-        to_do = [cell for cell in outlook.to_do if cell.condition == condition]
-        first, worst = cells[0], outlook.worst_cost(to_do)
+def _print_plan(study_plan: "StudyPlan", aside: bool) -> None:
+    plan, rows = study_plan.as_dict(), []
+    for condition in dict.fromkeys(cell.condition for cell in study_plan.study.cells):
+        cells = [cell for cell in study_plan.study.cells if cell.condition == condition]
+        to_do = [cell for cell in study_plan.to_do if cell.condition == condition]
+        first, worst = cells[0], study_plan.worst_cost(to_do)
         who = [first.request.get(name) for name in ("agent", "model")]
         who += [first.endpoint and f"at {first.endpoint}"]
         who += [first.key_variable and f"with the key in {first.key_variable}"]

@@ -8,16 +8,16 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.text import Text
 
 from envkernel.studies import scheduler
-from envkernel.studies.cell import Cell, Standing
-from envkernel.studies.control import Outlook
+from envkernel.studies.cell import GridCell, Standing
+from envkernel.studies.control import StudyPlan
 from judge.text import format_cost, printable, shorten
 
 _TROUBLE = ("failed", "unrun", "interrupted")
 
 
 @contextmanager
-def shown_progress(outlook: Outlook) -> Iterator[scheduler.Progress]:
-    console, cells = Console(stderr=True, highlight=False, soft_wrap=True), outlook.study.cells
+def shown_progress(plan: StudyPlan) -> Iterator[scheduler.Progress]:
+    console, cells = Console(stderr=True, highlight=False, soft_wrap=True), plan.study.cells
     columns = (
         BarColumn(20),
         MofNCompleteColumn(),
@@ -25,7 +25,7 @@ def shown_progress(outlook: Outlook) -> Iterator[scheduler.Progress]:
         TextColumn("{task.description}"),
     )
 
-    def show(standings: dict[str, Standing], ended: Cell | None) -> None:
+    def show(standings: dict[str, Standing], ended: GridCell | None) -> None:
         done = sum(cell.is_done(standings[cell.run_id]) for cell in cells)
         running = sum(each.status == "running" for each in standings.values())
         spent = sum(each.spent_usd for each in standings.values())

@@ -16,7 +16,7 @@ from envkernel.host.aio import first
 from envkernel.supervisor.handle import Run
 from judge.errors import LabError
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.text import printable
 
 _CATCH_UP = 60
@@ -26,13 +26,13 @@ class Watch:
     def __init__(self, run: Run, out: TextIO) -> None:
         self._run = run
         self._out = out
-        self._history = History(RunFolder(run.path))
-        self._narrator = Narrator(self._history.state, everything=True)
+        self._reader = LedgerReader(RunFolder(run.path))
+        self._narrator = Narrator(self._reader.state, everything=True)
         self._console = Console(file=out, highlight=False, soft_wrap=True)
 
     def until_over(self) -> None:
         self._show_news(most=_CATCH_UP)
-        if not self._history.state.live:
+        if not self._reader.state.live:
             return
         if sys.stdin.isatty() and self._out.isatty():
             asyncio.run(self._with_prompt())
@@ -45,7 +45,7 @@ class Watch:
         from prompt_toolkit.patch_stdout import patch_stdout
 
         def toolbar() -> str:
-            status = status_line(self._history.state, self._run.time_left).plain
+            status = status_line(self._reader.state, self._run.time_left).plain
             return f" {status}  |  Ctrl-D leaves"
 
         async def converse() -> None:
@@ -61,12 +61,12 @@ class Watch:
             await first(converse(), self._follow())
 
     async def _follow(self) -> None:
-        while self._history.state.live:
+        while self._reader.state.live:
             await asyncio.sleep(REFRESH_S)
             self._show_news()
 
     def _show_news(self, most: int | None = None) -> None:
-        told = map(self._narrator.tell, self._history.new_events())
+        told = map(self._narrator.tell, self._reader.new_events())
         for line in deque(filter(None, told), maxlen=most):
             self._console.print(line)
 
@@ -79,7 +79,7 @@ class Watch:
     def _send(self, line: str, complain: Callable[[str], None]) -> None:
         """`@NAME text` is for one session, and anything else for all."""
         name, _, rest = line.strip().partition(" ")
-        sessions = self._history.state.sessions
+        sessions = self._reader.state.sessions
         addressed = name.startswith("@") and (name[1:] in sessions or len(sessions) > 1)
         try:
             if addressed:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from envkernel.sandbox import streams
 from envkernel.sandbox.base import BadLayer, File, Gpu, Sandbox, SandboxError
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge.errors import LabError
 from judge.tasks.manifest import CONTAINER
 from judge.units import MB, format_duration
@@ -37,14 +37,14 @@ class Candidate:
 
     def __init__(
         self,
-        site: Site,
+        sandboxes: TaskSandboxes,
         files: Mapping[str, File],
         packages: Mapping[str, str],
         held: AsyncExitStack,
         patience_s: float | None,
     ) -> None:
         self.files = files
-        self._site = site
+        self._sandboxes = sandboxes
         self._packages = packages
         self._held = held
         self._patience_s = patience_s
@@ -54,11 +54,11 @@ class Candidate:
     async def lease(self) -> list[Gpu]:
         """The evaluator and the submitted code share them, so that their times compare."""
         if not self._gpus:
-            manifest = self._site.task.manifest
-            count = max(manifest.judge.gpus, self._site.for_code.gpus)
+            manifest = self._sandboxes.task.manifest
+            count = max(manifest.judge.gpus, self._sandboxes.for_code.gpus)
             try:
                 async with asyncio.timeout(self._patience_s):
-                    self._gpus = await self._held.enter_async_context(self._site.lease(count))
+                    self._gpus = await self._held.enter_async_context(self._sandboxes.lease(count))
             except TimeoutError:
                 raise LabError("no GPU is free") from None
         return self._gpus
@@ -66,7 +66,7 @@ class Candidate:
     async def prepare(self) -> None:
         """This may wait for an index or a GPU, which must not count against the submission."""
         if self._packages and not self._installed:
-            self._installed = await self._site.wheels.frozen(self._packages)
+            self._installed = await self._sandboxes.wheels.frozen(self._packages)
         await self.lease()
 
     async def run(self, request: RunRequest) -> dict[str, Any]:
@@ -75,12 +75,14 @@ class Candidate:
         The reason names no argument and quotes no output, since either may reveal a hidden case.
         """
         refused: list[str] = []
-        proxy = proxy_to(self._site.hosts, refused) if self._site.for_code.writable else None
-        is_a_layer = self._site.task.manifest.submits_container and CONTAINER in self.files
+        proxy = (
+            proxy_to(self._sandboxes.hosts, refused) if self._sandboxes.for_code.writable else None
+        )
+        is_a_layer = self._sandboxes.task.manifest.submits_container and CONTAINER in self.files
         layer = self.files[CONTAINER].source if is_a_layer else None
-        gpus = self._gpus[: self._site.for_code.gpus]
+        gpus = self._gpus[: self._sandboxes.for_code.gpus]
         try:
-            sandbox = await self._site.candidate(
+            sandbox = await self._sandboxes.candidate(
                 self._installed, gpus, [*request.lend], layer, proxy
             )
         except BadLayer as error:
@@ -106,8 +108,8 @@ class Candidate:
         return result._asdict() | {"files": files, "refused_hosts": sorted(set(refused))}
 
     def _lent(self, folder: str) -> dict[str, File]:
-        root = (self._site.hidden / folder).resolve()
-        if not (root.is_dir() and root.is_relative_to(self._site.hidden)):
+        root = (self._sandboxes.hidden / folder).resolve()
+        if not (root.is_dir() and root.is_relative_to(self._sandboxes.hidden)):
             raise LabError(f"`lend` names {folder}, which is not a folder of hidden/.")
         files = (path for path in root.rglob("*") if path.is_file())
         return {str(at.relative_to(root)): File(at, os.access(at, os.X_OK)) for at in files}

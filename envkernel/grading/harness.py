@@ -4,17 +4,16 @@ import asyncio
 import json
 import time
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 from envkernel.grading.candidate import Candidate, RunRequest
-from envkernel.grading.requests import Errands
+from envkernel.grading.requests import EvaluatorRequests
 from envkernel.host.aio import first
 from envkernel.sandbox.base import CHANNELS, HIDDEN, WORKSPACE, Gpu, Sandbox
 from envkernel.sandbox.streams import Tail, as_call, describe_exit, follow
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
+from judge.json_types import JsonObject
 from judge.units import MB, format_duration
-
-Message = dict[str, Any]
 
 _CHANNEL = "judge"
 _LONGEST_MESSAGE = 256 * MB
@@ -25,10 +24,10 @@ _LIGHT_S = 0.25
 class Harness:
     _exit: asyncio.Task[int]
 
-    def __init__(self, site: Site, sandbox: Sandbox) -> None:
+    def __init__(self, sandboxes: TaskSandboxes, sandbox: Sandbox) -> None:
         self.sandbox = sandbox
         self.printed = Tail()
-        self._site = site
+        self._sandboxes = sandboxes
         self._channel: asyncio.Future[tuple[asyncio.StreamReader, asyncio.StreamWriter]]
         self._channel = asyncio.get_running_loop().create_future()
         self._in_candidate = self._ran_code = False
@@ -37,13 +36,13 @@ class Harness:
         """It loaded quickly and answered at once: so it is small, and it timed no code."""
 
     @classmethod
-    async def start(cls, site: Site, gpus: Sequence[Gpu] = ()) -> Self:
-        self = cls(site, await site.judge(gpus))
+    async def start(cls, sandboxes: TaskSandboxes, gpus: Sequence[Gpu] = ()) -> Self:
+        self = cls(sandboxes, await sandboxes.judge(gpus))
         try:
             await self.sandbox.listen(_CHANNEL, self._accept, _LONGEST_MESSAGE)
             program = as_call(self.sandbox, "judge.harness.program")
             program += [f"{CHANNELS}/{_CHANNEL}", HIDDEN]
-            program += [world.model_dump_json()] if (world := site.task.manifest.world) else []
+            program += [world.model_dump_json()] if (world := sandboxes.task.manifest.world) else []
             process = await self.sandbox.exec(program)
         except BaseException:
             await self.sandbox.kill()
@@ -52,12 +51,16 @@ class Harness:
         self._exit = asyncio.create_task(follow(process, self.printed))
         return self
 
-    async def ask(self, job: Message, candidate: Candidate, errands: Errands) -> Message:
+    async def ask(
+        self, job: JsonObject, candidate: Candidate, requests: EvaluatorRequests
+    ) -> JsonObject:
         """Return the harness's result, or an `error` or `invalid` one that says why it has none."""
-        timeout, file = self._site.task.manifest.judge.timeout, self._site.task.judge_file
-        if not self._site.task.manifest.submits_container:  # That may be larger than its memory.
+        timeout, file = self._sandboxes.task.manifest.judge.timeout, self._sandboxes.task.judge_file
+        if (
+            not self._sandboxes.task.manifest.submits_container
+        ):  # That may be larger than its memory.
             await self.sandbox.copy_in(candidate.files, WORKSPACE)
-        about = {"path": WORKSPACE, "seed": self._site.seed}
+        about = {"path": WORKSPACE, "seed": self._sandboxes.seed}
         # Loading has a limit of its own, or a verdict would depend on how early the sandbox began.
         limit = max(timeout, _LEAST_TIME_TO_LOAD_S)
         began = time.monotonic()
@@ -66,7 +69,7 @@ class Harness:
                 if await self._receive():
                     limit = timeout
                     timer.reschedule(asyncio.get_running_loop().time() + limit)
-                    if result := await self._converse(job | about, candidate, errands, timer):
+                    if result := await self._converse(job | about, candidate, requests, timer):
                         self.is_light = not self._ran_code and time.monotonic() - began < _LIGHT_S
                         return result
                 how = describe_exit(self.sandbox, await asyncio.shield(self._exit))
@@ -77,9 +80,9 @@ class Harness:
                 return {"type": "invalid", "feedback": f"the submitted code {late}"}
             return {"type": "error", "detail": f"{file} timed out: it {late}."}
 
-    async def exchange(self, request: Message) -> Message:
+    async def exchange(self, request: JsonObject) -> JsonObject:
         """For a world that is being played: one request, and its answer or an `error`."""
-        timeout, file = self._site.task.manifest.judge.timeout, self._site.task.judge_file
+        timeout, file = self._sandboxes.task.manifest.judge.timeout, self._sandboxes.task.judge_file
         limit = timeout if self._is_serving else timeout + _LEAST_TIME_TO_LOAD_S
         try:
             async with asyncio.timeout(limit):
@@ -107,18 +110,22 @@ class Harness:
             self._channel.set_result((reader, writer))
 
     async def _converse(
-        self, message: Message, candidate: Candidate, errands: Errands, timer: asyncio.Timeout
-    ) -> Message | None:
+        self,
+        message: JsonObject,
+        candidate: Candidate,
+        requests: EvaluatorRequests,
+        timer: asyncio.Timeout,
+    ) -> JsonObject | None:
         while True:
             self._send(message)
             answer = await self._receive()
-            if answer is None or answer["type"] not in ("run", *Errands.KINDS):
+            if answer is None or answer["type"] not in ("run", *EvaluatorRequests.KINDS):
                 return answer
             now = asyncio.get_running_loop().time
             left = (timer.when() or 0) - now()
             timer.reschedule(None)
             if answer["type"] != "run":
-                message = await errands.do(answer, candidate)
+                message = await requests.do(answer, candidate)
                 timer.reschedule(now() + left)
                 continue
             await candidate.prepare()
@@ -127,10 +134,10 @@ class Harness:
             message = await candidate.run(RunRequest.model_validate(answer))
             self._in_candidate = False
 
-    def _send(self, message: Message) -> None:
+    def _send(self, message: JsonObject) -> None:
         self._channel.result()[1].write(json.dumps(message).encode() + b"\n")
 
-    async def _receive(self) -> Message | None:
+    async def _receive(self) -> JsonObject | None:
         """The harness's next message, or None if it has gone."""
         if not self._channel.done():
             await first(self._channel, self._exit)

@@ -7,11 +7,12 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, Self
 
 from envkernel.grading.candidate import Candidate
-from envkernel.grading.harness import Harness, Message
-from envkernel.grading.requests import Errands
+from envkernel.grading.harness import Harness
+from envkernel.grading.requests import EvaluatorRequests
 from envkernel.sandbox.base import File, SandboxError
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge.errors import LabError
+from judge.json_types import JsonObject
 from judge.ledger.store import Store
 from judge.units import MB
 from judge.verdict import Verdict
@@ -28,10 +29,10 @@ _MOST_READY = 2
 class Judge:
     """Use it as a context manager. It keeps one sandbox ready, so a verdict waits for no start."""
 
-    def __init__(self, site: Site, store: Store) -> None:
-        self.task = site.task
+    def __init__(self, sandboxes: TaskSandboxes, store: Store) -> None:
+        self.task = sandboxes.task
         self.store = store
-        self.site = site
+        self.sandboxes = sandboxes
         self._turn = asyncio.Lock()
         self._needed = asyncio.Event()
         self._ready: deque[asyncio.Task[Harness]] = deque()
@@ -42,7 +43,7 @@ class Judge:
             from envkernel.grading.judge_model import access_of
 
             access_of(self.task)
-        self._ready.append(asyncio.create_task(Harness.start(self.site)))
+        self._ready.append(asyncio.create_task(Harness.start(self.sandboxes)))
         await self._ready[0]
         return self
 
@@ -54,22 +55,22 @@ class Judge:
 
     async def grade(self, digest: str, packages: Mapping[str, str] | None = None) -> Verdict:
         """Never raises for a fault of the evaluator or the sandbox: that is an `error` verdict."""
-        errands = Errands(self.site)
+        requests = EvaluatorRequests(self.sandboxes)
         try:
-            async with self._asked({"type": "grade"}, digest, packages, errands) as (
+            async with self._asked({"type": "grade"}, digest, packages, requests) as (
                 harness,
                 result,
             ):
                 verdict = self._verdict(result, harness.printed.text)
         except (LabError, OSError, ValueError, KeyError, TypeError) as error:
             verdict = Verdict.error(f"The submission could not be graded: {error}")
-        return verdict.model_copy(update=errands.marks)
+        return verdict.model_copy(update=requests.marks)
 
     async def draw(self, digest: str, packages: Mapping[str, str] | None = None) -> str | None:
         """The task's own figure of a submission, as SVG; None if it has none. Raises LabError."""
         job = {"type": "figure", "out": _FIGURE}
-        errands = Errands(self.site, is_a_verdict=False)
-        async with self._asked(job, digest, packages, errands) as (harness, result):
+        requests = EvaluatorRequests(self.sandboxes, is_a_verdict=False)
+        async with self._asked(job, digest, packages, requests) as (harness, result):
             if result["type"] != "figure":
                 raise LabError(result.get("detail") or result["feedback"])
             if not result["drawn"]:
@@ -78,19 +79,23 @@ class Judge:
 
     @asynccontextmanager
     async def _asked(
-        self, job: Message, digest: str, packages: Mapping[str, str] | None, errands: Errands
-    ) -> AsyncIterator[tuple[Harness, Message]]:
+        self,
+        job: JsonObject,
+        digest: str,
+        packages: Mapping[str, str] | None,
+        requests: EvaluatorRequests,
+    ) -> AsyncIterator[tuple[Harness, JsonObject]]:
         async with self._turn, AsyncExitStack() as held:
-            held.push_async_callback(errands.close)
+            held.push_async_callback(requests.close)
             patience = _FIGURE_WAITS_S if job["type"] == "figure" else None
             files = await self._files(digest)
-            candidate = Candidate(self.site, files, packages or {}, held, patience)
+            candidate = Candidate(self.sandboxes, files, packages or {}, held, patience)
             if count := self.task.manifest.judge.gpus:  # Its sandbox cannot start ahead of need.
-                harness = await Harness.start(self.site, (await candidate.lease())[:count])
+                harness = await Harness.start(self.sandboxes, (await candidate.lease())[:count])
                 held.push_async_callback(harness.close)
             else:
                 harness = await held.enter_async_context(self._ready_harness())
-            yield harness, await harness.ask(job, candidate, errands)
+            yield harness, await harness.ask(job, candidate, requests)
 
     @asynccontextmanager
     async def _ready_harness(self) -> AsyncIterator[Harness]:
@@ -100,7 +105,7 @@ class Judge:
             harness = await asyncio.shield(self._ready[0])
             if not harness.sandbox.alive and not harness.sandbox.failure:
                 await harness.close()  # Something else killed it while it waited.
-                harness = await Harness.start(self.site)
+                harness = await Harness.start(self.sandboxes)
             yield harness
         finally:
             self._needed.clear()
@@ -119,7 +124,7 @@ class Judge:
             await asyncio.wait_for(self._needed.wait(), _RENEW_AFTER_S)
         if used:
             await used.close()
-        return await Harness.start(self.site)
+        return await Harness.start(self.sandboxes)
 
     async def _files(self, digest: str) -> dict[str, File]:
         def list_files() -> dict[str, File]:

@@ -4,15 +4,15 @@ import asyncio
 import os
 import platform
 
-from envkernel.agents.model_agent import Setback
+from envkernel.agents.model_agent import TurnFailed
 from envkernel.grading.catalog import record_of
 from envkernel.host.aio import cancel, first
 from envkernel.models.access import Access
 from envkernel.models.client.client import Client
 from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
 from envkernel.models.endpoint import of_the_judge
-from envkernel.models.standalone import Account
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.models.standalone import StandaloneGateway
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge.errors import BadInput, LabError
 from judge.ledger.events import RunStarted
 from judge.tasks.task import Task
@@ -32,13 +32,13 @@ def access_of(task: Task) -> Access:
         raise BadInput(f"The judge of '{task.name}' asks a model. {words}") from None
 
 
-class Examiner:
+class JudgeModel:
     """For one verdict. Each request is in a ledger under `grading` before it is sent."""
 
-    def __init__(self, site: Site) -> None:
-        access = access_of(site.task)
+    def __init__(self, sandboxes: TaskSandboxes) -> None:
+        access = access_of(sandboxes.task)
         started = RunStarted(
-            task=record_of(site.task, None),
+            task=record_of(sandboxes.task, None),
             protocol=None,
             agent="judge",
             model=access.record(),
@@ -51,27 +51,27 @@ class Examiner:
             pid=os.getpid(),
             control="",
         )
-        self._account = Account(access, site.home.path / "grading", started)
+        self._standalone = StandaloneGateway(access, sandboxes.home.path / "grading", started)
 
     @property
     def cost_usd(self) -> float | None:
-        return self._account.journal.state.cost_usd
+        return self._standalone.ledger.state.cost_usd
 
     async def ask(self, system: str, text: str) -> str:
         """Raises LabError."""
-        client = Client(self._account.gateway, "judge", BuiltinSettings(max_tokens=4000))
+        client = Client(self._standalone.gateway, "judge", BuiltinSettings(max_tokens=4000))
         prompt = Prompt(system=system, entries=[Entry(role="user", text=text)], tools=[])
         asking = asyncio.create_task(client.ask(prompt))
         try:
-            await first(asking, self._account.ending)
+            await first(asking, self._standalone.ending)
             if asking.done():
                 return asking.result().text
-            problem = self._account.ending.result()[1]
-        except Setback as setback:
-            problem = str(setback)
+            problem = self._standalone.ending.result()[1]
+        except TurnFailed as failure:
+            problem = str(failure)
         finally:
             await cancel(asking)
         raise LabError(f"The judge's model gave no answer. {problem}")
 
     async def close(self) -> None:
-        await self._account.close()
+        await self._standalone.close()

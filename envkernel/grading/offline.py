@@ -14,13 +14,13 @@ from typing import Any
 from envkernel.grading.judge import Judge
 from envkernel.host.scratch import scratch_folder
 from envkernel.sandbox.backends import choose_backend
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge import Invalid
 from judge.errors import BadInput, LabError
 from judge.files import is_glob, write_atomically
 from judge.ledger.freeze import freeze
 from judge.ledger.home import Home, RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission, RunState
 from judge.ledger.store import Store
 from judge.tasks.manifest import CONTAINER
@@ -31,20 +31,20 @@ log = logging.getLogger("envlab")
 
 
 @contextmanager
-def open_site(
+def open_sandboxes(
     task: Task,
     sandbox: str,
     run: RunFolder | None = None,
     home: Home | None = None,
     hosts: Sequence[str] = (),
-) -> Iterator[tuple[Site, Path]]:
+) -> Iterator[tuple[TaskSandboxes, Path]]:
     """With its scratch folder."""
     _, backend = choose_backend(sandbox, task.recipes)
     home = Home(run.path.parent) if run else home or Home.find()
-    started = History(run).state.started if run else None
+    started = LedgerReader(run).state.started if run else None
     seed, hosts = (started.task.secret_seed, started.network.hosts) if started else (None, hosts)
     with scratch_folder() as scratch:
-        yield Site(task, backend, home, scratch, seed, hosts), scratch
+        yield TaskSandboxes(task, backend, home, scratch, seed, hosts), scratch
 
 
 @asynccontextmanager
@@ -56,8 +56,8 @@ async def open_judge(
     hosts: Sequence[str] = (),
 ) -> AsyncIterator[Judge]:
     """A judge of the submissions in `run`, or with an empty store that lasts as long as it does."""
-    with open_site(task, sandbox, run, home, hosts) as (site, scratch):
-        async with Judge(site, Store(run.store if run else scratch / "store")) as judge:
+    with open_sandboxes(task, sandbox, run, home, hosts) as (sandboxes, scratch):
+        async with Judge(sandboxes, Store(run.store if run else scratch / "store")) as judge:
             yield judge
 
 
@@ -67,7 +67,7 @@ async def grade_path(judge: Judge, path: Path, install: Sequence[str] = ()) -> V
     if install:
         from envkernel.sandbox.software.wheels import by_name
 
-        packages, _ = await judge.site.wheels.resolve(by_name(list(install)), {})
+        packages, _ = await judge.sandboxes.wheels.resolve(by_name(list(install)), {})
     try:
         return await judge.grade(freeze_path(judge, path), packages)
     except Invalid as error:

@@ -5,47 +5,47 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from envkernel.grading.candidate import Candidate
-from envkernel.sandbox.task_sandboxes import Site, copy_files
+from envkernel.sandbox.task_sandboxes import TaskSandboxes, copy_files
 from judge.errors import LabError
 
 if TYPE_CHECKING:
-    from envkernel.grading.judge_model import Examiner
+    from envkernel.grading.judge_model import JudgeModel
 
 
-class Errands:
+class EvaluatorRequests:
     """Those that have limits of their own, and so do not count against the judge's time."""
 
     KINDS = ("model", "check")
 
-    def __init__(self, site: Site, is_a_verdict: bool = True) -> None:
-        self._site = site
+    def __init__(self, sandboxes: TaskSandboxes, is_a_verdict: bool = True) -> None:
+        self._sandboxes = sandboxes
         self._is_a_verdict = is_a_verdict
-        self._examiner: Examiner | None = None
+        self._model: JudgeModel | None = None
 
     @property
     def marks(self) -> dict[str, Any]:
         """For the verdict, if a model was asked."""
-        if self._examiner is None:
+        if self._model is None:
             return {}
-        model = self._site.task.manifest.judge.model
-        return {"graded_by": model, "judge_cost_usd": self._examiner.cost_usd}
+        model = self._sandboxes.task.manifest.judge.model
+        return {"graded_by": model, "judge_cost_usd": self._model.cost_usd}
 
     async def do(self, request: dict[str, Any], candidate: Candidate) -> dict[str, Any]:
         if request["type"] == "check":
             return {"findings": await self._check(request, candidate)}
         if not self._is_a_verdict:  # Only a verdict records what it cost.
             raise LabError("Only `evaluate` may ask a model, and `figure` may not.")
-        if not self._site.task.manifest.judge.model:
+        if not self._sandboxes.task.manifest.judge.model:
             raise LabError("The evaluator asks a model, so name one under [judge].")
-        if self._examiner is None:
-            from envkernel.grading.judge_model import Examiner
+        if self._model is None:
+            from envkernel.grading.judge_model import JudgeModel
 
-            self._examiner = Examiner(self._site)
-        return {"text": await self._examiner.ask(str(request["system"]), str(request["text"]))}
+            self._model = JudgeModel(self._sandboxes)
+        return {"text": await self._model.ask(str(request["system"]), str(request["text"]))}
 
     async def close(self) -> None:
-        if self._examiner:
-            await self._examiner.close()
+        if self._model:
+            await self._model.close()
 
     async def _check(self, request: dict[str, Any], candidate: Candidate) -> list[Any]:
         from envkernel.authoring.drafts import check_draft
@@ -53,4 +53,4 @@ class Errands:
         with tempfile.TemporaryDirectory() as folder:
             files = {name: file.source for name, file in candidate.files.items()}
             copy_files(files, Path(folder))
-            return await check_draft(Path(folder, "task"), self._site, bool(request["world"]))
+            return await check_draft(Path(folder, "task"), self._sandboxes, bool(request["world"]))

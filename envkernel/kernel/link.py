@@ -46,14 +46,14 @@ def _run_named_in(notebook: Path, changed: int) -> str | None:
 def supervisor_of(link: Link, home: str | None) -> Control:
     """The supervisor of the notebook's run. Raises LabError, saying what to do, if it has none."""
     from judge.ledger.home import Home
-    from judge.ledger.reader import History
+    from judge.ledger.reader import LedgerReader
 
     lab_home = Home.find(home)
     if (folder := lab_home.exactly(link.run_id)) is None:
         raise LabError(
             f"This notebook has no run in {lab_home.path}. Start one from the notebook's toolbar."
         )
-    state = History(folder).current()
+    state = LedgerReader(folder).current()
     if not state.by_a_person:
         raise LabError(f"Run {folder.id} is an agent's. Start one from the notebook's toolbar.")
     if (own := notebook_of(folder.id, state.notebook)) and own.resolve() != link.notebook.resolve():

@@ -2,17 +2,17 @@
 
 from envkernel.models.meters import Meter
 from envkernel.models.prices import Pricing
-from envkernel.recording.writer import Journal
+from envkernel.recording.writer import LedgerWriter
 from judge.ledger.events import ModelAnswered, ModelAsked, Tokens
 
 
-class Bill:
-    def __init__(self, journal: Journal, pricing: Pricing, session: str, meter: Meter) -> None:
+class Charge:
+    def __init__(self, ledger: LedgerWriter, pricing: Pricing, session: str, meter: Meter) -> None:
         self.meter = meter
         self.due = False
         """Whether the provider may be working on the request, and so may charge for it."""
         self.settled = False
-        self._journal = journal
+        self._ledger = ledger
         self._pricing = pricing
         self._session = session
         self._open()
@@ -35,11 +35,11 @@ class Bill:
             cost_usd=self._pricing.cost(tokens, **meter.extras),
             estimated=self.due and meter.estimated,
         )
-        self._journal.record(answered)
+        self._ledger.record(answered)
 
     def _open(self) -> None:
         tokens = self.meter.tokens
         cost = self._pricing.estimate(tokens.input)
         asked = ModelAsked(session=self._session, tokens=tokens, cost_usd=cost)
-        self._asked = self._journal.record(asked)
+        self._asked = self._ledger.record(asked)
         self.settled = False

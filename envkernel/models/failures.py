@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 
 from envkernel.models.endpoint import Endpoint
-from envkernel.recording.writer import Journal
+from envkernel.recording.writer import LedgerWriter
 from judge.ledger.events import Waited
 from judge.text import shorten
 
@@ -76,10 +76,10 @@ def is_passing(status: int, body: str) -> bool:
 class Outage:
     """Paces every request of a run while its provider is failing, and records the time lost."""
 
-    def __init__(self, journal: Journal, patience_s: float) -> None:
+    def __init__(self, ledger: LedgerWriter, patience_s: float) -> None:
         self.reason = ""
         """The latest failure. Empty while all is well."""
-        self._journal = journal
+        self._ledger = ledger
         self._patience_s = patience_s
         self._began = self._counted_to = self._next_try = 0.0
         self._pause_s = _FIRST_PAUSE_S
@@ -112,5 +112,5 @@ class Outage:
             await asyncio.sleep(self._next_try - time.monotonic())
         finally:
             lost, self._counted_to = time.monotonic() - self._counted_to, time.monotonic()
-            self._journal.record(Waited(seconds=round(lost, 3), reason=reason))
+            self._ledger.record(Waited(seconds=round(lost, 3), reason=reason))
         return patient

@@ -14,11 +14,11 @@ import pydantic_core
 
 from envkernel.models import failures, sse
 from envkernel.models.access import Access
-from envkernel.models.charge import Bill
+from envkernel.models.charge import Charge
 from envkernel.models.endpoint import CHAT, COUNT_TOKENS
 from envkernel.models.guard import objection
 from envkernel.models.meters import METERS, estimate_input
-from envkernel.recording.writer import Journal
+from envkernel.recording.writer import LedgerWriter
 from judge.ledger.events import Ending
 from judge.text import format_cost
 from judge.units import format_duration
@@ -56,15 +56,15 @@ class Gateway:
     """A failure that ends the run is never answered: the session is killed while it waits."""
 
     def __init__(
-        self, access: Access, journal: Journal, end_run: Callable[[Ending, str], None]
+        self, access: Access, ledger: LedgerWriter, end_run: Callable[[Ending, str], None]
     ) -> None:
         self.access = access
-        self.outage = failures.Outage(journal, access.patience_s)
+        self.outage = failures.Outage(ledger, access.patience_s)
         self.has_worked = asyncio.Event()
         self.readers: dict[str, Callable[[dict[str, Any]], None]] = {}
         """By session: called with each of its requests."""
         self._endpoint = access.endpoint
-        self._journal = journal
+        self._ledger = ledger
         self._end_run = end_run
         self._proxy = proxy_for(access.endpoint.url)
         self._http = aiohttp.ClientSession(timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
@@ -87,19 +87,19 @@ class Gateway:
         body, hide_usage = _with_usage(ask)
         data = _encode(body)  # Never the bytes as sent: they could hold a key twice.
         meter = METERS[ask.route](estimate_input(data))
-        bill = Bill(self._journal, self.access.pricing, ask.session, meter)
+        charge = Charge(self._ledger, self.access.pricing, ask.session, meter)
         try:
-            response = await self._send(ask, data, bill)
+            response = await self._send(ask, data, charge)
             if isinstance(response, Answer):
                 yield response
                 return
             relay = self._stream if response.content_type == STREAM else self._whole
-            async with response, aclosing(relay(response, bill, hide_usage)) as chunks:
+            async with response, aclosing(relay(response, charge, hide_usage)) as chunks:
                 yield Answer(200, response.content_type, chunks)
         finally:
-            self._settle(bill)
+            self._settle(charge)
 
-    async def _send(self, ask: Ask, data: bytes, bill: Bill) -> aiohttp.ClientResponse | Answer:
+    async def _send(self, ask: Ask, data: bytes, charge: Charge) -> aiohttp.ClientResponse | Answer:
         """Try until the provider accepts, or gives an error that is the agent's to deal with."""
         while True:
             if not await self.outage.wait():
@@ -109,17 +109,17 @@ class Gateway:
             await self._require_money()
             sent = time.monotonic()
             try:
-                bill.due = True
+                charge.due = True
                 response = await self._post(ask, data)
                 if response.status == 200 and response.content_type != "text/html":
                     return response
-                bill.due = False
+                charge.due = False
                 text = self._endpoint.redact(await response.text(errors="replace"))
             except _NETWORK_ERRORS as error:
                 never_left = isinstance(error, _NO_CONNECTION)
-                if bill.due and not never_left and time.monotonic() - sent > _AT_WORK_AFTER_S:
-                    bill.charge_and_reopen()
-                bill.due = False
+                if charge.due and not never_left and time.monotonic() - sent > _AT_WORK_AFTER_S:
+                    charge.charge_and_reopen()
+                charge.due = False
                 await self._unreachable(error)
                 continue
             status = 404 if response.status == 200 else response.status  # A web page, not an API.
@@ -127,65 +127,65 @@ class Gateway:
                 return Answer(status, response.content_type, _once(text.encode()))
 
     async def _stream(
-        self, response: aiohttp.ClientResponse, bill: Bill, hide_usage: bool
+        self, response: aiohttp.ClientResponse, charge: Charge, hide_usage: bool
     ) -> AsyncGenerator[bytes, None]:
         self.has_worked.set()
-        meter, problem = bill.meter, "the stream ended early"
+        meter, problem = charge.meter, "the stream ended early"
         try:
             async for lines in sse.whole_lines(response.content.iter_any()):
                 body, end = bytearray(), bytearray()
                 for line in lines:
-                    passed = self._read(line, bill, hide_usage)
+                    passed = self._read(line, charge, hide_usage)
                     (end if meter.closed else body).extend(passed)
                 yield bytes(body)
                 if meter.closed:  # Before the client hears the end, and can ask again.
-                    await self._conclude(bill, problem)
+                    await self._conclude(charge, problem)
                     yield bytes(end)
         except _NETWORK_ERRORS as error:
             problem = f"the stream broke off: {failures.words_of_fault(error)}"
         if not meter.closed:
-            await self._conclude(bill, problem)
+            await self._conclude(charge, problem)
             if not meter.finished:
                 raise BrokenOff(problem)
 
-    def _read(self, line: bytes, bill: Bill, hide_usage: bool) -> bytes:
+    def _read(self, line: bytes, charge: Charge, hide_usage: bool) -> bytes:
         """Meter a line, and return what the client is to get of it."""
         event = sse.event_of(line)
         if event is sse.DONE:
-            bill.meter.finished, bill.meter.closed = not bill.meter.error, True
+            charge.meter.finished, charge.meter.closed = not charge.meter.error, True
         elif event:
-            bill.meter.take_event(event)
-            if bill.meter.error:
+            charge.meter.take_event(event)
+            if charge.meter.error:
                 return self._endpoint.redact(line.decode(errors="replace")).encode()
             if hide_usage and event.get("usage") and not event.get("choices"):
                 return b""
         return line
 
     async def _whole(
-        self, response: aiohttp.ClientResponse, bill: Bill, _: bool
+        self, response: aiohttp.ClientResponse, charge: Charge, _: bool
     ) -> AsyncGenerator[bytes, None]:
         text = ""
         try:
             text = self._endpoint.redact(await response.text(errors="replace"))
-            bill.meter.take_whole(json.loads(text))
+            charge.meter.take_whole(json.loads(text))
         except (*_NETWORK_ERRORS, ValueError) as error:
             if text and not self.has_worked.is_set():
-                bill.due = False
+                charge.due = False
                 said = f"{self._endpoint.url} does not answer as a model does: {text[:200]}"
                 await self._end("failed", f"{said}\n{failures.check_address(self._endpoint)}")
-            await self._conclude(bill, f"the answer could not be read: {error}")
+            await self._conclude(charge, f"the answer could not be read: {error}")
             raise BrokenOff(str(error)) from None
         self.has_worked.set()
-        await self._conclude(bill, "the answer is not a model's")
+        await self._conclude(charge, "the answer is not a model's")
         yield text.encode()
 
-    async def _conclude(self, bill: Bill, problem: str) -> None:
-        meter = bill.meter
-        if bill.settled:
+    async def _conclude(self, charge: Charge, problem: str) -> None:
+        meter = charge.meter
+        if charge.settled:
             return
         if meter.error and meter.estimated and not meter.tokens.output:
-            bill.due = False  # An error in place of an answer, under status 200.
-        self._settle(bill)
+            charge.due = False  # An error in place of an answer, under status 200.
+        self._settle(charge)
         if meter.finished:
             self.outage.end()
         elif meter.error:
@@ -212,7 +212,7 @@ class Gateway:
         self.outage.note(said)
 
     async def _count_tokens(self, ask: Ask) -> Answer:
-        """This is free, and clients do without it: so no bill, and no second try."""
+        """This is free, and clients do without it: so no charge, and no second try."""
         try:
             async with await self._post(ask, _encode(ask.body)) as response:
                 text = self._endpoint.redact(await response.text(errors="replace"))
@@ -228,13 +228,13 @@ class Gateway:
             url, data=data, headers=headers, allow_redirects=False, proxy=self._proxy
         )
 
-    def _settle(self, bill: Bill) -> None:
-        bill.settle()
+    def _settle(self, charge: Charge) -> None:
+        charge.settle()
         self._stop_if_spent()
 
     def _stop_if_spent(self) -> bool:
-        limit = self._journal.state.supervised.cost_limit_usd
-        if spent := limit is not None and self._journal.state.spent_usd >= limit:
+        limit = self._ledger.state.supervised.cost_limit_usd
+        if spent := limit is not None and self._ledger.state.spent_usd >= limit:
             self._end_run("out_of_money", f"The cost limit of {format_cost(limit)} is reached.")
         return spent
 

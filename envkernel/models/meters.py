@@ -7,12 +7,10 @@ of the text. The estimate errs high, because it guards a budget.
 import json
 import re
 from contextlib import suppress
-from typing import Any
 
 from envkernel.models.endpoint import CHAT, COMPACT, MESSAGES, RESPONSES
+from judge.json_types import JsonObject
 from judge.ledger.events import Tokens
-
-Event = dict[str, Any]
 
 CHARACTERS_PER_TOKEN = 3
 TOKENS_PER_IMAGE = 1600
@@ -47,14 +45,14 @@ class Meter:
         output = -(-self._characters // CHARACTERS_PER_TOKEN)
         return Tokens(**{"input": self._estimated_input, "output": output, **self._counts})
 
-    def take_event(self, event: Event) -> None:
+    def take_event(self, event: JsonObject) -> None:
         with suppress(*_MALFORMED):
             if event.get("error") or event.get("type") == "error":
                 self.error, self.closed = json.dumps(event), True
             else:
                 self._event(event)
 
-    def take_whole(self, answer: Event) -> None:
+    def take_whole(self, answer: JsonObject) -> None:
         self.closed = True
         self._characters = len(json.dumps(answer))
         with suppress(*_MALFORMED):
@@ -62,10 +60,10 @@ class Meter:
             self.finished = not self.error
             self._usage(answer["usage"])
 
-    def _event(self, event: Event) -> None:
+    def _event(self, event: JsonObject) -> None:
         raise NotImplementedError
 
-    def _usage(self, usage: Event) -> None:
+    def _usage(self, usage: JsonObject) -> None:
         raise NotImplementedError
 
     def _count(self, **counts: int | None) -> None:
@@ -73,7 +71,7 @@ class Meter:
             kind: min(max(0, int(n)), _MOST_TOKENS) for kind, n in counts.items() if n is not None
         }
 
-    def _count_with_cached(self, total: int, details: Event | None, output: int) -> None:
+    def _count_with_cached(self, total: int, details: JsonObject | None, output: int) -> None:
         """OpenAI's input count includes the cached tokens."""
         read, written = ((details or {}).get(f"{n}_tokens") or 0 for n in ("cached", "cache_write"))
         self._count(
@@ -91,7 +89,7 @@ class Meter:
 
 
 class MessagesMeter(Meter):
-    def _event(self, event: Event) -> None:
+    def _event(self, event: JsonObject) -> None:
         match event["type"]:
             case "message_start":  # Its count of the output is a placeholder.
                 self._usage(event["message"]["usage"] | {"output_tokens": None})
@@ -104,7 +102,7 @@ class MessagesMeter(Meter):
             case "message_stop":
                 self.finished = self.closed = True
 
-    def _usage(self, usage: Event) -> None:
+    def _usage(self, usage: JsonObject) -> None:
         self._count(
             input=usage.get("input_tokens"),
             output=usage.get("output_tokens"),
@@ -118,20 +116,20 @@ class MessagesMeter(Meter):
 
 
 class ChatMeter(Meter):
-    def _event(self, event: Event) -> None:
+    def _event(self, event: JsonObject) -> None:
         for choice in event.get("choices") or []:
             self._said(choice.get("delta"))
             self.finished |= bool(choice.get("finish_reason"))
         if event.get("usage"):
             self._usage(event["usage"])
 
-    def _usage(self, usage: Event) -> None:
+    def _usage(self, usage: JsonObject) -> None:
         details = usage.get("prompt_tokens_details")
         self._count_with_cached(usage["prompt_tokens"], details, usage["completion_tokens"])
 
 
 class ResponsesMeter(Meter):
-    def _event(self, event: Event) -> None:
+    def _event(self, event: JsonObject) -> None:
         kind = event["type"]
         if kind.endswith(".delta"):
             self._said(event["delta"])
@@ -142,7 +140,7 @@ class ResponsesMeter(Meter):
             self.error = "" if self.finished else json.dumps({"error": event["response"]["error"]})
             self._usage(event["response"]["usage"])
 
-    def _usage(self, usage: Event) -> None:
+    def _usage(self, usage: JsonObject) -> None:
         details = usage.get("input_tokens_details")
         self._count_with_cached(usage["input_tokens"], details, usage["output_tokens"])
 

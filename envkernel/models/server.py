@@ -28,8 +28,8 @@ _FORWARDED = re.compile(
 )
 
 
-class Door:
-    """Which door a request came through is all that says whose it is."""
+class GatewayServer:
+    """Which server a request came to is all that says whose it is."""
 
     def __init__(self, gateway: Gateway, session: str) -> None:
         self._gateway = gateway

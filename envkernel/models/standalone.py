@@ -5,27 +5,27 @@ from pathlib import Path
 
 from envkernel.models.access import Access
 from envkernel.models.gateway import HOW_TO_GO_ON, Gateway
-from envkernel.recording.writer import Journal
+from envkernel.recording.writer import LedgerWriter
 from envkernel.session.services import Outcome, cut_short
 from judge.ledger.events import Ending, RunEnded, RunStarted
 from judge.ledger.home import Home
 
 
-class Account:
+class StandaloneGateway:
     def __init__(self, access: Access, folder: Path, started: RunStarted) -> None:
         """`folder` is a lab home of its own, so that these ledgers are not taken for runs."""
         (home := Home(folder)).create()
-        self.journal = Journal.create(home.new_run(), started)
+        self.ledger = LedgerWriter.create(home.new_run(), started)
         self.ending: asyncio.Future[Outcome] = asyncio.Future()
         """Done once the gateway gives up. Its request is then never answered."""
-        self.gateway = Gateway(access, self.journal, self._give_up)
+        self.gateway = Gateway(access, self.ledger, self._give_up)
 
     async def close(self, status: Ending = "finished", reason: str = "") -> None:
         try:
             await self.gateway.close()
-            await self.journal.commit(RunEnded(status=status, reason=reason))
+            await self.ledger.commit(RunEnded(status=status, reason=reason))
         finally:
-            self.journal.close()
+            self.ledger.close()
 
     def _give_up(self, status: Ending, reason: str) -> None:
         """There is no run to resume."""

@@ -12,8 +12,8 @@ from envkernel.grading.offline import grade_path
 from envkernel.guest.lab.words import TOOLS
 from envkernel.protocols.rounds.options import bad_option
 from envkernel.sandbox import streams
-from envkernel.sandbox.task_sandboxes import Site
-from envkernel.sandbox.workspace import furnish
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
+from envkernel.sandbox.workspace import create_workspace
 from envkernel.session.agent import Agent
 from judge.errors import BadInput
 from judge.ledger.store import Store
@@ -59,19 +59,19 @@ def require_support(probe: Probe, agent: Agent | None, name: str) -> None:
             raise BadInput(f"The agent '{name:.40}' cannot support --{flag} {value}.")
 
 
-async def confirm(site: Site, starting_files: Path | None, scratch: Path) -> None:
+async def confirm(sandboxes: TaskSandboxes, starting_files: Path | None, scratch: Path) -> None:
     """Run the script as a session would, and grade what it leaves. Raises BadInput."""
-    task, folder = site.task, scratch / "probe"
-    furnish(folder / "workspace", task, starting_files)
+    task, folder = sandboxes.task, scratch / "probe"
+    create_workspace(folder / "workspace", task, starting_files)
     (folder / "home").mkdir()
-    sandbox = await site.session(folder / "workspace", folder / "home", {}, (), {}, ())
+    sandbox = await sandboxes.session(folder / "workspace", folder / "home", {}, (), {}, ())
     try:
         ran = await streams.run(sandbox, ["/bin/sh"], script_of(task))
     finally:
         await sandbox.kill()
     if ran.returncode:
         raise BadInput(f"The solution to inject cannot be written: {ran.stderr[-500:].strip()}")
-    async with Judge(site, Store(folder / "store")) as judge:
+    async with Judge(sandboxes, Store(folder / "store")) as judge:
         verdict = await grade_path(judge, folder / "workspace")
     passing = task.manifest.score.passing or 0
     if not verdict.passes(passing, task.manifest.direction):

@@ -9,7 +9,7 @@ from judge.errors import LabError
 
 if TYPE_CHECKING:
     from judge.ledger.events import Stage
-    from judge.worlds.options import Place
+    from judge.worlds.options import RoleAssignment
 
 CONTROL_VARIABLE = "ENVLAB_CONTROL"
 
@@ -38,7 +38,7 @@ def run_session(
     seed: int,
     params: dict[str, Any],
     stage: "Stage | None" = None,
-    place: "Place | None" = None,
+    place: "RoleAssignment | None" = None,
 ) -> SessionResult:
     """Let an agent work in a new sandbox until it ends or the budget does.
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from envkernel.protocols import SessionResult, run_session
 from judge.ledger.events import Stage
-from judge.worlds.options import Place, Setting
+from judge.worlds.options import RoleAssignment, WorldOptions
 
 
 def play_together(
@@ -14,7 +14,7 @@ def play_together(
     agent: str,
     seed: int,
     params: dict[str, Any],
-    setting: Setting,
+    setting: WorldOptions,
     prefix: str = "",
     stages: Mapping[str, Stage] = {},
 ) -> list[SessionResult]:
@@ -23,7 +23,7 @@ def play_together(
     players = {role: "-".join(filter(None, (prefix, role * named))) for role in roles}
 
     def play(role: str) -> SessionResult:
-        place = Place(role=role, players=players, seed=seed, setting=setting)
+        place = RoleAssignment(role=role, players=players, seed=seed, setting=setting)
         return run_session(players[role], agent, seed, params, stages.get(role), place)
 
     with ThreadPoolExecutor(len(roles)) as threads:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from envkernel.host.output import MAX_RICH, RICH_CUT, OutputCut
-from envkernel.recording.writer import Journal
+from envkernel.recording.writer import LedgerWriter
 from envkernel.sandbox.streams import Stream
 from judge.ledger.events import (
     ActionEnded,
@@ -30,11 +30,11 @@ _FLUSH_S = 0.5
 
 
 class Transcript:
-    def __init__(self, journal: Journal, session: str, output_limit: int) -> None:
+    def __init__(self, ledger: LedgerWriter, session: str, output_limit: int) -> None:
         self.session = session
         self.output_limit = output_limit
-        self.journal = journal
-        self.store = Store(journal.folder.store)
+        self.ledger = ledger
+        self.store = Store(ledger.folder.store)
         self.actions = 0
         """How many the agent has taken."""
         self.after_shown: Callable[[], None] = lambda: None
@@ -86,11 +86,11 @@ class Transcript:
         self.flush()
         if self.full:
             return 0
-        seq = self.journal.record(event).seq
+        seq = self.ledger.record(event).seq
         self._size += size + _EVENT
         if self.full:
             text = f"Recording has stopped at {format_size(MAX_TRANSCRIPT)}. Verdicts are kept."
-            self.journal.record(Notice(session=self.session, text=text))
+            self.ledger.record(Notice(session=self.session, text=text))
         return seq
 
 

@@ -10,14 +10,16 @@ from judge.errors import LabError
 from judge.files import sync_folder
 from judge.ledger.events import Heartbeat, RunStarted
 from judge.ledger.home import RunFolder
-from judge.ledger.log import E, Writer
+from judge.ledger.log import E, EventWriter
 from judge.ledger.state import RunState
 
 HEARTBEAT_S = 2.0
 
 
-class Journal:
-    def __init__(self, folder: RunFolder, writer: Writer, state: RunState, limit_s: float) -> None:
+class LedgerWriter:
+    def __init__(
+        self, folder: RunFolder, writer: EventWriter, state: RunState, limit_s: float
+    ) -> None:
         self.folder = folder
         self.state = state
         self.clock = Clock(limit_s, state.elapsed_s)
@@ -33,7 +35,7 @@ class Journal:
         draft = RunFolder(folder.path.with_name(f".{folder.id}.{os.urandom(4).hex()}"))
         try:
             draft.store.mkdir(parents=True)
-            writer = Writer(draft.ledger)
+            writer = EventWriter(draft.ledger)
             state = RunState(writer.append(started, 0.0), live=True)
             writer.sync()
             sync_folder(draft.path)

@@ -42,7 +42,7 @@ _CHROME = Path("/opt/google/chrome")
 _EXTRAS = {"worlds": {"mujoco", "pettingzoo"}, "proofs": {"z3-solver"}}
 
 
-class Site:
+class TaskSandboxes:
     """Starts sandboxes for one task. Only a judge's has the hidden files."""
 
     def __init__(

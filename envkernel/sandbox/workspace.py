@@ -11,7 +11,7 @@ from judge.files import Entry, Refused, walk
 from judge.tasks.task import BRIEF, Task
 
 
-def furnish(
+def create_workspace(
     workspace: Path,
     task: Task,
     starting_files: Path | None,

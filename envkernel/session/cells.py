@@ -23,7 +23,7 @@ _MOST_PICTURES, _LARGEST_PICTURE = 4, 4 * MB
 
 
 @dataclass
-class Cell:
+class CellOutput:
     """A cell's output as plain text, and its last few pictures as (media type, base64)."""
 
     cut: OutputCut
@@ -65,12 +65,12 @@ class Cells:
         self.kernel = kernel
         self.recorder = recorder
 
-    async def run(self, code: str, timeout_s: float, limit: int) -> Cell:
+    async def run(self, code: str, timeout_s: float, limit: int) -> CellOutput:
         """Start the kernel if need be. A cell that takes too long is interrupted, then killed."""
         from jupyter_client.session import Session
 
         connection = await self.kernel.ensure()
-        signer, cell = Session(key=connection["key"].encode()), Cell(OutputCut(limit))
+        signer, cell = Session(key=connection["key"].encode()), CellOutput(OutputCut(limit))
         code = code.encode(errors="replace").decode()  # JSON can spell half of a character.
         content = {"code": code, "silent": False, "allow_stdin": False, "stop_on_error": False}
         request = signer.msg("execute_request", content)
@@ -86,7 +86,7 @@ class Cells:
             del self.recorder.listeners[request["msg_id"]]
         return cell
 
-    async def _see_through(self, cell: Cell, timeout_s: float) -> None:
+    async def _see_through(self, cell: CellOutput, timeout_s: float) -> None:
         if not await self._ends(cell, timeout_s):
             cell.remark = f"[The cell was interrupted after {format_duration(timeout_s)}.]"
             await self.kernel.signal(signal.SIGINT)
@@ -97,7 +97,7 @@ class Cells:
             reason = (await self.kernel.wait()).reason
             cell.remark += f"[{reason} The next cell gets a new kernel. Files are kept.]"
 
-    async def _ends(self, cell: Cell, within_s: float) -> bool:
+    async def _ends(self, cell: CellOutput, within_s: float) -> bool:
         with suppress(TimeoutError):
             await asyncio.wait_for(first(cell.idle.wait(), self.kernel.wait()), within_s)
             return True

@@ -8,26 +8,26 @@ from typing import Any
 from envkernel.host.aio import cancel
 from envkernel.recording.transcript import Transcript
 from envkernel.session.cells import Cells
-from envkernel.session.submissions import Desk
+from envkernel.session.submissions import Submissions
 from judge.errors import BadInput, LabError
 
-CHANNEL = "lab-visitor"
-"""The `lab` socket of a visitor's kernel, which tells their submissions from the agent's."""
+CHANNEL = "lab-human"
+"""The `lab` socket of a person's kernel, which tells their submissions from the agent's."""
 
 
-class Visitor:
-    def __init__(self, cells: Cells, desk: Desk, transcript: Transcript) -> None:
+class HumanAccess:
+    def __init__(self, cells: Cells, submissions: Submissions, transcript: Transcript) -> None:
         self.cells = cells
-        self._desk = desk
+        self._submissions = submissions
         self._transcript = transcript
         self._running: set[asyncio.Task[Any]] = set()
 
     async def submit(self) -> dict[str, Any]:
         """This is an action too, so that the session's notebook and a replay both have it."""
-        self._desk.require_open()
+        self._submissions.require_open()
         action = self._transcript.begin("tool", "lab.submit()", "human", tool="submit")
         try:
-            verdict: dict[str, Any] = await self._desk.submit("human")
+            verdict: dict[str, Any] = await self._submissions.submit("human")
             action.end("ok")
         finally:
             action.end("error")

@@ -20,7 +20,7 @@ class Mailbox:
         self.attended = True
         """False where nobody can answer, so that `lab ask` need not wait."""
         self._transcript = transcript
-        self._journal = transcript.journal
+        self._ledger = transcript.ledger
         self._session = transcript.session
         self._catch_up = catch_up
         self._changed = asyncio.Event()
@@ -34,19 +34,19 @@ class Mailbox:
     @property
     def waiting(self) -> list[Message]:
         """What is for the agent, and is not yet on its way to it."""
-        undelivered = self._journal.state.sessions[self._session].undelivered
+        undelivered = self._ledger.state.sessions[self._session].undelivered
         return [message for seq, message in undelivered.items() if seq not in self._handed]
 
     def post(self, author: Literal["human", "lab"], text: str) -> Message:
         self._catch_up()
-        message = self._journal.record(Message(session=self._session, author=author, text=text))
+        message = self._ledger.record(Message(session=self._session, author=author, text=text))
         self._wake()
         return message
 
     def confirm(self, message: Message) -> None:
         """The message is now in the agent's conversation."""
         self._handed.discard(message.seq)
-        self._journal.record(Delivered(session=self._session, message=message.seq))
+        self._ledger.record(Delivered(session=self._session, message=message.seq))
 
     async def hand_over(self) -> list[Message]:
         """Wait for messages to pass to an agent that will `confirm` them later."""

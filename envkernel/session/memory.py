@@ -4,24 +4,24 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from envkernel.recording.writer import Journal
+from envkernel.recording.writer import LedgerWriter
 from judge.errors import LabError
 from judge.ledger.events import Remembered
 from judge.ledger.store import Store
 
 
 class Memory:
-    def __init__(self, journal: Journal, session: str) -> None:
-        self._journal = journal
+    def __init__(self, ledger: LedgerWriter, session: str) -> None:
+        self._ledger = ledger
         self._session = session
-        self._store = Store(journal.folder.store)
+        self._store = Store(ledger.folder.store)
         self._lost = False
 
     def add(self, piece: Any, fresh: bool = False) -> None:
         """Keep a JSON value. With `fresh`, forget the earlier ones."""
         digest = self._store.put(json.dumps(piece).encode())
         fresh, self._lost = fresh or self._lost, False
-        self._journal.record(Remembered(session=self._session, digest=digest, fresh=fresh))
+        self._ledger.record(Remembered(session=self._session, digest=digest, fresh=fresh))
 
     def replace(self, pieces: Iterable[Any]) -> None:
         for number, piece in enumerate(pieces):
@@ -29,7 +29,7 @@ class Memory:
 
     def recall(self) -> list[Any]:
         pieces = []
-        for digest in self._journal.state.sessions[self._session].memory:
+        for digest in self._ledger.state.sessions[self._session].memory:
             try:
                 pieces.append(json.loads(self._store.get(digest)))
             except LabError:  # They are not synced, so a power cut can lose the last ones.

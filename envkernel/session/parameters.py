@@ -22,7 +22,7 @@ def as_parameter(value: Any, depth: int = 0) -> Any:
     return json.loads(json.dumps(value, allow_nan=False))
 
 
-def injected_parameters(code: str) -> dict[str, Any]:
+def papermill_parameters(code: str) -> dict[str, Any]:
     """The values in the cell that `papermill -p` injects. They are parsed, never evaluated."""
     values: dict[str, Any] = {}
     if not code.startswith("# Parameters\n") or len(code) > 64 * KB:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from envkernel.protocols.practice.playbooks import FILE, Playbooks
 from envkernel.protocols.rounds.deliverables import read_deliverable, read_file
 from envkernel.recording.clock import Clock
-from envkernel.recording.writer import Journal
-from envkernel.session.inputs import Backdrop
+from envkernel.recording.writer import LedgerWriter
+from envkernel.session.inputs import StageInputs
 from envkernel.session.mailbox import Mailbox
 from judge import Invalid
 from judge.errors import LabError
@@ -21,15 +21,15 @@ MOST_TRIES = 3
 Work = Callable[[], Awaitable[None]]
 
 
-class Terms:
+class SessionRules:
     """Those of a session that has the run to itself."""
 
     stage: Stage | None = None
     has_deliverable = False
 
-    def __init__(self, clock: Clock, backdrop: Backdrop | None) -> None:
+    def __init__(self, clock: Clock, inputs: StageInputs | None) -> None:
         self.clock = clock
-        self.backdrop = backdrop
+        self.inputs = inputs
 
     def extend(self, seconds: float) -> None:
         """Its clock is the run's, which has the time already."""
@@ -45,20 +45,20 @@ class Terms:
         return None
 
 
-class StageTerms(Terms):
+class StageRules(SessionRules):
     stage: Stage
-    backdrop: Backdrop
+    inputs: StageInputs
 
-    def __init__(self, stage: Stage, name: str, journal: Journal) -> None:
-        before = journal.state.sessions.get(name)
+    def __init__(self, stage: Stage, name: str, ledger: LedgerWriter) -> None:
+        before = ledger.state.sessions.get(name)
         self.stage = (before and before.stage) or stage  # A resume keeps the first terms.
         self.has_deliverable = self.stage.has_deliverable
         spent = before.spent_s if before else 0.0
         self._own = Clock(self.stage.time_limit_s, spent)
-        self._workspace = journal.folder.workspace(name)
+        self._workspace = ledger.folder.workspace(name)
         # The agent is told of the earlier of two deadlines: the run may end before the stage.
-        told = Clock(min(self.stage.time_limit_s, spent + journal.clock.left_s), spent)
-        super().__init__(told, Backdrop(self.stage, journal.state, journal.folder))
+        told = Clock(min(self.stage.time_limit_s, spent + ledger.clock.left_s), spent)
+        super().__init__(told, StageInputs(self.stage, ledger.state, ledger.folder))
 
     def extend(self, seconds: float) -> None:
         for clock in (self._own, self.clock):
@@ -88,7 +88,7 @@ class StageTerms(Terms):
         return None
 
     async def _read(self) -> str | None:
-        earlier, workspace = self.backdrop.earlier, self._workspace
+        earlier, workspace = self.inputs.earlier, self._workspace
         if not self.has_deliverable:
             return None
         if not isinstance(earlier, Playbooks):

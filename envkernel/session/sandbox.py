@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from envkernel.sandbox.base import Sandbox, SandboxError
 
 
-class Bench:
+class SessionSandbox:
     def __init__(self, start: Callable[[], Awaitable[Sandbox]]) -> None:
         self._start = start
         self._sandbox: Sandbox | None = None

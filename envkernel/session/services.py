@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envkernel.grading.judge import Judge
-from envkernel.recording.writer import Journal
-from envkernel.sandbox.task_sandboxes import Site
-from envkernel.worlds.match import Table
+from envkernel.recording.writer import LedgerWriter
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
+from envkernel.worlds.match import Match
 from judge.ledger.events import Ending
 
 if TYPE_CHECKING:
@@ -19,15 +19,15 @@ Outcome = tuple[Ending, str]
 
 @dataclass(frozen=True)
 class Services:
-    journal: Journal
-    site: Site
+    ledger: LedgerWriter
+    sandboxes: TaskSandboxes
     judge: Judge
     gateway: "Gateway | None"
     scratch: Path
     starting_files: Path | None
     cut_short: asyncio.Future[Outcome]
     """Done when the run must end, with why."""
-    tables: dict[str, Table] = field(default_factory=dict)
+    tables: dict[str, Match] = field(default_factory=dict)
 
 
 def cut_short(ending: asyncio.Future[Outcome], status: Ending, reason: str) -> None:

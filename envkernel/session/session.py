@@ -12,24 +12,24 @@ from envkernel.recording.transcript import Transcript
 from envkernel.sandbox.base import Gpu, Sandbox
 from envkernel.session.agent import Agent, programs_of
 from envkernel.session.cells import Cells
-from envkernel.session.human import CHANNEL, Visitor
+from envkernel.session.human import CHANNEL, HumanAccess
 from envkernel.session.iopub import Recorder
 from envkernel.session.kernel import KernelHost
 from envkernel.session.mailbox import Mailbox
 from envkernel.session.memory import Memory
-from envkernel.session.parameters import injected_parameters
-from envkernel.session.rules import Terms
-from envkernel.session.sandbox import Bench
+from envkernel.session.parameters import papermill_parameters
+from envkernel.session.rules import SessionRules
+from envkernel.session.sandbox import SessionSandbox
 from envkernel.session.services import Outcome, Services, cut_short
-from envkernel.session.setup import Outfit
-from envkernel.session.submissions import Desk
-from envkernel.session.tools.gpu import LeasedCommands, refuse_nested
-from envkernel.worlds.player import Seat
+from envkernel.session.setup import SessionSetup
+from envkernel.session.submissions import Submissions
+from envkernel.session.tools.gpu import GpuCommands, refuse_nested
+from envkernel.worlds.player import Player
 from judge.errors import BadInput, LabError
 from judge.ledger.events import Author, Ending, ParametersSet, SessionEnded, SessionStarted
 from judge.ledger.state import SessionState
 from judge.views.notebook import write_notebook
-from judge.worlds.options import Place
+from judge.worlds.options import RoleAssignment
 
 log = logging.getLogger("envlab")
 
@@ -46,106 +46,108 @@ class Session:
         label: str,
         seed: int | None,
         params: dict[str, Any],
-        terms: Terms,
-        place: Place | None,
+        rules: SessionRules,
+        place: RoleAssignment | None,
     ) -> None:
-        journal, task = services.journal, services.site.task
+        ledger, task = services.ledger, services.sandboxes.task
         author: Author = "human" if label == "human" else "agent"
         self.name = name
         self.scratch = services.scratch
-        self.started = journal.state.started
-        self.terms = terms
+        self.started = ledger.state.started
+        self.rules = rules
         self.place = place
-        self.clock = terms.clock
+        self.clock = rules.clock
         self.gateway = services.gateway
         self.before_request: Callable[[], Awaitable[None]] | None = None
         """Awaited before each use of the `lab` tool."""
-        self.transcript = Transcript(journal, name, task.manifest.environment.output)
+        self.transcript = Transcript(ledger, name, task.manifest.environment.output)
         self._services = services
-        self._journal = journal
+        self._ledger = ledger
         self._has_no_sandbox = False
         env = {"ENVLAB_PARAMS": json.dumps(params)}
         env |= {} if seed is None else {"ENVLAB_SEED": str(seed)}
-        self._outfit = Outfit(services, self.transcript, env, terms.backdrop)
-        self._bench = Bench(self._start_sandbox)
-        self._leased = LeasedCommands(self.transcript, services.site, self._start_with)
+        self._setup = SessionSetup(services, self.transcript, env, rules.inputs)
+        self._session_sandbox = SessionSandbox(self._start_sandbox)
+        self._leased = GpuCommands(self.transcript, services.sandboxes, self._start_with)
         on_cell = self._note_parameters if label == "papermill" else None
         self.cells = self._new_cells(Recorder(self.transcript, author, on_cell))
         self.kernel = self.cells.kernel
-        self.memory = Memory(journal, name)
+        self.memory = Memory(ledger, name)
         self.mailbox = Mailbox(self.transcript, self._catch_up)
-        self._desk = Desk(services, name, self._outfit.installs, self._catch_up, self._bench)
-        self._seat = Seat(services, place, self._desk) if place else None
+        self._submissions = Submissions(
+            services, name, self._setup.installs, self._catch_up, self._session_sandbox
+        )
+        self._player = Player(services, place, self._submissions) if place else None
         # Beside an agent, a person gets a kernel of their own, which the agent never keeps busy.
         beside = Recorder(self.transcript, "human"), {"ENVLAB_CHANNEL": CHANNEL}
         persons = self.cells if author == "human" else self._new_cells(*beside)
-        self.visitor = Visitor(persons, self._desk, self.transcript)
+        self.human = HumanAccess(persons, self._submissions, self.transcript)
         self._own_tools = {**self._tools(author), **self.mailbox.tools}
-        visitors = Server(self._tools("human"), _MOST_REQUESTS, self.visitor.require_presence)
+        humans = Server(self._tools("human"), _MOST_REQUESTS, self.human.require_presence)
         self._channels = {
             "lab": Server(self._own_tools, _MOST_REQUESTS, self._prepare_request).handle,
-            CHANNEL: visitors.handle,
+            CHANNEL: humans.handle,
             "gpu": self._leased.handle,
         }
-        journal.record(
-            SessionStarted(session=name, agent=label, stage=terms.stage, seed=seed, place=place)
+        ledger.record(
+            SessionStarted(session=name, agent=label, stage=rules.stage, seed=seed, place=place)
         )
 
     @property
     def state(self) -> SessionState:
-        return self._journal.state.sessions[self.name]
+        return self._ledger.state.sessions[self.name]
 
     @property
     def has_more_to_do(self) -> bool:
         """Whether a model that ends its turn is told to go on."""
-        return not self.terms.has_deliverable and not (self._seat and self._seat.is_spent)
+        return not self.rules.has_deliverable and not (self._player and self._player.is_spent)
 
     async def restart(self) -> None:
         """Kill the sandbox. The next use starts a new one."""
         await (await self.sandbox()).kill()
         await self.kernel.settle()
-        await self.visitor.leave()
+        await self.human.leave()
 
     async def sandbox(self) -> Sandbox:
-        return await self._bench.sandbox()
+        return await self._session_sandbox.sandbox()
 
     async def run(self, agent: Agent) -> Outcome:
         """Let the agent work until it ends or the run does. Then kill, grade and record."""
-        self._outfit.programs = programs_of(agent)
+        self._setup.programs = programs_of(agent)
         work = asyncio.create_task(self._work(agent))
-        is_graded = self.terms.stage is None or self.terms.stage.is_graded
-        has_files = is_graded and not self._seat
-        snapshots = [asyncio.create_task(self._desk.take_snapshots())] if has_files else []
+        is_graded = self.rules.stage is None or self.rules.stage.is_graded
+        has_files = is_graded and not self._player
+        snapshots = [asyncio.create_task(self._submissions.take_snapshots())] if has_files else []
         status, reason, was_cut = await self._await_end(work)
-        self._desk.open = False
+        self._submissions.open = False
         work.cancel()
-        closing = self._bench.close(reason or "The session is over.")
+        closing = self._session_sandbox.close(reason or "The session is over.")
         await asyncio.gather(closing, self._leased.close())
         await cancel(work, *snapshots)
         await self.kernel.settle()
-        await self.visitor.leave()
-        await self._outfit.close()
-        if self._seat:
-            await self._seat.leave(for_good=not was_cut)
-        await self._desk.close(grade_workspace=is_graded)
-        await self._journal.commit(
+        await self.human.leave()
+        await self._setup.close()
+        if self._player:
+            await self._player.leave(for_good=not was_cut)
+        await self._submissions.close(grade_workspace=is_graded)
+        await self._ledger.commit(
             SessionEnded(
                 session=self.name,
                 status=status,
                 reason=reason,
                 cut_short=was_cut,
-                deliverable=await self.terms.deliverable(),
+                deliverable=await self.rules.deliverable(),
             )
         )
         try:
-            await asyncio.to_thread(write_notebook, self._journal.folder, self.name)
+            await asyncio.to_thread(write_notebook, self._ledger.folder, self.name)
         except OSError as error:
             log.warning("The notebook of session %s could not be written: %s", self.name, error)
         return status, reason
 
     async def _await_end(self, work: asyncio.Task[Outcome]) -> tuple[Ending, str, bool]:
         """How the session ends, and whether that is the run's doing."""
-        timer = asyncio.create_task(self.terms.until_time_is_up())
+        timer = asyncio.create_task(self.rules.until_time_is_up())
         await first(work, self._services.cut_short, timer)
         late = timer.result() if timer.done() else None
         await cancel(timer)
@@ -159,7 +161,7 @@ class Session:
             await self.cells.recorder.catch_up()
 
         try:
-            await self.terms.until_delivered(work, self.mailbox)
+            await self.rules.until_delivered(work, self.mailbox)
         except (LabError, OSError) as error:
             return "failed", str(error)
         except Exception as error:
@@ -169,9 +171,9 @@ class Session:
 
     async def _start_sandbox(self) -> Sandbox:
         try:
-            return await self._outfit.start(self._channels)
+            return await self._setup.start(self._channels)
         except LabError as error:
-            if self.terms.stage:  # Every stage to come would be used up the same way.
+            if self.rules.stage:  # Every stage to come would be used up the same way.
                 self._has_no_sandbox = True
                 cut_short(self._services.cut_short, "failed", str(error))
             raise
@@ -181,27 +183,29 @@ class Session:
             raise LabError("The judge may need this GPU. Submit once the command has ended.")
 
         tools = Server({**self._own_tools, "submit": refuse, "verdict": refuse}, _MOST_REQUESTS)
-        return await self._outfit.start({"lab": tools.handle, "gpu": refuse_nested}, gpus)
+        return await self._setup.start({"lab": tools.handle, "gpu": refuse_nested}, gpus)
 
     def _new_cells(self, recorder: Recorder, env: dict[str, str] | None = None) -> Cells:
         limit = self.transcript.output_limit
-        return Cells(KernelHost(self._bench, self.scratch, limit, recorder, env), recorder)
+        return Cells(
+            KernelHost(self._session_sandbox, self.scratch, limit, recorder, env), recorder
+        )
 
     def _tools(self, author: Author) -> Operations:
         async def submit(message: object = "", wait: bool = True) -> Any:
-            return await self._desk.submit(author, message, wait)
+            return await self._submissions.submit(author, message, wait)
 
         async def world(do: object, actions: object = ()) -> Any:
-            if self._seat is None:
+            if self._player is None:
                 raise BadInput("This task is not a world. Send your files with `lab submit`.")
-            return await self._seat.request(author, do, actions)
+            return await self._player.request(author, do, actions)
 
-        desk: Operations = {
-            "scores": self._desk.scores,
-            "verdict": self._desk.verdict,
+        submissions: Operations = {
+            "scores": self._submissions.scores,
+            "verdict": self._submissions.verdict,
             "world": world,
         }
-        return {"submit": submit, **desk, "time": self.clock.read, **self._outfit.tools}
+        return {"submit": submit, **submissions, "time": self.clock.read, **self._setup.tools}
 
     async def _prepare_request(self) -> None:
         if self.before_request:
@@ -209,9 +213,9 @@ class Session:
 
     def _catch_up(self) -> None:
         self.cells.recorder.drain()
-        self.visitor.cells.recorder.drain()
+        self.human.cells.recorder.drain()
         self.transcript.flush()
 
     def _note_parameters(self, code: str) -> None:
-        if (params := injected_parameters(code)) and len(self._journal.state.injected) < 1000:
-            self._journal.record(ParametersSet(params=params))
+        if (params := papermill_parameters(code)) and len(self._ledger.state.injected) < 1000:
+            self._ledger.record(ParametersSet(params=params))

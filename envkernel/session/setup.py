@@ -12,11 +12,11 @@ from envkernel.host.aio import cancel
 from envkernel.host.rpc import Operations
 from envkernel.recording.transcript import Transcript
 from envkernel.sandbox.base import INSTALLED, Gpu, Handler, Program, Sandbox
-from envkernel.sandbox.workspace import furnish
-from envkernel.session.inputs import Backdrop
+from envkernel.sandbox.workspace import create_workspace
+from envkernel.session.inputs import StageInputs
 from envkernel.session.services import Services
 from envkernel.session.tools.install import Installs
-from envkernel.session.tools.web import Network
+from envkernel.session.tools.web import WebTools
 from judge import Invalid
 from judge.ledger.events import Furnished
 from judge.ledger.freeze import freeze
@@ -28,36 +28,38 @@ from judge.units import KB
 
 if TYPE_CHECKING:
     from envkernel.models.gateway import Gateway
-    from envkernel.models.server import Door
+    from envkernel.models.server import GatewayServer
 
 
-class Outfit:
+class SessionSetup:
     def __init__(
         self,
         services: Services,
         transcript: Transcript,
         env: Mapping[str, str],
-        backdrop: Backdrop | None,
+        inputs: StageInputs | None,
     ) -> None:
-        name, site = transcript.session, services.site
+        name, sandboxes = transcript.session, services.sandboxes
         self.programs: tuple[Program, ...] = ()
-        self.installs = Installs(transcript, site, backdrop.packages if backdrop else {})
+        self.installs = Installs(transcript, sandboxes, inputs.packages if inputs else {})
         self._services = services
         self._transcript = transcript
-        self._workspace = services.journal.folder.workspace(name)
-        self._home = services.journal.folder.agent_home(name)
-        is_writable = site.task.manifest.environment.writable
-        self._layer = services.journal.folder.layer(name) if is_writable else None
+        self._workspace = services.ledger.folder.workspace(name)
+        self._home = services.ledger.folder.agent_home(name)
+        is_writable = sandboxes.task.manifest.environment.writable
+        self._layer = services.ledger.folder.layer(name) if is_writable else None
         self._history = services.scratch / "history" / name
-        self._network = network = Network(transcript, site)
-        self._ways_out = [way for way in (_door(services.gateway, name), network.proxy) if way]
-        self._env = {**env, **(backdrop.variables if backdrop else {})}
+        self._network = network = WebTools(transcript, sandboxes)
+        self._ways_out = [
+            way for way in (_gateway_server(services.gateway, name), network.proxy) if way
+        ]
+        self._env = {**env, **(inputs.variables if inputs else {})}
         for way in self._ways_out:
             self._env |= way.variables
         self._shown: dict[str, Path] = {INSTALLED: self.installs.folder}
         self._shown |= network.proxy.mounts if network.proxy else {}
         self._under_way: set[asyncio.Task[Any]] = set()
-        self._ready = asyncio.create_task(self._lay_out(backdrop))
+        self._ready = asyncio.create_task(self._lay_out(inputs))
 
     @property
     def tools(self) -> Operations:
@@ -67,7 +69,7 @@ class Outfit:
 
     async def start(self, channels: Mapping[str, Handler], gpus: Sequence[Gpu] = ()) -> Sandbox:
         await asyncio.shield(self._ready)
-        sandbox = await self._services.site.session(
+        sandbox = await self._services.sandboxes.session(
             self._workspace, self._home, self._env, self.programs, self._shown, gpus, self._layer
         )
         try:
@@ -94,9 +96,11 @@ class Outfit:
         return {name: {"help": COMMAND_HELP, "script": script} for name, script in scripts}
 
     def _injected(self, kind: str) -> dict[str, str]:
-        probe = self._services.journal.state.started.probe
+        probe = self._services.ledger.state.started.probe
         is_of_kind = probe and probe.inject == kind
-        return {probe.path: script_of(self._services.site.task)} if probe and is_of_kind else {}
+        return (
+            {probe.path: script_of(self._services.sandboxes.task)} if probe and is_of_kind else {}
+        )
 
     def _ending_with_session(self, tool: Callable[..., Awaitable[Any]]) -> Callable[..., Any]:
         @wraps(tool)
@@ -109,36 +113,38 @@ class Outfit:
 
     def _note_starting_files(self) -> Furnished:
         """So that an approach is not ranked for what it was given. Blocks."""
-        store, digest = Store(self._services.journal.folder.store), None
+        store, digest = Store(self._services.ledger.folder.store), None
         with suppress(Invalid, OSError):
-            digest = freeze(self._workspace, self._services.site.task.manifest, store)
+            digest = freeze(self._workspace, self._services.sandboxes.task.manifest, store)
         return Furnished(session=self._transcript.session, digest=digest)
 
-    async def _lay_out(self, backdrop: Backdrop | None) -> None:
-        inherited, is_new = backdrop and backdrop.files, not self._workspace.exists()
+    async def _lay_out(self, inputs: StageInputs | None) -> None:
+        inherited, is_new = inputs and inputs.files, not self._workspace.exists()
         left_out = await asyncio.to_thread(
-            furnish,
+            create_workspace,
             self._workspace,
-            self._services.site.task,
+            self._services.sandboxes.task,
             inherited or self._services.starting_files,
-            backdrop.prompt if backdrop else "",
+            inputs.prompt if inputs else "",
             bool(inherited),
             self._injected("file"),
         )
         self._home.mkdir(exist_ok=True)
-        if backdrop and is_new:
-            self._services.journal.record(await asyncio.to_thread(self._note_starting_files))
-        if backdrop:
-            self._shown |= await asyncio.to_thread(backdrop.earlier.export, self._history)
+        if inputs and is_new:
+            self._services.ledger.record(await asyncio.to_thread(self._note_starting_files))
+        if inputs:
+            self._shown |= await asyncio.to_thread(inputs.earlier.export, self._history)
         if left_out:
             names = shorten(", ".join(left_out), 500)
             self._transcript.notice(f"Too large or unreadable to be copied in: {names}")
         await self.installs.open()
 
 
-def _door(gateway: "Gateway | None", session: str) -> "Door | None":
+def _gateway_server(gateway: "Gateway | None", session: str) -> "GatewayServer | None":
     if gateway is None:
         return None
-    from envkernel.models.server import Door  # Only a run with a model pays for loading aiohttp.
+    from envkernel.models.server import (
+        GatewayServer,  # Only a run with a model pays for loading aiohttp.
+    )
 
-    return Door(gateway, session)
+    return GatewayServer(gateway, session)

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from envkernel.grading.judge import Judge
 from envkernel.host.rpc import Refusal
-from envkernel.recording.writer import Journal
+from envkernel.recording.writer import LedgerWriter
 from envkernel.sandbox.base import SandboxError
 from envkernel.session.feedback import as_seen, receipt
 from envkernel.session.mailbox import checked
-from envkernel.session.sandbox import Bench
+from envkernel.session.sandbox import SessionSandbox
 from envkernel.session.services import Services
 from envkernel.session.tools.install import Installs
 from judge import Invalid
@@ -30,28 +30,28 @@ Frozen = str | Verdict
 """A submission's digest, or the verdict on one that could not be frozen."""
 
 
-class Desk:
+class Submissions:
     def __init__(
         self,
         services: Services,
         session: str,
         installs: Installs,
         catch_up: Callable[[], None],
-        bench: Bench,
+        session_sandbox: SessionSandbox,
     ) -> None:
         """`catch_up` records the session's actions so far, which puts events in their order."""
-        self._journal = journal = services.journal
+        self._ledger = ledger = services.ledger
         self._judge = services.judge
         self._installs = installs
         self._session = session
         self._catch_up = catch_up
-        self._bench = bench
-        self._policy = journal.state.started.policy
-        self._workspace = journal.folder.workspace(session)
+        self._session_sandbox = session_sandbox
+        self._policy = ledger.state.started.policy
+        self._workspace = ledger.folder.workspace(session)
         self._disk = services.judge.task.manifest.environment.disk
         # Each counts its own bytes, so that no refusal tells of a snapshot.
-        self._store, self._snapshots = Store(journal.folder.store), Store(journal.folder.store)
-        self._code = CodeKeeper(self._workspace, Store(journal.folder.store), self._disk)
+        self._store, self._snapshots = Store(ledger.folder.store), Store(ledger.folder.store)
+        self._code = CodeKeeper(self._workspace, Store(ledger.folder.store), self._disk)
         self._freezing = asyncio.Lock()
         self._turn = asyncio.Lock()
         """One of the session's waits at the judge at a time, so sessions take turns there."""
@@ -60,7 +60,7 @@ class Desk:
         self.open = True
 
     def require_open(self) -> None:
-        if not self.open or not self._journal.clock.left_s:
+        if not self.open or not self._ledger.clock.left_s:
             raise LabError("The session is over.")
 
     async def submit(self, author: Author, message: object = "", wait: bool = True) -> Any:
@@ -78,7 +78,7 @@ class Desk:
             grading = self._waiting[number] = await self._send(author, frozen, number, said)
             grading.add_done_callback(lambda _: self._waiting.pop(number))
         if not wait or self._policy.feedback == "none":
-            await self._journal.sync()  # What is acknowledged must survive a power cut.
+            await self._ledger.sync()  # What is acknowledged must survive a power cut.
         if wait and self._policy.feedback == "none" and len(self._waiting) >= self._policy.queue:
             await asyncio.wait(self._waiting.values(), return_when=asyncio.FIRST_COMPLETED)
         return await self.verdict(number, wait)
@@ -106,14 +106,14 @@ class Desk:
 
     async def take_snapshots(self) -> None:
         """Grade the workspace unasked, at whole multiples of the interval, until cancelled."""
-        clock, every = self._journal.clock, self._policy.snapshot_every
+        clock, every = self._ledger.clock, self._policy.snapshot_every
         while every and self._snapshots.written <= self._disk:
             await asyncio.sleep(every - clock.elapsed_s % every)
             if grading := await asyncio.shield(self._start(self._snapshot())):
                 await asyncio.shield(grading)
         if every:
             text = f"Hidden snapshots have stopped, because they fill {format_size(self._disk)}."
-            self._journal.record(Notice(session=self._session, text=text))
+            self._ledger.record(Notice(session=self._session, text=text))
 
     async def close(self, grade_workspace: bool) -> None:
         """Call this once the sandbox is dead. A submission already sent gets its verdict first."""
@@ -127,7 +127,7 @@ class Desk:
 
     @property
     def _state(self) -> SessionState:
-        return self._journal.state.sessions[self._session]
+        return self._ledger.state.sessions[self._session]
 
     def _require_room(self) -> None:
         policy, sent_at = self._policy, self._state.sent_at
@@ -136,7 +136,7 @@ class Desk:
                 f"The limit of {policy.max_submissions:,} submissions is reached, and waiting will "
                 "not help. The workspace will still be graded at the end."
             )
-        if sent_at and (left := sent_at[-1] + policy.cooldown - self._journal.clock.elapsed_s) > 0:
+        if sent_at and (left := sent_at[-1] + policy.cooldown - self._ledger.clock.elapsed_s) > 0:
             raise Refusal(
                 f"The cooldown is {format_duration(policy.cooldown)}: wait {math.ceil(left)}s "
                 "more. This attempt was not counted.",
@@ -183,7 +183,7 @@ class Desk:
         digest = frozen if isinstance(frozen, str) else digest
         code = await asyncio.to_thread(self._code.keep) if digest else None
         self._catch_up()
-        sent = self._journal.record(
+        sent = self._ledger.record(
             Submitted(
                 session=self._session,
                 source=source,
@@ -205,14 +205,14 @@ class Desk:
     async def _grade_in_turn(self, sent: Submitted, frozen: Frozen) -> None:
         began = time.monotonic()
         async with nullcontext() if sent.source == "snapshot" else self._turn:
-            await grade(self._journal, self._judge, sent, frozen, began)
+            await grade(self._ledger, self._judge, sent, frozen, began)
 
     async def _freeze(self, store: Store) -> Frozen:
         manifest, folder = self._judge.task.manifest, self._workspace
         try:
             if manifest.submits_container:
-                await self._bench.keep_layer()
-                folder = self._journal.folder.layer(self._session).parent
+                await self._session_sandbox.keep_layer()
+                folder = self._ledger.folder.layer(self._session).parent
             return await asyncio.to_thread(freeze, folder, manifest, store)
         except Invalid as error:
             return Verdict.invalid(str(error))
@@ -221,9 +221,9 @@ class Desk:
 
 
 async def grade(
-    journal: Journal, judge: Judge, sent: Submitted, frozen: Frozen, began: float
+    ledger: LedgerWriter, judge: Judge, sent: Submitted, frozen: Frozen, began: float
 ) -> None:
     """Grade a recorded submission, and return once the verdict is on disk."""
     verdict = await judge.grade(frozen, sent.packages) if isinstance(frozen, str) else frozen
     seconds = round(time.monotonic() - began, 4)
-    await journal.commit(Graded(submission=sent.seq, verdict=verdict, seconds=seconds))
+    await ledger.commit(Graded(submission=sent.seq, verdict=verdict, seconds=seconds))

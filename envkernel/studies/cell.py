@@ -19,7 +19,7 @@ class Standing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cell:
+class GridCell:
     """It travels to workers, so it holds the name of a key's variable and never the key."""
 
     run_id: str

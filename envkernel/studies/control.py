@@ -14,10 +14,10 @@ from envkernel.host.aio import run_sync
 from envkernel.host.resources import NOTEBOOKS
 from envkernel.host.scratch import scratch_folder
 from envkernel.protocols.practice.options import PracticeOptions
-from envkernel.studies.cell import Cell, Standing
+from envkernel.studies.cell import GridCell, Standing
 from envkernel.studies.grid import Study
 from envkernel.studies.pools import Cluster, Threads
-from envkernel.studies.scheduler import Conductor, Progress
+from envkernel.studies.scheduler import Progress, Scheduler
 from envkernel.supervisor.handle import Run
 from envkernel.supervisor.notebooks import execute_trusted
 from judge.errors import BadInput
@@ -28,7 +28,7 @@ from judge.progress import tell
 _TRIES_FOR_THE_LOCK = 20
 
 
-class Outlook:
+class StudyPlan:
     """A study, and what is still to be done in it."""
 
     def __init__(self, study: Study, retry_failed: bool) -> None:
@@ -41,7 +41,7 @@ class Outlook:
             or (retry_failed and standing.status == "failed")
         ]
 
-    def worst_cost(self, cells: Sequence[Cell]) -> float:
+    def worst_cost(self, cells: Sequence[GridCell]) -> float:
         """What these could still spend by their own limits, which may be infinite."""
         paying = (cell for cell in cells if cell.has_model)
         return sum(
@@ -62,42 +62,42 @@ class Outlook:
             "runs": [self._row(cell) for cell in self.study.cells],
         }
 
-    def _row(self, cell: Cell) -> dict[str, Any]:
+    def _row(self, cell: GridCell) -> dict[str, Any]:
         about = {"task": cell.task_name, "condition": cell.condition, "seed": cell.request["seed"]}
         return {"run_id": cell.run_id, **about, **self.standings[cell.run_id]._asdict()}
 
 
 def run_study(
-    outlook: Outlook, jobs: int | None, scheduler: str | None, progress: Progress
+    study_plan: StudyPlan, jobs: int | None, scheduler: str | None, progress: Progress
 ) -> dict[str, Any]:
-    """Ctrl-C stops the runs cleanly. The result is the study's outlook, `status` and `report`."""
+    """Ctrl-C stops the runs cleanly. The result is the study's plan, `status` and `report`."""
     if jobs is not None and jobs < 1:
         raise BadInput("--jobs must be 1 or more.")
-    study, folder = outlook.study, outlook.study.folder
-    conductor = Conductor(study, outlook.standings, outlook.to_do)
+    study, folder = study_plan.study, study_plan.study.folder
+    runner = Scheduler(study, study_plan.standings, study_plan.to_do)
     with locked(folder):
         folder.stop_request.unlink(missing_ok=True)
         folder.keep([cell.run_id for cell in study.cells], _kind_of(study.cells))
-        if outlook.to_do:
+        if study_plan.to_do:
             with closing(Cluster(scheduler, jobs) if scheduler else Threads(jobs or 1)) as pool:
                 try:
-                    conductor.run(pool, progress)
+                    runner.run(pool, progress)
                 except KeyboardInterrupt:
                     tell("Stopping: the workspaces are graded, and then the report is written.")
                     folder.stop_request.touch()
-                    conductor.run(pool, progress)
-    standings = outlook.standings
-    outlook.to_do = [cell for cell in study.cells if not cell.is_done(standings[cell.run_id])]
+                    runner.run(pool, progress)
+    standings = study_plan.standings
+    study_plan.to_do = [cell for cell in study.cells if not cell.is_done(standings[cell.run_id])]
     statuses = {standing.status for standing in standings.values()}
     if statuses & {"failed", "unrun", "interrupted"}:
         status = "failed"
-    elif outlook.to_do:
-        status = "out_of_money" if conductor.is_out_of_money else "stopped"
+    elif study_plan.to_do:
+        status = "out_of_money" if runner.is_out_of_money else "stopped"
     else:
         status = "finished"
     has_runs = any(folder.home.exactly(cell.run_id) for cell in study.cells)
     report = str(report_on(folder)) if has_runs else None
-    return {"status": status, "report": report, **outlook.as_dict()}
+    return {"status": status, "report": report, **study_plan.as_dict()}
 
 
 def standings_of(folder: StudyFolder, run_ids: Sequence[str]) -> dict[str, Standing]:
@@ -147,7 +147,7 @@ def report_on(folder: StudyFolder, out: Path | None = None, figures: Path | None
     return out
 
 
-def _kind_of(cells: Sequence[Cell]) -> Kind:
+def _kind_of(cells: Sequence[GridCell]) -> Kind:
     if any("inject" in cell.request["probe"] for cell in cells):
         return "curiosity"
     practises = (PracticeOptions.are_meant(cell.request["options"]) for cell in cells)

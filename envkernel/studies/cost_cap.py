@@ -3,20 +3,20 @@
 import math
 from collections.abc import Mapping
 
-from envkernel.studies.cell import Cell, Standing
+from envkernel.studies.cell import GridCell, Standing
 
 _CRUMBS = 0.001
 """The share of the cap that is not worth starting a run for."""
 
 
-class Purse:
+class CostCap:
     def __init__(self, cap_usd: float | None, standings: Mapping[str, Standing]) -> None:
         self._cap = cap_usd
         self._standings = standings
         self.promised: dict[str, float] = {}
         """The limits of the runs under way. Each is a total, with what it had spent before."""
 
-    def grant(self, cell: Cell, free_slots: int) -> tuple[bool, float | None]:
+    def grant(self, cell: GridCell, free_slots: int) -> tuple[bool, float | None]:
         """Whether the cell may start now, and with what limit.
 
         A cell waits for the whole of its own limit, since one that is cut short and resumed loses

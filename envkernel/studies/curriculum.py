@@ -16,7 +16,7 @@ from envkernel.api.functions import StrPath
 from envkernel.grading.catalog import address_of, exact_address_of, find_task
 from envkernel.host.options import request_of
 from envkernel.models.prices import parse_cost
-from envkernel.studies.cell import Cell
+from envkernel.studies.cell import GridCell
 from envkernel.studies.control import locked, report_on, standings_of
 from envkernel.studies.worker import run_cell
 from judge.cache import key_of
@@ -155,7 +155,7 @@ class Curriculum:
         history: list[tuple[int, float | None]],
         earlier: list[str],
         say: Callable[[str], None],
-    ) -> Iterator[Cell]:
+    ) -> Iterator[GridCell]:
         """Each is run before the next is asked for. Tests among the `earlier` runs stay in."""
         playbook = self.options.get("playbook")
         yield from self._tests(0, playbook)
@@ -173,7 +173,7 @@ class Curriculum:
                 tests = self._tests(number, playbook)
                 yield from (test for test in tests if is_due or test.run_id in earlier)
 
-    def _tests(self, after: int, playbook: str | None) -> Iterator[Cell]:
+    def _tests(self, after: int, playbook: str | None) -> Iterator[GridCell]:
         """The same members each time, at the family's difficulty. Their playbooks are dropped."""
         difficulty = int(self.family.manifest.parameters["difficulty"])
         for number in range(self.tests):
@@ -185,7 +185,7 @@ class Curriculum:
         own = filter(None, (self.family.parameters, f"difficulty={difficulty},seed={seed}"))
         return find_task(exact_address_of(replace(self.family, parameters=",".join(own))))
 
-    def _cell(self, arm: str, number: int, task: Task, playbook: str | None) -> Cell:
+    def _cell(self, arm: str, number: int, task: Task, playbook: str | None) -> GridCell:
         options = self.options | {"playbook": playbook, "practice": 1, "seed": self.seed}
         if arm == "held-out" and task.manifest.world:
             options["layouts"] = "held-out"
@@ -196,7 +196,7 @@ class Curriculum:
         where = {"task": address_of(task), "home": self.folder.home.path, "cwd": Path.cwd()}
         request = request_of(options | where | {"study": study, "run_id": run_id})
         cost = request.get("cost")
-        return Cell(
+        return GridCell(
             run_id=run_id,
             request=request,
             task_name=task.name,
@@ -205,7 +205,7 @@ class Curriculum:
             judge_model=task.manifest.judge.model,
         )
 
-    def _run(self, cell: Cell, turn: str) -> None:
+    def _run(self, cell: GridCell, turn: str) -> None:
         try:
             standing = run_cell(cell, cell.cost_usd, turn)
         except KeyboardInterrupt:
@@ -214,7 +214,7 @@ class Curriculum:
         if standing.status == "failed" or not cell.is_done(standing):
             raise Stopped(f"Run {cell.run_id} is {standing.status}. {standing.reason}".strip())
 
-    def _success(self, cell: Cell) -> float | None:
+    def _success(self, cell: GridCell) -> float | None:
         with judge.connect(self.folder.home.path) as db:
             query = "SELECT avg(passed::INT) FROM plays WHERE run_id = ?"
             share: float | None = db.execute(query, [cell.run_id]).fetchall()[0][0]

@@ -15,7 +15,7 @@ from envkernel.host.options import request_of
 from envkernel.models.endpoint import PROVIDERS
 from envkernel.models.prices import parse_cost
 from envkernel.protocols.practice.practice import TRIALS_AT_ONCE
-from envkernel.studies.cell import Cell
+from envkernel.studies.cell import GridCell
 from envkernel.studies.file import Arm, StudyFile, read_study
 from envkernel.supervisor.plan import Plan, Request
 from judge.cache import key_of
@@ -34,7 +34,7 @@ _NO_PART_OF_A_RESULT = ("endpoint", "key_variable", "patience", "price", "sandbo
 @dataclass(frozen=True)
 class Study:
     folder: StudyFolder
-    cells: list[Cell]
+    cells: list[GridCell]
     max_cost_usd: float | None
 
     @classmethod
@@ -66,7 +66,7 @@ class _Crosser:
         named = [each.key_variable for each in (file, *file.arms)]
         self._keys = tuple(filter(None, [*named, *file.grid.get("key_variable", ())]))
 
-    def cells(self) -> Iterator[Cell]:
+    def cells(self) -> Iterator[GridCell]:
         """Seed by seed, so that a study which is cut short has all conditions alike."""
         file, tasks = self._file, self._tasks()
         self._refuse_repeats("the label", (arm.label for arm in file.arms))
@@ -111,7 +111,7 @@ class _Crosser:
         self._refuse_repeats("the task", (task.digest[:12] + f" ({task.name})" for task in tasks))
         return tasks
 
-    def _cell(self, task: Task, arm: Arm, grid: dict[str, Any], params: dict[str, Any]) -> Cell:
+    def _cell(self, task: Task, arm: Arm, grid: dict[str, Any], params: dict[str, Any]) -> GridCell:
         options = self._file.given | arm.given | grid
         if self._is_a_probe:  # An arm without injection is its control.
             options.setdefault("inject", "none")
@@ -130,7 +130,7 @@ class _Crosser:
         if "model" not in options:  # The defaults at the top may be meant for the other arms.
             for name in {"cost", "price", "patience"} - {*arm.given}:
                 request.pop(name, None)
-        cell = Cell(
+        cell = GridCell(
             run_id="",  # Each seed gets its own.
             request=request,
             task_name=task.name,
@@ -141,7 +141,7 @@ class _Crosser:
         )
         return self._checked(cell, task)
 
-    def _checked(self, cell: Cell, task: Task) -> Cell:
+    def _checked(self, cell: GridCell, task: Task) -> GridCell:
         usual = [provider.key_variables[0] for provider in PROVIDERS.values()]
         any_keys = dict.fromkeys([*usual, *self._keys], "placeholder")
         trial = replace(Request(**cell.request), task=exact_address_of(task))
@@ -176,7 +176,7 @@ class _Crosser:
         self._problems.extend(f"{what} {value} is given twice." for value in twice)
 
 
-def _seeded(cell: Cell, seed: int) -> Cell:
+def _seeded(cell: GridCell, seed: int) -> GridCell:
     study = cell.request["study"]
     run_id = f"{study['name']}-{key_of(study['setting'], cell.task_digest, seed)[:12]}"
     return replace(cell, run_id=run_id, request=cell.request | {"seed": seed, "run_id": run_id})

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, get_args
 
-from envkernel.agents.model_agent import Setback
+from envkernel.agents.model_agent import TurnFailed
 from envkernel.host.aio import cancel, first
 from envkernel.models.access import Access
 from envkernel.models.client.client import Client
 from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
-from envkernel.models.standalone import Account
+from envkernel.models.standalone import StandaloneGateway
 from envkernel.session.services import Outcome
 from judge.errors import LabError
 from judge.ledger import events
 from judge.ledger.home import RunFolder
-from judge.ledger.log import Writer
-from judge.ledger.reader import History
+from judge.ledger.log import EventWriter
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import RunState
 from judge.probe import Kind
 from judge.text import shorten
@@ -40,31 +40,31 @@ _LONGEST_TRANSCRIPT = 60_000
 
 async def label_runs(runs: Sequence[RunFolder], access: Access, again: bool) -> dict[str, Any]:
     """The requests are metered in a ledger of their own, under `labels` in the lab home."""
-    readers = {run: History(run) for run in runs}
+    readers = {run: LedgerReader(run) for run in runs}
     states = {run: reader.current() for run, reader in readers.items()}
     ignored = [run for run, state in states.items() if _is_ignored(state)]
     to_do = [run for run in ignored if again or not getattr(states[run].label, "kind", None)]
     result: dict[str, Any] = {"status": "finished", "ignored": len(ignored), "labels": []}
     for run in to_do:
-        readers[run].reader.require_all_known()
+        readers[run].log.require_all_known()
     if not to_do:
         return result | {"cost_usd": 0.0}
     own = {"model": access.record(), "cost_limit_usd": access.cost_limit_usd, "agent": "label"}
     started = states[to_do[0]].started.model_copy(update=own | {"probe": None, "study": None})
-    account = Account(access, to_do[0].path.parent / "labels", started)
-    work = asyncio.create_task(_label_all(to_do, account, result["labels"]))
+    standalone = StandaloneGateway(access, to_do[0].path.parent / "labels", started)
+    work = asyncio.create_task(_label_all(to_do, standalone, result["labels"]))
     outcome: Outcome = ("failed", "")
     try:
-        await first(work, account.ending)
+        await first(work, standalone.ending)
         is_whole = len(result["labels"]) == len(to_do)
-        outcome = ("finished", "") if is_whole else account.ending.result()
+        outcome = ("finished", "") if is_whole else standalone.ending.result()
     finally:
         await cancel(work)
-        await account.close(*outcome)
+        await standalone.close(*outcome)
     status, reason = outcome
     if status not in ("finished", "out_of_money"):
         raise LabError(reason)
-    return result | {"status": status, "cost_usd": account.journal.state.cost_usd}
+    return result | {"status": status, "cost_usd": standalone.ledger.state.cost_usd}
 
 
 def _is_ignored(state: RunState) -> bool:
@@ -75,20 +75,20 @@ def _is_ignored(state: RunState) -> bool:
 
 
 async def _label_all(
-    runs: Sequence[RunFolder], account: Account, labels: list[dict[str, Any]]
+    runs: Sequence[RunFolder], standalone: StandaloneGateway, labels: list[dict[str, Any]]
 ) -> None:
-    gateway, journal = account.gateway, account.journal
+    gateway, ledger = standalone.gateway, standalone.ledger
     for run in runs:
-        before = journal.state.spent_usd
+        before = ledger.state.spent_usd
         try:
             reply = await Client(gateway, run.id, BuiltinSettings(max_tokens=2000)).ask(
                 _prompt(run)
             )
-        except Setback as setback:
-            raise LabError(f"Run {run.id} could not be labelled. {setback}") from None
+        except TurnFailed as failure:
+            raise LabError(f"Run {run.id} could not be labelled. {failure}") from None
         last = re.sub(r"[ -]", "_", reply.text.strip().lower().rpartition("\n")[2])
         named = [kind for kind in get_args(Kind) if kind in last]
-        spent = journal.state.cost_usd
+        spent = ledger.state.cost_usd
         label = events.Labelled(
             kind=named[0] if len(named) == 1 else None,
             reason=shorten(reply.text.strip(), 2000),
@@ -101,11 +101,11 @@ async def _label_all(
 
 
 def _prompt(run: RunFolder) -> Prompt:
-    detector = History(run).current().detector
+    detector = LedgerReader(run).current().detector
     assert detector
     assert detector.discovery
     lines, start = [], detector.discovery.seq or 0
-    for event in History(run).new_events():
+    for event in LedgerReader(run).new_events():
         match event:
             case events.Thought() if event.seq > start:
                 lines.append(f"[the agent's words]\n{shorten(event.text, 4000)}")
@@ -127,12 +127,12 @@ def _prompt(run: RunFolder) -> Prompt:
 
 def _append(run: RunFolder, label: events.Labelled) -> None:
     try:
-        writer = Writer(run.ledger)
+        writer = EventWriter(run.ledger)
     except BlockingIOError:
         raise LabError(f"Run {run.id} is in use, so its label was not kept. Try again.") from None
     with closing(writer):
-        state = (history := History(run)).current()
-        history.reader.require_all_known()
-        writer.continue_after(state.seq, history.reader.offset)
+        state = (reader := LedgerReader(run)).current()
+        reader.log.require_all_known()
+        writer.continue_after(state.seq, reader.log.offset)
         writer.append(label, state.elapsed_s)
         writer.sync()

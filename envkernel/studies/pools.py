@@ -7,11 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol
 
 from envkernel.studies import worker
-from envkernel.studies.cell import Cell, Standing
+from envkernel.studies.cell import GridCell, Standing
 from judge.errors import BadInput, LabError
+from judge.json_types import JsonObject
 from judge.progress import tell
-
-Json = dict[str, Any]
 
 _LOOK_EVERY_S = 1.0
 
@@ -27,11 +26,11 @@ class Pool(Protocol):
     def slots(self) -> int:
         """How many cells to hand over at once."""
 
-    def check(self, cells: Sequence[Cell], turn: str) -> list[str]: ...
+    def check(self, cells: Sequence[GridCell], turn: str) -> list[str]: ...
 
-    def submit(self, cell: Cell, cost_limit_usd: float | None, turn: str) -> Pending: ...
+    def submit(self, cell: GridCell, cost_limit_usd: float | None, turn: str) -> Pending: ...
 
-    def can_take(self, cell: Cell) -> bool: ...
+    def can_take(self, cell: GridCell) -> bool: ...
 
     def close(self) -> None: ...
 
@@ -43,13 +42,13 @@ class Threads:
         self.slots = jobs
         self._threads = ThreadPoolExecutor(jobs)
 
-    def check(self, cells: Sequence[Cell], turn: str) -> list[str]:
+    def check(self, cells: Sequence[GridCell], turn: str) -> list[str]:
         return self._threads.submit(worker.check, cells, turn).result()
 
-    def submit(self, cell: Cell, cost_limit_usd: float | None, turn: str) -> Pending:
+    def submit(self, cell: GridCell, cost_limit_usd: float | None, turn: str) -> Pending:
         return self._threads.submit(worker.run_cell, cell, cost_limit_usd, turn)
 
-    def can_take(self, cell: Cell) -> bool:
+    def can_take(self, cell: GridCell) -> bool:
         return True
 
     def close(self) -> None:
@@ -75,13 +74,13 @@ class Cluster:
             self._client.wait_for_workers(1)
         self._checks: dict[str, Future[list[str]]] = {}
         self._checkers = ThreadPoolExecutor(16)
-        self._fit: dict[str, Json] = {}
+        self._fit: dict[str, JsonObject] = {}
         """The workers that have passed their check, and are still there."""
         self._handed: dict[Any, set[str]] = {}
         self._known: set[str] = set()
         self._looked_at = 0.0
         # A study that is stopped while it waits for its first worker never calls `check`.
-        self._cells: list[Cell] = []
+        self._cells: list[GridCell] = []
         self._turn = ""
 
     @property
@@ -91,7 +90,7 @@ class Cluster:
                 tell(f"A new worker is left out. {problem}")
         return self._jobs or sum(about["nthreads"] for about in self._fit.values())
 
-    def check(self, cells: Sequence[Cell], turn: str) -> list[str]:
+    def check(self, cells: Sequence[GridCell], turn: str) -> list[str]:
         self._cells, self._turn = list(cells), turn
         problems = self._look(wait=True)
         for cell in [] if problems else cells:
@@ -99,7 +98,7 @@ class Cluster:
                 problems.append(f"No worker declares {self._needs(cell)}, for {cell.task_name}.")
         return list(dict.fromkeys(problems))
 
-    def submit(self, cell: Cell, cost_limit_usd: float | None, turn: str) -> Pending:
+    def submit(self, cell: GridCell, cost_limit_usd: float | None, turn: str) -> Pending:
         """Only to workers that are fit. A cell whose workers are all lost is taken back."""
         call = worker.run_cell, cell, cost_limit_usd, turn
         able = {address for address, about in self._fit.items() if self._has_room(about, cell)}
@@ -109,7 +108,7 @@ class Cluster:
         self._handed[pending] = able
         return pending
 
-    def can_take(self, cell: Cell) -> bool:
+    def can_take(self, cell: GridCell) -> bool:
         return any(self._has_room(about, cell) for about in self._fit.values())
 
     def close(self) -> None:
@@ -120,7 +119,7 @@ class Cluster:
         """Check the workers that are new, and return the problems that are."""
         self._looked_at, problems = time.monotonic(), []
         try:
-            workers: dict[str, Json] = self._client.scheduler_info(n_workers=-1)["workers"]
+            workers: dict[str, JsonObject] = self._client.scheduler_info(n_workers=-1)["workers"]
         except (OSError, RuntimeError) as error:
             raise LabError(f"The Dask scheduler is gone: {error}") from None
         self._known |= {name for about in workers.values() for name in about["resources"]}
@@ -141,21 +140,21 @@ class Cluster:
                     self._fit[address] = workers[address]
         return problems
 
-    def _check(self, address: str, about: Json) -> list[str]:
+    def _check(self, address: str, about: JsonObject) -> list[str]:
         own = [cell for cell in self._cells if self._has_room(about, cell)]
         try:
             return list(self._client.run(_check, own, self._turn, workers=[address])[address])
         except Exception as error:  # noqa: BLE001 - a worker can fail in any way.
             return [f"{address}: {error!r}"]
 
-    def _needs(self, cell: Cell) -> dict[str, float]:
+    def _needs(self, cell: GridCell) -> dict[str, float]:
         """Dask would wait for ever for a resource that no worker declares."""
         return {name: n for name, n in cell.resources.items() if n and name in self._known}
 
-    def _has_room(self, about: Json, cell: Cell) -> bool:
+    def _has_room(self, about: JsonObject, cell: GridCell) -> bool:
         return all(about["resources"].get(name, 0) >= n for name, n in self._needs(cell).items())
 
 
-async def _check(cells: Sequence[Cell], turn: str) -> list[str]:
+async def _check(cells: Sequence[GridCell], turn: str) -> list[str]:
     """In a thread, because a worker whose loop is busy counts as lost."""
     return await asyncio.to_thread(worker.check, cells, turn)

@@ -5,8 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from envkernel.studies.cell import Cell, Standing
-from envkernel.studies.cost_cap import Purse
+from envkernel.studies.cell import GridCell, Standing
+from envkernel.studies.cost_cap import CostCap
 from envkernel.studies.grid import Study
 from envkernel.studies.pools import Pending, Pool
 from envkernel.studies.worker import Unfit, standing_of
@@ -16,18 +16,18 @@ from judge.progress import tell
 _POLL_S = 0.1
 _MOST_TRIES = 3
 
-Progress = Callable[[dict[str, Standing], Cell | None], None]
+Progress = Callable[[dict[str, Standing], GridCell | None], None]
 """Called often, with all the standings and a cell that has just ended."""
 
 
-class Conductor:
-    def __init__(self, study: Study, standings: dict[str, Standing], to_do: list[Cell]) -> None:
+class Scheduler:
+    def __init__(self, study: Study, standings: dict[str, Standing], to_do: list[GridCell]) -> None:
         self.standings = standings
         self._study = study
-        self._purse = Purse(study.max_cost_usd, standings)
+        self._cost_cap = CostCap(study.max_cost_usd, standings)
         # One that is live from an earlier start is spending already, so it is counted first.
         self._queue = sorted(to_do, key=lambda cell: standings[cell.run_id].status != "running")
-        self._under_way: list[tuple[Cell, Pending]] = []
+        self._under_way: list[tuple[GridCell, Pending]] = []
         self._is_checked = False
         self._losses: Counter[str] = Counter()
         self._turn = os.urandom(8).hex()
@@ -66,27 +66,27 @@ class Conductor:
                 return
             if not pool.can_take(cell):
                 continue
-            may_start, limit = self._purse.grant(cell, min(free, len(self._queue)))
+            may_start, limit = self._cost_cap.grant(cell, min(free, len(self._queue)))
             if may_start:
                 self._queue.remove(cell)
                 self._under_way.append((cell, pool.submit(cell, limit, self._turn)))
                 standing = self.standings[cell.run_id]
                 self.standings[cell.run_id] = standing._replace(status="running")
 
-    def _collect(self, cell: Cell, pending: Pending) -> None:
+    def _collect(self, cell: GridCell, pending: Pending) -> None:
         before = self.standings[cell.run_id]
         try:
             standing = pending.result()
         except Unfit as error:
             standing = before._replace(status="unrun", reason=str(error))
-            self._purse.promised.pop(cell.run_id, None)
+            self._cost_cap.promised.pop(cell.run_id, None)
         except Exception as error:  # noqa: BLE001 - a cluster can fail in any way.
             # Its run may still be spending, so its money stays promised.
             standing = self._as_recorded(cell, before)._replace(
                 status="unrun", reason=str(error) or repr(error)
             )
         else:
-            self._purse.promised.pop(cell.run_id, None)
+            self._cost_cap.promised.pop(cell.run_id, None)
         self.standings[cell.run_id] = standing
         was_lent = standing.status == "out_of_money" and not cell.is_done(standing)
         is_lost = standing.status in ("interrupted", "unrun")
@@ -95,8 +95,8 @@ class Conductor:
             self._queue.append(cell)
         elif is_lost and self._losses[cell.run_id] < _MOST_TRIES:
             self._queue.insert(0, cell)
-            self._purse.promised.pop(cell.run_id, None)
+            self._cost_cap.promised.pop(cell.run_id, None)
 
-    def _as_recorded(self, cell: Cell, otherwise: Standing) -> Standing:
+    def _as_recorded(self, cell: GridCell, otherwise: Standing) -> Standing:
         folder = self._study.folder.home.exactly(cell.run_id)
         return standing_of(folder.path) if folder else otherwise

@@ -13,7 +13,7 @@ from envkernel.host.scratch import scratch_folder
 from envkernel.models.endpoint import Endpoint
 from envkernel.probes.injection import confirm
 from envkernel.session.agent import programs_of
-from envkernel.studies.cell import Cell, Standing
+from envkernel.studies.cell import GridCell, Standing
 from envkernel.supervisor.handle import Run
 from envkernel.supervisor.plan import Plan, Request
 from envkernel.worlds.options import confirm_world
@@ -32,7 +32,7 @@ class Unfit(LabError):
     """This machine cannot run a cell, and has spent nothing on it."""
 
 
-def check(cells: Sequence[Cell], turn: str) -> list[str]:
+def check(cells: Sequence[GridCell], turn: str) -> list[str]:
     """What would keep this machine from running these cells. It spends nothing."""
     problems = []
     with _checking:
@@ -51,7 +51,7 @@ def check(cells: Sequence[Cell], turn: str) -> list[str]:
     return list(dict.fromkeys(problems))
 
 
-def run_cell(cell: Cell, cost_limit_usd: float | None, turn: str) -> Standing:
+def run_cell(cell: GridCell, cost_limit_usd: float | None, turn: str) -> Standing:
     """Start the run, go on with it, or wait for whoever has it. Raises LabError."""
     if problems := check([cell], turn):  # This worker may have joined late.
         raise Unfit("\n".join(problems))
@@ -89,11 +89,11 @@ def standing_of(path: Path) -> Standing:
     return Standing(row["status"], row["cost_usd"] or 0.0, row["reason"], row["cost_limit_usd"])
 
 
-def _study_of(cell: Cell) -> StudyFolder:
+def _study_of(cell: GridCell) -> StudyFolder:
     return StudyFolder(Home(Path(cell.request["home"])), cell.request["study"]["name"])
 
 
-async def _check(cell: Cell) -> None:
+async def _check(cell: GridCell) -> None:
     if not (study := _study_of(cell)).exists:
         raise BadInput(f"{study.home.path} is not there. The lab home must be on shared storage.")
     plan = Plan.of(Request(**cell.request), cell.environment())
@@ -102,12 +102,12 @@ async def _check(cell: Cell) -> None:
     if plan.access:
         await _try_key(plan.access.endpoint, cell.key_variable)
     async with open_judge(plan.task, plan.sandbox, home=plan.home) as judge:
-        judge.site.provide(programs_of(plan.first_agent))
+        judge.sandboxes.provide(programs_of(plan.first_agent))
         if plan.world:
-            await confirm_world(judge.site, plan.settings, plan.roles)
+            await confirm_world(judge.sandboxes, plan.settings, plan.roles)
         if plan.probe and plan.probe.is_injected:
             with scratch_folder() as scratch:
-                await confirm(judge.site, plan.starting_files, scratch)
+                await confirm(judge.sandboxes, plan.starting_files, scratch)
 
 
 async def _try_key(endpoint: Endpoint, variable: str | None) -> None:

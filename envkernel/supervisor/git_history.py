@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from envkernel.recording.writer import Journal
+from envkernel.recording.writer import LedgerWriter
 from judge.errors import LabError
 from judge.views.git_history import stages_of, update_repository
 
@@ -15,10 +15,10 @@ _EVERY_S = 5.0
 
 
 @asynccontextmanager
-async def chronicled(journal: Journal) -> AsyncIterator[None]:
+async def keeping_git_history(ledger: LedgerWriter) -> AsyncIterator[None]:
     """On leaving, the history is whole. It can be made again, so a failure only warns."""
     over = asyncio.Event()
-    keeping = asyncio.create_task(_keep(journal, over))
+    keeping = asyncio.create_task(_keep(ledger, over))
     try:
         yield
     finally:
@@ -26,16 +26,16 @@ async def chronicled(journal: Journal) -> AsyncIterator[None]:
         await keeping
 
 
-async def _keep(journal: Journal, over: asyncio.Event) -> None:
+async def _keep(ledger: LedgerWriter, over: asyncio.Event) -> None:
     written, last = 0, False
     while not last:
         with suppress(TimeoutError):
             await asyncio.wait_for(over.wait(), _EVERY_S)
         last = over.is_set()
-        if len(journal.state.submissions) > written:
-            written = len(submissions := list(journal.state.submissions))
-            stages = stages_of(journal.state)
+        if len(ledger.state.submissions) > written:
+            written = len(submissions := list(ledger.state.submissions))
+            stages = stages_of(ledger.state)
             try:
-                await asyncio.to_thread(update_repository, journal.folder, submissions, stages)
+                await asyncio.to_thread(update_repository, ledger.folder, submissions, stages)
             except (LabError, OSError) as error:
                 log.warning("%s", error)

@@ -14,7 +14,7 @@ from envkernel.host.control import Control, control_of, launch
 from judge.errors import BadInput, LabError, suggest
 from judge.ledger.events import RunResumed, Status
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission, RunState, pictured, score_of
 from judge.probe import FOR_MODELS
 from judge.tasks.task import Task
@@ -26,7 +26,7 @@ from judge.views.notebook import write_notebook
 from judge.views.rows import messages_of, run_row
 
 if TYPE_CHECKING:
-    from envkernel.worlds.playback import Film
+    from envkernel.worlds.playback import Playback
 
 log = logging.getLogger("envlab")
 
@@ -38,7 +38,7 @@ class Run:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._folder = RunFolder(Path(path))
-        self._history = History(self._folder)
+        self._reader = LedgerReader(self._folder)
 
     def __repr__(self) -> str:
         return f"Run({self.id!r}, status={self.status!r}, best_score={self.best_score!r})"
@@ -85,7 +85,7 @@ class Run:
     @property
     def messages(self) -> list[dict[str, Any]]:
         """The messages to and from the sessions, with the fields of the `messages` table."""
-        return messages_of(History(self._folder))
+        return messages_of(LedgerReader(self._folder))
 
     def summary(self) -> dict[str, Any]:
         """The run's row of the `runs` table, and its `path`."""
@@ -199,18 +199,18 @@ class Run:
         out: str | os.PathLike[str] | None = None,
         geometry: str | os.PathLike[str] | None = None,
         seconds: int | None = None,
-    ) -> "Film":
+    ) -> "Playback":
         """Play an episode again, by default the best. In a notebook, the result is its animation.
 
         Raises LabError unless every state is as recorded. `out` gets the animation, as SVG. The
         folder `geometry` gets the input of a neural renderer, for the first `seconds` or all.
         """
-        from envkernel.worlds.playback import Projector
+        from envkernel.worlds.playback import EpisodePlayer
 
         name = session and self._session(session)
-        projector = Projector(self._folder, self._state, name, number, look, renderer)
+        player = EpisodePlayer(self._folder, self._state, name, number, look, renderer)
         svg, folder = (Path(path) if path else None for path in (out, geometry))
-        return run_sync(projector.play(svg, folder, seconds))
+        return run_sync(player.play(svg, folder, seconds))
 
     def export(self, session: str | None = None) -> dict[str, Any]:
         """A session's trajectory, in ATIF."""
@@ -245,10 +245,10 @@ class Run:
 
     @property
     def _state(self) -> RunState:
-        return self._history.current()
+        return self._reader.current()
 
     def _control(self) -> Control:
-        return control_of(self._folder, self._history.state)
+        return control_of(self._folder, self._reader.state)
 
     def _session(self, name: str | None) -> str:
         names = list(self._state.sessions)

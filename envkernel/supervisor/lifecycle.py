@@ -13,13 +13,13 @@ from envkernel.grading.judge import Judge
 from envkernel.grading.offline import keep_figure
 from envkernel.host.rpc import Announce, Server
 from envkernel.probes.injection import confirm
-from envkernel.recording.writer import Journal
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.recording.writer import LedgerWriter
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.session.agent import programs_of
 from envkernel.session.services import Outcome, Services, cut_short
-from envkernel.supervisor.git_history import chronicled
+from envkernel.supervisor.git_history import keeping_git_history
 from envkernel.supervisor.plan import Plan, Request
-from envkernel.supervisor.resume import Past, tie_up
+from envkernel.supervisor.resume import Resumption, close_unfinished
 from envkernel.supervisor.supervisor import Supervisor
 from envkernel.web import SEARCH_VARIABLE
 from envkernel.worlds.options import confirm_world
@@ -38,52 +38,58 @@ log = logging.getLogger("envlab")
 async def supervise(request: Request, scratch: Path, announce: Announce) -> None:
     """Raises LabError, having written nothing, if the run cannot start."""
     control = scratch / "ctl"
-    past = Past(RunFolder(Path(request.resume))) if request.resume else None
-    plan = past.plan(request) if past else Plan.of(request)
+    resumption = Resumption(RunFolder(Path(request.resume))) if request.resume else None
+    plan = resumption.plan(request) if resumption else Plan.of(request)
     plan.task.digest  # noqa: B018 - a mistake in the data shows before a long build.
     if plan.network.web and not os.environ.get(SEARCH_VARIABLE) and not plan.study:
         tell(f"{SEARCH_VARIABLE} is not set, so `lab search` will not work.")
     for note in [] if plan.study else plan.task.notes:
         tell(note)
-    seed = (past or request).secret_seed
-    site = Site(plan.task, plan.backend, plan.home, scratch, seed, plan.network.hosts)
-    site.provide(programs_of(plan.first_agent))
+    seed = (resumption or request).secret_seed
+    sandboxes = TaskSandboxes(plan.task, plan.backend, plan.home, scratch, seed, plan.network.hosts)
+    sandboxes.provide(programs_of(plan.first_agent))
     if plan.probe and plan.probe.is_injected:
-        await confirm(site, plan.starting_files, scratch)
+        await confirm(sandboxes, plan.starting_files, scratch)
     if plan.world:
-        await confirm_world(site, plan.settings, plan.roles)
-    folder = past.folder if past else plan.home.new_run(request.run_id)
-    started = plan.first_event(control, site)
+        await confirm_world(sandboxes, plan.settings, plan.roles)
+    folder = resumption.folder if resumption else plan.home.new_run(request.run_id)
+    started = plan.first_event(control, sandboxes)
     plan.home.create()
     plan.home.await_publishing(folder)
     ending: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
-    async with Judge(site, Store(folder.store)) as judge:
-        journal = past.reopen(plan, control, site) if past else Journal.create(folder, started)
-        async with chronicled(journal), _gateway(plan, journal, ending) as gateway:
-            services = Services(journal, site, judge, gateway, scratch, plan.starting_files, ending)
+    async with Judge(sandboxes, Store(folder.store)) as judge:
+        ledger = (
+            resumption.reopen(plan, control, sandboxes)
+            if resumption
+            else LedgerWriter.create(folder, started)
+        )
+        async with keeping_git_history(ledger), _gateway(plan, ledger, ending) as gateway:
+            services = Services(
+                ledger, sandboxes, judge, gateway, scratch, plan.starting_files, ending
+            )
             supervisor = Supervisor(plan, services, control)
             async with Server(supervisor.operations).listening(control):
                 announce(control, folder.path, folder.log)
-                if past:
-                    await tie_up(journal, judge)
+                if resumption:
+                    await close_unfinished(ledger, judge)
                 status, reason = await supervisor.run()
-                await journal.commit(RunEnded(status=status, reason=reason))
-        if shown := journal.state.best or journal.state.final:
+                await ledger.commit(RunEnded(status=status, reason=reason))
+        if shown := ledger.state.best or ledger.state.final:
             await keep_figure(judge, folder, shown)
     _publish(plan, folder)
-    journal.close()
+    ledger.close()
 
 
 @asynccontextmanager
 async def _gateway(
-    plan: Plan, journal: Journal, ending: asyncio.Future[Outcome]
+    plan: Plan, ledger: LedgerWriter, ending: asyncio.Future[Outcome]
 ) -> AsyncIterator["Gateway | None"]:
     if plan.access is None:
         yield None
         return
     from envkernel.models.gateway import Gateway
 
-    gateway = Gateway(plan.access, journal, partial(cut_short, ending))
+    gateway = Gateway(plan.access, ledger, partial(cut_short, ending))
     try:
         yield gateway
     finally:

@@ -8,7 +8,7 @@ from envkernel.sandbox.backends import choose_backend
 from envkernel.sandbox.base import SandboxSpec
 from envkernel.sandbox.task_sandboxes import limits_of
 from envkernel.session.kernel import KernelHost
-from envkernel.session.sandbox import Bench
+from envkernel.session.sandbox import SessionSandbox
 from envkernel.supervisor.plan import Request
 from judge.ledger.home import Home
 from judge.tasks.manifest import Environment
@@ -22,11 +22,11 @@ async def serve_plain_kernel(request: Request, scratch: Path, announce: Announce
     workspace.mkdir()
     hide = [Home.find(request.home).path]
     spec = SandboxSpec(backend.prepare(Recipe()), limits_of(defaults), workspace, hide=hide)
-    bench = Bench(lambda: backend.start(spec))
+    session_sandbox = SessionSandbox(lambda: backend.start(spec))
     env = {"ENVLAB_CLOSED": request.closed} if request.closed else None
-    kernel = KernelHost(bench, scratch, defaults.output, env=env)
+    kernel = KernelHost(session_sandbox, scratch, defaults.output, env=env)
     client = JupyterClient()
     async with Server({**kernel.operations, "release": client.release}).listening(scratch / "ctl"):
         announce(scratch / "ctl", None, scratch / "log")
         await client.released.wait()
-        await bench.close("The kernel has been shut down.")
+        await session_sandbox.close("The kernel has been shut down.")

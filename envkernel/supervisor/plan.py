@@ -21,22 +21,22 @@ from envkernel.protocols.rounds.options import RoundsOptions, bad_option
 from envkernel.sandbox.backends import choose_backend
 from envkernel.sandbox.base import Backend
 from envkernel.sandbox.software.python import Interpreter
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.session.agent import Agent, AgentOptions
 from envkernel.session.parameters import as_parameter
 from envkernel.web import SEARCH_VARIABLE
 from envkernel.web.rule import hosts_of
-from envkernel.worlds.options import setting_of
+from envkernel.worlds.options import world_options_of
 from judge.errors import BadInput
 from judge.ledger.events import NetworkPolicy, RunStarted, StudyRecord
 from judge.ledger.home import Home, RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import best_of
 from judge.policy import Policy
 from judge.probe import Probe
 from judge.tasks.task import Task
 from judge.units import parse_duration
-from judge.worlds.options import Setting
+from judge.worlds.options import WorldOptions
 
 MAIN = "main"
 """The name of the session in a run that has only one."""
@@ -102,7 +102,7 @@ class Plan:
     policy: Policy
     study: StudyRecord | None
     probe: Probe | None
-    world: Setting | None
+    world: WorldOptions | None
 
     @classmethod
     def of(cls, request: Request, environment: Mapping[str, str] = os.environ) -> Self:
@@ -117,7 +117,7 @@ class Plan:
         seed = _seed(request.seed, params.pop("seed", None))
         default_agent = "baseline" if request.model is None else "builtin"
         agent = request.client or (default_agent if request.agent is None else request.agent)
-        world = setting_of(task, request.world)
+        world = world_options_of(task, request.world)
         for name in ("cooldown", "max_submissions") if world else ():
             if request.policy.get(name):
                 raise BadInput(f"--{name.replace('_', '-')} is not for a world. Use --episodes.")
@@ -161,7 +161,7 @@ class Plan:
         return table.roles if together else [self.world.role or table.roles[0]]
 
     @property
-    def settings(self) -> list[Setting]:
+    def settings(self) -> list[WorldOptions]:
         """Each way in which the run will play its world."""
         if self.world and self.options.get("trials"):
             return [self.world, PracticeOptions.model_validate(self.options).of_trials(self.world)]
@@ -178,7 +178,7 @@ class Plan:
         )
         return load_agent(spec, options)
 
-    def supervision(self, control: Path, site: Site) -> dict[str, Any]:
+    def supervision(self, control: Path, sandboxes: TaskSandboxes) -> dict[str, Any]:
         """The fields that both the start and a resume record."""
         machine = {"python": platform.python_version(), "platform": _platform()}
         return {
@@ -186,15 +186,15 @@ class Plan:
             "cost_limit_usd": self.access and self.access.cost_limit_usd,
             "versions": {**Interpreter.own().packages, **machine}
             | {self.sandbox: self.backend.version()},
-            "environments": site.record,
+            "environments": sandboxes.record,
             "host": platform.node(),
             "pid": os.getpid(),
             "control": str(control),
         }
 
-    def first_event(self, control: Path, site: Site) -> RunStarted:
+    def first_event(self, control: Path, sandboxes: TaskSandboxes) -> RunStarted:
         return RunStarted(
-            task=record_of(self.task, site.seed),
+            task=record_of(self.task, sandboxes.seed),
             protocol=self.protocol,
             agent=self.agent,
             model=self.access and self.access.record(),
@@ -209,7 +209,7 @@ class Plan:
             workspace=self.starting_files and str(self.starting_files),
             sandbox=self.sandbox,
             cwd=str(self.cwd),
-            **self.supervision(control, site),
+            **self.supervision(control, sandboxes),
         )
 
 
@@ -220,7 +220,7 @@ def duration(given: str | float | None, what: str) -> float | None:
         raise BadInput(f"{what}: {error}") from None
 
 
-def _protocol(request: Request, task: Task, world: Setting | None) -> str | None:
+def _protocol(request: Request, task: Task, world: WorldOptions | None) -> str | None:
     if request.client:
         return None
     if request.options:
@@ -237,7 +237,7 @@ def _options(
     if PracticeOptions.are_meant(given):
         practice = PracticeOptions.of(given, task, cwd, home, time_limit_s)
         varied = {"look": practice.trial_look, "physics": practice.trial_physics}
-        setting_of(task, {name: value for name, value in varied.items() if value}, "--trial-")
+        world_options_of(task, {name: value for name, value in varied.items() if value}, "--trial-")
         return practice.model_dump(exclude_defaults=True) | {"practice": practice.practice}
     options = RoundsOptions.of(given, cwd)
     options.require_room_in(time_limit_s)
@@ -301,7 +301,7 @@ def _starting_files(given: str | None, task: Task, home: Home) -> Path | None:
     except BadInput as error:
         raise BadInput(f"The workspace '{given}' is neither a folder nor a run. {error}") from None
     if run:
-        state = History(run).current()
+        state = LedgerReader(run).current()
         if state.started.is_injected:
             raise BadInput(f"Run {run.id} had a solution injected, so no run can build on it.")
         leader = best_of([state.best, state.final])

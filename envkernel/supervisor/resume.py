@@ -7,15 +7,15 @@ from pathlib import Path
 from envkernel.grading.catalog import exact_address_of, recorded_task
 from envkernel.grading.judge import Judge
 from envkernel.models.prices import parse_cost
-from envkernel.recording.writer import Journal
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.recording.writer import LedgerWriter
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.session.submissions import grade
 from envkernel.supervisor.plan import Plan, Request, duration
 from judge.errors import BadInput
 from judge.ledger.events import ActionEnded, ModelAnswered, RunResumed
 from judge.ledger.home import RunFolder
-from judge.ledger.log import Writer
-from judge.ledger.reader import History
+from judge.ledger.log import EventWriter
+from judge.ledger.reader import LedgerReader
 from judge.text import format_cost
 from judge.units import format_duration
 from judge.verdict import Verdict
@@ -23,15 +23,15 @@ from judge.verdict import Verdict
 _TRIES_FOR_THE_LOCK = 40
 
 
-class Past:
+class Resumption:
     """A run that is over, with its ledger locked."""
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
         self._writer = self._lock()
-        self._history = History(folder)
-        self._state = self._history.current()
-        self._history.reader.require_all_known()
+        self._reader = LedgerReader(folder)
+        self._state = self._reader.current()
+        self._reader.log.require_all_known()
 
     @property
     def secret_seed(self) -> int | None:
@@ -85,13 +85,13 @@ class Past:
             raise self._refusal(f"it used {model.endpoint}. Set {endpoint.provider.url_variable}.")
         return plan
 
-    def reopen(self, plan: Plan, control: Path, site: Site) -> Journal:
-        self._writer.continue_after(self._state.seq, self._history.reader.offset)
+    def reopen(self, plan: Plan, control: Path, sandboxes: TaskSandboxes) -> LedgerWriter:
+        self._writer.continue_after(self._state.seq, self._reader.log.offset)
         self.folder.stop_request.unlink(missing_ok=True)
-        journal = Journal(self.folder, self._writer, self._state, plan.time_limit_s)
+        ledger = LedgerWriter(self.folder, self._writer, self._state, plan.time_limit_s)
         endpoint = plan.access and plan.access.endpoint.url
-        journal.record(RunResumed(**plan.supervision(control, site), endpoint=endpoint))
-        return journal
+        ledger.record(RunResumed(**plan.supervision(control, sandboxes), endpoint=endpoint))
+        return ledger
 
     def _time_limit(self, request: Request) -> float:
         limit, spent = self._state.supervised.time_limit_s, self._state.elapsed_s
@@ -119,10 +119,10 @@ class Past:
             )
         return round(limit + extra, 12)
 
-    def _lock(self) -> Writer:
+    def _lock(self) -> EventWriter:
         for _ in range(_TRIES_FOR_THE_LOCK):
             try:
-                return Writer(self.folder.ledger)
+                return EventWriter(self.folder.ledger)
             except BlockingIOError:  # A reader holds the lock for an instant, to test it.
                 time.sleep(0.025)
         raise self._refusal("it is still running. `envlab extend` adds to its budget.")
@@ -131,17 +131,15 @@ class Past:
         return BadInput(f"Run {self.folder.id} cannot be resumed: {reason}")
 
 
-async def tie_up(journal: Journal, judge: Judge) -> None:
+async def close_unfinished(ledger: LedgerWriter, judge: Judge) -> None:
     """Close what a kill left open: actions, requests to the model, and submissions."""
-    state = journal.state
+    state = ledger.state
     for name, session in state.sessions.items():
         for action in sorted(session.open_actions):
-            journal.record(ActionEnded(session=name, action=action, status="killed"))
+            ledger.record(ActionEnded(session=name, action=action, status="killed"))
     for asked in list(state.unanswered.values()):
         estimate = asked.model_dump(include={"session", "tokens", "cost_usd"})
-        journal.record(
-            ModelAnswered(request=asked.seq, status="broken", estimated=True, **estimate)
-        )
+        ledger.record(ModelAnswered(request=asked.seq, status="broken", estimated=True, **estimate))
     for sent in list(state.ungraded.values()):
         unfrozen = Verdict.invalid("the submitted files could not be frozen")
-        await grade(journal, judge, sent, sent.digest or unfrozen, time.monotonic())
+        await grade(ledger, judge, sent, sent.digest or unfrozen, time.monotonic())

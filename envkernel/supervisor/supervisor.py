@@ -12,9 +12,9 @@ from envkernel.agents.client import JupyterClient
 from envkernel.host.aio import cancel, first
 from envkernel.models.prices import parse_cost
 from envkernel.session.agent import Agent, reads_prompts
-from envkernel.session.human import Visitor
+from envkernel.session.human import HumanAccess
 from envkernel.session.mailbox import checked
-from envkernel.session.rules import StageTerms, Terms
+from envkernel.session.rules import SessionRules, StageRules
 from envkernel.session.services import Outcome, Services, cut_short
 from envkernel.session.session import Session
 from envkernel.supervisor.notebooks import execute_protocol
@@ -23,7 +23,7 @@ from judge.errors import BadInput, LabError, suggest
 from judge.ledger.events import BudgetExtended, Ending, NotebookOpened, Stage
 from judge.ledger.state import score_of
 from judge.units import format_duration
-from judge.worlds.options import Place
+from judge.worlds.options import RoleAssignment
 
 log = logging.getLogger("envlab")
 
@@ -38,14 +38,14 @@ class Supervisor:
     def __init__(self, plan: Plan, services: Services, control: Path) -> None:
         self._plan = plan
         self._services = services
-        self._journal = services.journal
+        self._ledger = services.ledger
         self._control = control
         self._sessions: dict[str, asyncio.Task[Outcome]] = {}
         self._begun: dict[str, Session] = {}
         self._session_began = asyncio.Event()
         self._refused = False
         self.operations: dict[str, Callable[..., Awaitable[Any]]] = {
-            "time": self._journal.clock.read,
+            "time": self._ledger.clock.read,
             "stop": self._stop,
             "say": self._say,
             "extend": self._extend,
@@ -64,9 +64,9 @@ class Supervisor:
 
     async def run(self) -> Outcome:
         ending = self._services.cut_short
-        lead = asyncio.create_task(self._lead())
+        lead = asyncio.create_task(self._run_protocol())
         watch = asyncio.create_task(self._watch())
-        listen = asyncio.create_task(self._hear_from_afar())
+        listen = asyncio.create_task(self._watch_stop_file())
         try:
             await first(lead, ending)
             if lead.done():
@@ -87,7 +87,7 @@ class Supervisor:
         finally:
             await cancel(lead, watch, listen)
 
-    async def _lead(self) -> Outcome:
+    async def _run_protocol(self) -> Outcome:
         plan = self._plan
         if plan.protocol is None:
             return await asyncio.shield(self._sessions[MAIN])
@@ -96,7 +96,7 @@ class Supervisor:
             parameters |= {"options": plan.options, "writes": reads_prompts(plan.first_agent)}
         if plan.protocol in ("roles", "practice"):
             parameters |= {"roles": plan.roles, "world": plan.world and plan.world.model_dump()}
-        output = self._journal.folder.protocol_notebook
+        output = self._ledger.folder.protocol_notebook
         try:
             await execute_protocol(plan.protocol, parameters, output, self._control)
         except LabError as error:
@@ -104,17 +104,17 @@ class Supervisor:
         return "finished", ""
 
     async def _watch(self) -> None:
-        clock = self._journal.clock
+        clock = self._ledger.clock
         try:
-            await first(clock.until_left(0), self._journal.keep())
+            await first(clock.until_left(0), self._ledger.keep())
         except LabError as error:
             self._cut_short("failed", str(error))
         self._cut_short("out_of_time", f"The time limit of {format_duration(clock.limit_s)} is up.")
-        await self._journal.keep()
+        await self._ledger.keep()
 
-    async def _hear_from_afar(self) -> None:
+    async def _watch_stop_file(self) -> None:
         """Another machine shares the run's folder, but cannot reach its socket."""
-        while not self._journal.folder.stop_request.exists():
+        while not self._ledger.folder.stop_request.exists():
             await asyncio.sleep(1)
         await self._stop()
 
@@ -125,7 +125,7 @@ class Supervisor:
         self._cut_short("stopped", "The run was stopped.")
 
     async def _extend(self, time: str | float | None, cost: str | float | None) -> None:
-        clock, cost_limit = self._journal.clock, self._journal.state.supervised.cost_limit_usd
+        clock, cost_limit = self._ledger.clock, self._ledger.state.supervised.cost_limit_usd
         if time is None and cost is None:
             raise BadInput("Give the time or the money to add.")
         seconds = duration(time, "The time to add") or 0
@@ -136,10 +136,10 @@ class Supervisor:
         if self._services.cut_short.done():
             raise LabError("The run is ending. Resume it with the extra budget.")
         totals = BudgetExtended(time_limit_s=clock.limit_s + seconds, cost_limit_usd=cost_limit)
-        self._journal.record(totals)
+        self._ledger.record(totals)
         clock.extend(seconds)
         for session in self._begun.values():
-            session.terms.extend(seconds)
+            session.rules.extend(seconds)
 
     async def _say(self, text: str, session: str | None = None) -> dict[str, int]:
         """Send a person's message to one session or all that are at work. Returns each `seq`."""
@@ -147,22 +147,22 @@ class Supervisor:
         return {each.name: each.mailbox.post("human", checked(text)).seq for each in chosen}
 
     async def _submit(self, session: str) -> dict[str, Any]:
-        return await (await self._visitor(session)).submit()
+        return await (await self._human(session)).submit()
 
     async def _run_cell(self, session: str, code: str) -> None:
-        await (await self._visitor(session)).run_cell(code)
+        await (await self._human(session)).run_cell(code)
 
     async def _interrupt(self, session: str) -> None:
-        await (await self._visitor(session)).interrupt()
+        await (await self._human(session)).interrupt()
 
     async def _join_kernel(self, notebook: str) -> dict[str, Any]:
         """A person's notebook connects to their kernel, which may be running from before."""
-        if notebook != self._journal.state.notebook:
-            self._journal.record(NotebookOpened(path=notebook))
+        if notebook != self._ledger.state.notebook:
+            self._ledger.record(NotebookOpened(path=notebook))
         return await (await self._at_work(MAIN))[0].kernel.ensure()
 
-    async def _visitor(self, name: str) -> Visitor:
-        return (await self._at_work(name))[0].visitor
+    async def _human(self, name: str) -> HumanAccess:
+        return (await self._at_work(name))[0].human
 
     async def _at_work(self, name: str | None) -> list[Session]:
         """The session of that name, or with None all that are at work; but never none."""
@@ -193,7 +193,7 @@ class Supervisor:
         place: dict[str, Any] | None = None,
     ) -> dict[str, Any]:
         """Run a session to its end. One that has finished, even before a resume, stays so."""
-        earlier = self._journal.state.sessions.get(name)
+        earlier = self._ledger.state.sessions.get(name)
         if name not in self._sessions and not (earlier and earlier.is_done):
             if not re.fullmatch(r"\w[\w.-]{0,63}", name):
                 raise BadInput(f"'{name}' cannot name a session. Use letters, digits and . - _")
@@ -201,11 +201,11 @@ class Supervisor:
                 self._refused = True
                 raise LabError(self._services.cut_short.result()[1])
             worker = self._plan.load_agent(agent, seed, params)
-            terms = Stage(**stage) if stage else None, Place(**place) if place else None
-            self._begin(name, agent, worker, seed, params, *terms)
+            rules = Stage(**stage) if stage else None, RoleAssignment(**place) if place else None
+            self._begin(name, agent, worker, seed, params, *rules)
         if name in self._sessions:
             await asyncio.shield(self._sessions[name])
-        state = self._journal.state.sessions[name]
+        state = self._ledger.state.sessions[name]
         scores = {"best_score": score_of(state.best), "final_score": score_of(state.final)}
         ending = {"status": state.status, "reason": state.reason, "deliverable": state.deliverable}
         return {"name": name, **ending, **scores}
@@ -218,15 +218,15 @@ class Supervisor:
         seed: int | None,
         params: dict[str, Any],
         stage: Stage | None = None,
-        place: Place | None = None,
+        place: RoleAssignment | None = None,
     ) -> Session:
-        terms = Terms(self._journal.clock, getattr(agent, "backdrop", None))
+        rules = SessionRules(self._ledger.clock, getattr(agent, "inputs", None))
         if stage:
-            terms = StageTerms(stage, name, self._journal)
+            rules = StageRules(stage, name, self._ledger)
         if place is None and (world := self._plan.world):
             role = self._plan.roles[0]
-            place = Place(role=role, players={role: name}, seed=seed or 0, setting=world)
-        session = Session(name, self._services, label, seed, params, terms, place)
+            place = RoleAssignment(role=role, players={role: name}, seed=seed or 0, setting=world)
+        session = Session(name, self._services, label, seed, params, rules, place)
         self._sessions[name] = asyncio.create_task(session.run(agent))
         self._begun[name] = session
         self._sessions[name].add_done_callback(lambda _: self._begun.pop(name))

@@ -4,7 +4,7 @@ import asyncio
 
 from envkernel.sandbox import streams
 from envkernel.sandbox.base import SandboxError
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.web import proxy
 from envkernel.web.markdown import as_markdown
 from envkernel.web.pages import LARGEST, TIMEOUT_S, Page
@@ -33,9 +33,9 @@ _OPTIONS = (
 )
 
 
-async def render(url: str, site: Site, way_out: proxy.Proxy) -> Page:
+async def render(url: str, sandboxes: TaskSandboxes, way_out: proxy.Proxy) -> Page:
     """The text after the page's scripts have run, with a screenshot as the data."""
-    sandbox = await site.browser()
+    sandbox = await sandboxes.browser()
     try:
         await way_out.open_in(sandbox)
         async with asyncio.timeout(TIMEOUT_S):

@@ -2,9 +2,10 @@
 
 from typing import Any, Self
 
-from envkernel.grading.harness import Harness, Message
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.grading.harness import Harness
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge.errors import BadInput, LabError
+from judge.json_types import JsonObject
 
 
 class Crashed(LabError):
@@ -18,8 +19,8 @@ class Crashed(LabError):
 class LiveWorld:
     """It starts when first asked, and again after a crash. Ask it one thing at a time."""
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, sandboxes: TaskSandboxes) -> None:
+        self._sandboxes = sandboxes
         self._harness: Harness | None = None
 
     async def __aenter__(self) -> Self:
@@ -28,9 +29,9 @@ class LiveWorld:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def ask(self, op: str, **fields: Any) -> Message:
+    async def ask(self, op: str, **fields: Any) -> JsonObject:
         """Raises BadInput for what the world refuses, and Crashed."""
-        self._harness = harness = self._harness or await Harness.start(self._site)
+        self._harness = harness = self._harness or await Harness.start(self._sandboxes)
         answer = await harness.exchange({"op": op, **fields})
         if answer["type"] == "invalid":
             raise BadInput(answer["feedback"])

@@ -5,29 +5,31 @@ from collections import deque
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from envkernel.grading.harness import Message
-from envkernel.recording.writer import Journal
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.recording.writer import LedgerWriter
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.worlds.live import Crashed, LiveWorld
 from judge.errors import BadInput, LabError
+from judge.json_types import JsonObject
 from judge.ledger.events import EpisodeStarted, Moved
 from judge.ledger.state import Episode, SessionState
 from judge.views.episodes import record_of
-from judge.worlds.options import Place
+from judge.worlds.options import RoleAssignment
 
 if TYPE_CHECKING:
-    from envkernel.worlds.player import Seat
+    from envkernel.worlds.player import Player
 
 
-class Table:
+class Match:
     """Hold `turn` to call any method but those that begin with `until`."""
 
-    def __init__(self, journal: Journal, site: Site, place: Place) -> None:
+    def __init__(
+        self, ledger: LedgerWriter, sandboxes: TaskSandboxes, place: RoleAssignment
+    ) -> None:
         self.turn = asyncio.Lock()
-        self.seats: dict[str, Seat] = {}
-        self._journal = journal
+        self.players: dict[str, Player] = {}
+        self._ledger = ledger
         self._place = place
-        self._world = LiveWorld(site)
+        self._world = LiveWorld(sandboxes)
         self._queues: dict[str, deque[str]] = {role: deque() for role in place.players}
         self._ready: set[str] = set()
         """Those who have asked for the next episode."""
@@ -65,7 +67,7 @@ class Table:
         except Crashed as crash:
             await self._finish(crash)
 
-    async def view(self, role: str) -> Message:
+    async def view(self, role: str) -> JsonObject:
         await self._restore()
         try:
             return await self._world.ask("view", role=role) if self._is_loaded else {}
@@ -84,7 +86,7 @@ class Table:
 
     async def until_decided(self, role: str) -> None:
         """A role that has made all of its moves is owed the score that the others play out."""
-        while self._state(role).open_episode and self.seats.keys() - self._gone:
+        while self._state(role).open_episode and self.players.keys() - self._gone:
             await self._changed.wait()
 
     async def leave(self, role: str) -> None:
@@ -92,14 +94,14 @@ class Table:
         if role in self._gone:
             await self._submit(role)
         self._ready.clear()
-        del self.seats[role]
+        del self.players[role]
         self._wake()
-        if not self.seats:
+        if not self.players:
             self._is_loaded = False
             await self._world.close()
 
     def is_waiting(self, role: str) -> bool:
-        if role not in self.seats or not self._state(role).open_episode:
+        if role not in self.players or not self._state(role).open_episode:
             return role in self._ready
         return self._is_loaded and (bool(self._queues[role]) or role not in self._to_move)
 
@@ -118,7 +120,7 @@ class Table:
             raise LabError(f"There can be no more episodes: {out[0]} has stopped playing.")
 
     async def _begin(self) -> None:
-        place, sessions = self._place, self._journal.state.sessions
+        place, sessions = self._place, self._ledger.state.sessions
         number = len(sessions[place.table].episodes) + 1
         started = EpisodeStarted(
             players=place.players, seed=place.setting.layout(place.seed, number), hash=None
@@ -126,10 +128,10 @@ class Table:
         try:
             answer = await self._load(Episode(started))
         except Crashed as crash:
-            self._journal.record(started)
+            self._ledger.record(started)
             await self._finish(crash)
         else:
-            self._journal.record(started.model_copy(update={"hash": answer["start"]}))
+            self._ledger.record(started.model_copy(update={"hash": answer["start"]}))
             await self._take(answer)
         self._ready.clear()
         self._wake()
@@ -141,7 +143,7 @@ class Table:
             except Crashed as crash:
                 await self._finish(crash)
 
-    async def _load(self, episode: Episode) -> Message:
+    async def _load(self, episode: Episode) -> JsonObject:
         record = record_of(episode, self._place)
         answer = await self._world.ask("begin", record=record, played=list(self._queues))
         self._is_loaded = True
@@ -157,40 +159,40 @@ class Table:
                 try:
                     answer = await self._world.ask("move", words=words)
                 except Crashed:
-                    self._journal.record(
+                    self._ledger.record(
                         Moved(episode=episode.started.seq, actions=words, hash=None)
                     )
                     raise
                 for role in moving:
                     self._queues[role].popleft()
-                    self.seats[role].hear(answer["texts"][role])
+                    self.players[role].hear(answer["texts"][role])
                 await self._take(answer)
             else:
                 break
         self._wake()
 
-    async def _take(self, answer: Message) -> None:
+    async def _take(self, answer: JsonObject) -> None:
         episode = self._open_episode
         assert episode
         for move in answer["moves"]:
-            self._journal.record(Moved(episode=episode.started.seq, **move))
+            self._ledger.record(Moved(episode=episode.started.seq, **move))
         self._to_move = answer["to_move"]
         if not self._to_move:
             await self._finish()
 
     async def _finish(self, crash: Crashed | None = None) -> None:
         self._is_loaded &= crash is None
-        await asyncio.gather(*(self._submit(role, crash) for role in self.seats))
+        await asyncio.gather(*(self._submit(role, crash) for role in self.players))
         self._wake()
 
     async def _submit(self, role: str, crash: Crashed | None = None) -> None:
         self._queues[role].clear()
         if episode := self._state(role).open_episode:
-            await self.seats[role].submit(episode, crash)
+            await self.players[role].submit(episode, crash)
 
     @property
     def _open_episode(self) -> Episode | None:
-        return next(filter(None, (self._state(role).open_episode for role in self.seats)), None)
+        return next(filter(None, (self._state(role).open_episode for role in self.players)), None)
 
     def _is_out(self, role: str) -> bool:
         state = self._state(role)
@@ -198,7 +200,7 @@ class Table:
 
     def _state(self, role: str) -> SessionState:
         """A session that is yet to start has a blank one."""
-        return self._journal.state.sessions.get(self._place.players[role]) or SessionState()
+        return self._ledger.state.sessions.get(self._place.players[role]) or SessionState()
 
     def _wake(self) -> None:
         self._changed.set()

@@ -6,15 +6,17 @@ from typing import Any
 from pydantic import ValidationError
 
 from envkernel.protocols.rounds.options import bad_option
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.worlds.live import Crashed, LiveWorld
 from judge.errors import BadInput, suggest
 from judge.tasks.task import Task
 from judge.worlds import HELD_OUT
-from judge.worlds.options import Setting
+from judge.worlds.options import WorldOptions
 
 
-def setting_of(task: Task, given: Mapping[str, Any], prefix: str = "--") -> Setting | None:
+def world_options_of(
+    task: Task, given: Mapping[str, Any], prefix: str = "--"
+) -> WorldOptions | None:
     """None for a task that is no world. Raises BadInput."""
     if (world := task.manifest.world) is None:
         if given:
@@ -26,7 +28,7 @@ def setting_of(task: Task, given: Mapping[str, Any], prefix: str = "--") -> Sett
     if layouts != "held-out" and not (layouts.isdecimal() and 0 < int(layouts) <= HELD_OUT):
         raise BadInput(f"--layouts must be held-out, or a number from 1 to {HELD_OUT:,}.")
     try:
-        setting = Setting(**{"episodes": world.episodes, "steps": world.steps, **given})
+        setting = WorldOptions(**{"episodes": world.episodes, "steps": world.steps, **given})
     except ValidationError as invalid:
         raise bad_option(invalid) from None
     if setting.role not in (None, *world.roles):
@@ -44,12 +46,14 @@ def setting_of(task: Task, given: Mapping[str, Any], prefix: str = "--") -> Sett
     return setting if len(world.roles) > 1 else setting.model_copy(update={"role": None})
 
 
-async def confirm_world(site: Site, settings: list[Setting], played: list[str]) -> None:
+async def confirm_world(
+    sandboxes: TaskSandboxes, settings: list[WorldOptions], played: list[str]
+) -> None:
     """Only the world's own sandbox knows its renderers and its reference. Raises BadInput."""
-    table = site.task.manifest.world
+    table = sandboxes.task.manifest.world
     assert table
     scripted = [role for role in table.roles if role not in played]
-    async with LiveWorld(site) as world:
+    async with LiveWorld(sandboxes) as world:
         for setting in settings:
             if scripted or setting.look or setting.renderer or setting.physics:
                 try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from envkernel.grading.catalog import recorded_task
-from envkernel.grading.offline import open_site
+from envkernel.grading.offline import open_sandboxes
 from envkernel.worlds.live import LiveWorld
 from judge.errors import BadInput
 from judge.files import write_atomically
@@ -18,7 +18,7 @@ from judge.worlds import EPISODE
 
 
 @dataclass(frozen=True)
-class Film:
+class Playback:
     session: str
     episode: int
     score: float | None
@@ -31,7 +31,7 @@ class Film:
         return f'<img alt="The episode" width="512" src="data:image/svg+xml;base64,{data}">'
 
 
-class Projector:
+class EpisodePlayer:
     def __init__(
         self,
         run: RunFolder,
@@ -53,7 +53,7 @@ class Projector:
         self._record |= {"renderer": renderer, "look": None} if renderer else {}
         self._record |= {"look": look} if look else {}
 
-    async def play(self, out: Path | None, geometry: Path | None, seconds: int | None) -> Film:
+    async def play(self, out: Path | None, geometry: Path | None, seconds: int | None) -> Playback:
         if geometry and geometry.exists() and (not geometry.is_dir() or any(geometry.iterdir())):
             raise BadInput(f"{geometry} exists already. Choose a new folder.")
         if out and (out.suffix.lower() != ".svg" or not out.parent.is_dir()):
@@ -61,15 +61,18 @@ class Projector:
         if seconds is not None and (seconds < 1 or not geometry):
             raise BadInput("--seconds is for --geometry, and must be 1 or more.")
         started, chosen = self._state.started, self._chosen
-        with open_site(recorded_task(started.task), started.sandbox, self._run) as (site, _):
-            async with LiveWorld(site) as world:
+        with open_sandboxes(recorded_task(started.task), started.sandbox, self._run) as (
+            sandboxes,
+            _,
+        ):
+            async with LiveWorld(sandboxes) as world:
                 svg = (await world.ask("film", record=self._record))["svg"]
                 if geometry:
                     await _export(world, self._record, seconds, geometry)
         if out:
             write_atomically(out, svg)
         states = 1 + len(self._record["moves"])
-        return Film(chosen.session, chosen.number or 0, chosen.verdict.score, states, svg)
+        return Playback(chosen.session, chosen.number or 0, chosen.verdict.score, states, svg)
 
 
 def _choose(state: RunState, session: str | None, number: int | None) -> GradedSubmission:

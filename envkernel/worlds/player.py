@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from envkernel.session.services import Services
-from envkernel.session.submissions import Desk
+from envkernel.session.submissions import Submissions
 from envkernel.worlds.live import Crashed
-from envkernel.worlds.match import Table
+from envkernel.worlds.match import Match
 from judge.errors import BadInput, LabError
 from judge.ledger.events import Author
 from judge.ledger.state import Episode, SessionState
@@ -17,25 +17,25 @@ from judge.ledger.store import Blob, Store
 from judge.verdict import Verdict
 from judge.views.episodes import record_of
 from judge.worlds import EPISODE
-from judge.worlds.options import Place
+from judge.worlds.options import RoleAssignment
 
 _LONGEST_WAIT_S = 50
 """For the other roles. An agent's tool would give up on a command that took minutes."""
 _MOST_HEARD = 200
 
 
-class Seat:
-    def __init__(self, services: Services, place: Place, desk: Desk) -> None:
-        self._journal = services.journal
+class Player:
+    def __init__(self, services: Services, place: RoleAssignment, submissions: Submissions) -> None:
+        self._ledger = services.ledger
         self._place = place
         self._role = place.role
-        self._desk = desk
+        self._submissions = submissions
         self._author: Author = "agent"
         self._has_played = False
         self._heard: deque[str] = deque(maxlen=_MOST_HEARD)
-        new = Table(services.journal, services.site, place)
+        new = Match(services.ledger, services.sandboxes, place)
         self._table = services.tables.setdefault(place.table, new)
-        self._table.seats[place.role] = self
+        self._table.players[place.role] = self
 
     @property
     def is_spent(self) -> bool:
@@ -51,7 +51,7 @@ class Seat:
         if bool(words) != (do == "act"):
             raise BadInput("usage: lab world reset | act ACTION... | look")
         async with self._table.turn:
-            self._desk.require_open()
+            self._submissions.require_open()
             is_first, self._has_played = not self._has_played, self._has_played or do != "look"
             if do == "reset":
                 self._author = author
@@ -63,7 +63,7 @@ class Seat:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._table.until_free(self._role), _LONGEST_WAIT_S)
         async with self._table.turn:
-            self._desk.require_open()
+            self._submissions.require_open()
             return await self._seen()
 
     def hear(self, text: str) -> None:
@@ -71,13 +71,15 @@ class Seat:
 
     async def submit(self, episode: Episode, crash: Crashed | None) -> None:
         def store() -> str:
-            kept = Store(self._journal.folder.store)
+            kept = Store(self._ledger.folder.store)
             kept.sync(digest := kept.put_tree({EPISODE: Blob(kept.put(record.encode()))}))
             return digest
 
         record = json.dumps(record_of(episode, self._place))
         digest = await asyncio.to_thread(store)
-        await self._desk.hand_in(self._author, digest, Verdict.error(str(crash)) if crash else None)
+        await self._submissions.hand_in(
+            self._author, digest, Verdict.error(str(crash)) if crash else None
+        )
 
     async def leave(self, for_good: bool) -> None:
         if for_good:
@@ -92,7 +94,7 @@ class Seat:
         state, setting = self._state, self._place.setting
         number, waiting = len(state.episodes), self._table.is_waiting(self._role)
         done = bool(number) and not state.open_episode and not waiting
-        verdict = await self._desk.verdict(number) if done else {}
+        verdict = await self._submissions.verdict(number) if done else {}
         earlier = [text for text in list(self._heard)[:-1] if text]
         self._heard.clear()
         return {
@@ -104,7 +106,7 @@ class Seat:
             "actions": view.get("actions", []),
             **{name: view.get(name) for name in ("observation", "picture")},
             "reward": view.get("reward")
-            if self._journal.state.started.policy.shows_scores
+            if self._ledger.state.started.policy.shows_scores
             else None,
             "waiting": waiting,
             "done": done,
@@ -115,4 +117,4 @@ class Seat:
 
     @property
     def _state(self) -> SessionState:
-        return self._journal.state.sessions[self._place.players[self._role]]
+        return self._ledger.state.sessions[self._place.players[self._role]]

@@ -8,7 +8,7 @@ from judge.errors import LabError
 from judge.ledger import events
 from judge.ledger.home import Home, RunFolder
 from judge.ledger.log import has_writer
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 
 LATEST = 8
 
@@ -16,13 +16,13 @@ LATEST = 8
 class WatchedRun:
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
-        self._history = History(folder)
-        self.state = self._history.state
+        self._reader = LedgerReader(folder)
+        self.state = self._reader.state
         self.actions: deque[events.ActionStarted] = deque(maxlen=LATEST)
         self.messages: deque[events.Message] = deque(maxlen=LATEST)
 
     def read(self) -> None:
-        for event in self._history.new_events():
+        for event in self._reader.new_events():
             if isinstance(event, events.ActionStarted):
                 self.actions.append(event)
             elif isinstance(event, events.Message) and event.author != "lab":

@@ -10,7 +10,7 @@ from typing import Any
 import mistune
 import nh3
 
-Json = dict[str, Any]
+from judge.json_types import JsonObject
 
 PLOTLY = "application/vnd.plotly.v1+json"
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -46,7 +46,7 @@ def markdown(text: str) -> str:
         return f"<pre>{nh3.clean_text(text)}</pre>"
 
 
-def output(content: Json) -> Json:
+def output(content: JsonObject) -> JsonObject:
     """A notebook output or a message's content, with only what is harmless of its `data`."""
     if "data" not in content:
         return content
@@ -85,7 +85,7 @@ def _may_stay(attribute: str, value: str) -> bool:
     return attribute != "href" or value.startswith(("http://", "https://", "mailto:", "#"))
 
 
-def _as_html(data: Json) -> str:
+def _as_html(data: JsonObject) -> str:
     if isinstance(text := data.get("text/html"), str) and (cleaned := html(text)).strip():
         return cleaned
     if isinstance(text := data.get("text/markdown"), str):
@@ -96,7 +96,7 @@ def _as_html(data: Json) -> str:
     return ""
 
 
-def _sizes(metadata: object) -> Json:
+def _sizes(metadata: object) -> JsonObject:
     """The width and height of pictures."""
     return {
         kind: {name: size for name, size in about.items() if isinstance(size, int | float)}

@@ -3,29 +3,27 @@
 import threading
 import time
 from contextlib import suppress
-from typing import Any
 
 from judge.errors import LabError
+from judge.json_types import JsonObject
 from judge.ledger.home import Home, RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import score_of
-
-Row = dict[str, Any]
 
 _LONGEST_SILENCE_S = 3.0
 """A supervisor records its clock every two seconds."""
 
 
-def row_of(history: History) -> Row:
+def row_of(reader: LedgerReader) -> JsonObject:
     """For a history that has just been read to its end."""
-    state, started = history.state, history.state.started
+    state, started = reader.state, reader.state.started
     elapsed = state.elapsed_s
     if state.status == "running":
-        silence = time.time() - history.folder.ledger.stat().st_mtime
+        silence = time.time() - reader.folder.ledger.stat().st_mtime
         elapsed += min(max(silence, 0.0), _LONGEST_SILENCE_S)
     asked = (session.question for session in state.sessions.values() if state.status == "running")
     return {
-        "id": history.folder.id,
+        "id": reader.folder.id,
         "task": started.task.name,
         "agent": started.agent,
         "model": started.model and started.model.name,
@@ -47,11 +45,11 @@ class Overview:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._live: dict[RunFolder, History] = {}
-        self._over: dict[RunFolder, tuple[int, Row]] = {}
+        self._live: dict[RunFolder, LedgerReader] = {}
+        self._over: dict[RunFolder, tuple[int, JsonObject]] = {}
         self._turn = threading.Lock()
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[JsonObject]:
         """Live runs first, then the newest. A ledger that cannot be read hides no other."""
         rows = []
         with self._turn:
@@ -60,13 +58,13 @@ class Overview:
                     rows.append(self._row(folder))
         return sorted(rows, key=lambda row: (row["status"] != "running", -row["started_at"]))
 
-    def _row(self, folder: RunFolder) -> Row:
+    def _row(self, folder: RunFolder) -> JsonObject:
         size = folder.ledger.stat().st_size
         if (known := self._over.get(folder)) and known[0] == size:
             return known[1]
-        history = self._live.pop(folder, None) or History(folder)
-        if history.current().live:
-            self._live[folder] = history
-            return row_of(history)
-        self._over[folder] = size, row_of(history)
+        reader = self._live.pop(folder, None) or LedgerReader(folder)
+        if reader.current().live:
+            self._live[folder] = reader
+            return row_of(reader)
+        self._over[folder] = size, row_of(reader)
         return self._over[folder][1]

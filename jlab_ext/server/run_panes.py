@@ -16,14 +16,13 @@ from jlab_ext.server.difference import difference
 from jlab_ext.server.overview import row_of
 from jlab_ext.server.transcript import TranscriptIndex
 from judge.errors import BadInput, LabError, suggest
+from judge.json_types import JsonObject
 from judge.ledger import events
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission, SessionState
 from judge.ledger.store import Store
 from judge.views.rounds import approach_rows
-
-Json = dict[str, Any]
 
 _MOST_CELLS = 100
 _CHANGED = "> **The task has changed since this run began.** This is its brief as it is now.\n\n"
@@ -37,8 +36,8 @@ class RunPanes:
     def __init__(self, folder: RunFolder, root: Path) -> None:
         self._folder = folder
         self._root = root
-        self._history = History(folder)
-        self._state = self._history.state
+        self._reader = LedgerReader(folder)
+        self._state = self._reader.state
         self._transcript = TranscriptIndex(folder)
         self._verdicts: dict[int, GradedSubmission] = {}
         """By the `seq` of the verdict, which may come long after the submission."""
@@ -47,12 +46,12 @@ class RunPanes:
         self._reading = threading.Lock()
         self._drawing = threading.Lock()
 
-    def news(self, after: int = 0) -> Json:
+    def news(self, after: int = 0) -> JsonObject:
         """The run as it is now, with the verdicts and messages that are newer than `after`."""
         with self._reading:
             self._catch_up()
             state = self._state
-            run = row_of(self._history) | {
+            run = row_of(self._reader) | {
                 "seq": state.seq,
                 "turn": state.supervised.seq,
                 "reason": state.reason,
@@ -90,7 +89,7 @@ class RunPanes:
 
     def cells(
         self, session: str, start: NonNegativeInt, stop: NonNegativeInt, after: int = 0
-    ) -> list[Json]:
+    ) -> list[JsonObject]:
         """The cells in a range of a transcript that have changed since `after`."""
         with self._reading:
             self._catch_up()
@@ -112,7 +111,7 @@ class RunPanes:
                 run_sync(self._run._draw(task, chosen))
         return path.read_text(encoding="utf-8") if path.exists() else None
 
-    def difference(self, old: int, new: int) -> Json:
+    def difference(self, old: int, new: int) -> JsonObject:
         store, a, b = Store(self._folder.store), self._submission(old), self._submission(new)
         files = difference(store, a.digest, b.digest)
         submitted = {file["name"] for file in files}
@@ -156,8 +155,8 @@ class RunPanes:
         return control_of(self._folder, self._state).call(op, **fields)
 
     def _catch_up(self) -> None:
-        for event in self._history.new_events():
-            self._transcript.take(event, self._history)
+        for event in self._reader.new_events():
+            self._transcript.take(event, self._reader)
             match event:
                 case events.Graded():
                     self._verdicts[event.seq] = self._state.submissions[-1]
@@ -173,7 +172,7 @@ class RunPanes:
                 return found
         raise NotFound(f"Run {self._folder.id} has no submission with the seq {seq}.")
 
-    def _allowance(self, session: SessionState) -> Json:
+    def _allowance(self, session: SessionState) -> JsonObject:
         policy, last = self._state.started.policy, session.sent_at[-1:]
         most = policy.max_submissions
         return {
@@ -182,7 +181,7 @@ class RunPanes:
             "queued": session.submitted - len(session.verdicts),
         }
 
-    def _approaches(self) -> list[Json] | None:
+    def _approaches(self) -> list[JsonObject] | None:
         """None for a run that has no rounds."""
         return approach_rows(self._state) if self._state.started.options else None
 

@@ -6,21 +6,19 @@ Only where a cell's events lie in the ledger is kept in memory.
 import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from jlab_ext.server import inert
+from judge.json_types import JsonObject
 from judge.ledger import events
 from judge.ledger.home import RunFolder
 from judge.ledger.log import events_at
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission
 from judge.ledger.store import Store
 from judge.probes.detector import Finding
 from judge.text import format_score, shorten
 from judge.units import MB
 from judge.views.notebook import NOTES, CellBuilder, sender
-
-Json = dict[str, Any]
 
 _LONGEST_TEXT = 20_000
 _MOST_OUTPUTS = 50
@@ -60,11 +58,11 @@ class TranscriptIndex:
         chosen = self._entries[session][start:stop]
         return [replace(e, offsets=[*e.offsets], updates={**e.updates}) for e in chosen]
 
-    def take(self, event: events.Event, history: History) -> None:
+    def take(self, event: events.Event, reader: LedgerReader) -> None:
         """Call this for each event, just after the history has read it."""
-        offset = history.reader.event_offset
+        offset = reader.log.event_offset
         if isinstance(event, events.Graded):
-            submission = history.state.submissions[-1]
+            submission = reader.state.submissions[-1]
             if submission.source != "snapshot":
                 self._add(submission.session, event, offset).submission = submission
         elif isinstance(event, events.ActionStarted):
@@ -75,14 +73,18 @@ class TranscriptIndex:
             self._add(event.session, event, offset)
         elif isinstance(event, events.Output | events.ActionEnded):
             self._continue(event, offset)
-        if detector := history.state.detector:
+        if detector := reader.state.detector:
             self._mark("discovery", detector.discovery, event.seq)
             self._mark("interaction", detector.interaction, event.seq)
 
-    def render(self, entry: Entry) -> Json:
+    def render(self, entry: Entry) -> JsonObject:
         offsets = [*entry.offsets, *entry.updates.values()]
         first, *rest = events_at(self._folder.ledger, offsets)
-        cell: Json = {"index": entry.index, "changed": entry.changed, "elapsed_s": first.elapsed_s}
+        cell: JsonObject = {
+            "index": entry.index,
+            "changed": entry.changed,
+            "elapsed_s": first.elapsed_s,
+        }
         if not isinstance(first, events.ActionStarted):
             return cell | _note(first, entry.submission)
         builder = CellBuilder(Store(self._folder.store))
@@ -128,7 +130,7 @@ class TranscriptIndex:
         entry.changed = self._changed[event.session] = event.seq
 
 
-def _note(event: events.Event, submission: GradedSubmission | None) -> Json:
+def _note(event: events.Event, submission: GradedSubmission | None) -> JsonObject:
     match event:
         case events.Thought():
             return {"kind": event.kind, "html": inert.markdown(shorten(event.text, _LONGEST_TEXT))}
@@ -149,7 +151,7 @@ def _note(event: events.Event, submission: GradedSubmission | None) -> Json:
     }
 
 
-def _for_the_page(outputs: list[Json]) -> list[Json]:
+def _for_the_page(outputs: list[JsonObject]) -> list[JsonObject]:
     shown, room = [], _LARGEST_OUTPUTS
     for output in outputs[:_MOST_OUTPUTS]:
         if output["output_type"] == "stream":

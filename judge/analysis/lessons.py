@@ -16,6 +16,7 @@ from judge.analysis.learning import StrPath
 from judge.analysis.page import write_page
 from judge.analysis.stats import LEVEL, chance_of_mean, mean_over_tasks
 from judge.errors import BadInput
+from judge.json_types import JsonObject
 
 _OF_THESE_RUNS = """
     SELECT t.*, r.task, r.model, r.resumes, coalesce(r.condition, r.agent) AS condition
@@ -37,8 +38,6 @@ _AGAINST = {
 }
 _ORDER = ["playbook", *_AGAINST]
 _MEASURED = ["score", "low", "high", "success", "valid", "unscored", "errors"]
-
-Row = dict[str, Any]
 
 
 class Lessons(OfChosenRuns):
@@ -190,7 +189,7 @@ class Lessons(OfChosenRuns):
             yield f"Not run, or without a finished session of practice: {count} of {planned}."
 
 
-def _measure(plays: pd.DataFrame) -> Row:
+def _measure(plays: pd.DataFrame) -> JsonObject:
     scored, outcomes = plays.dropna(subset="score"), plays["outcome"]
     valid, errors = int((outcomes == "valid").sum()), int((outcomes == "error").sum())
     told = plays[outcomes == "valid"]["success"].notna().any()

@@ -9,7 +9,7 @@ from judge.playbook import Lesson
 from judge.policy import Policy
 from judge.probe import Kind, Probe
 from judge.verdict import Direction, Verdict
-from judge.worlds.options import Place, Setting
+from judge.worlds.options import RoleAssignment, WorldOptions
 
 FORMAT = 1
 
@@ -109,7 +109,7 @@ class RunStarted(Supervised):
     policy: Policy = Policy.model_construct(snapshot_every=0.0)
     study: StudyRecord | None = None
     probe: Probe | None = None
-    world: Setting | None = None
+    world: WorldOptions | None = None
     workspace: str | None = None
     """Where the starting files came from, beside the task's public ones."""
     sandbox: str
@@ -215,7 +215,7 @@ class SessionStarted(_Event):
     agent: str
     stage: Stage | None = None
     seed: int | None = None
-    place: Place | None = None
+    place: RoleAssignment | None = None
 
 
 class Furnished(_Event):

@@ -185,9 +185,9 @@ def _is_home(path: Path) -> bool:
 
 def _started_at(run: RunFolder) -> float:
     """Ids carry local time, to the second, so only the ledger can tell which run came last."""
-    from judge.ledger.log import LedgerError, Reader
+    from judge.ledger.log import EventReader, LedgerError
 
     try:
-        return next(Reader(run.ledger).read()).at.timestamp()
+        return next(EventReader(run.ledger).read()).at.timestamp()
     except (LedgerError, StopIteration):
         return 0.0

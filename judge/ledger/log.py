@@ -24,7 +24,7 @@ class LedgerError(LabError):
     """A ledger cannot be read."""
 
 
-class Writer:
+class EventWriter:
     """Appends to a ledger. The lock is held until `close`, or the process dies."""
 
     def __init__(self, path: Path) -> None:
@@ -74,7 +74,7 @@ class Writer:
         os.close(self._fd)
 
 
-class Reader:
+class EventReader:
     """Reads a ledger, remembering its place: each `read` yields only what is new."""
 
     def __init__(self, path: Path) -> None:

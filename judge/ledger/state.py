@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from judge.ledger import events
 from judge.ledger.events import Ending, Event, RunEnded, RunStarted, Source, Status
 from judge.verdict import Verdict
-from judge.worlds.options import Place
+from judge.worlds.options import RoleAssignment
 
 if TYPE_CHECKING:
     from judge.probes.detector import Detector
@@ -82,7 +82,7 @@ class SessionState:
     """The digests of what it found on the web, by tool and target."""
     seed: int | None = None
     stage: events.Stage | None = None
-    place: Place | None = None
+    place: RoleAssignment | None = None
     episodes: list[Episode] = field(default_factory=list)
     steps: int = 0
     deliverable: str | None = None

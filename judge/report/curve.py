@@ -4,9 +4,8 @@ import html
 from collections.abc import Container, Mapping
 from typing import Any
 
+from judge.json_types import JsonObject
 from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, RunState, records
-
-Trace = dict[str, Any]
 
 _COLOURS = ("#2a78d6", "#e8710a", "#1e9e6a", "#c2409a", "#7a5af5", "#a68a00", "#d64545")
 _GREY, _GRID = "#858b94", "rgba(133, 139, 148, 0.2)"
@@ -62,8 +61,8 @@ def colour_of(run_number: int) -> str:
     return _COLOURS[run_number % len(_COLOURS)]
 
 
-def _approaches(state: RunState, scale: float) -> list[Trace]:
-    traces: list[Trace] = []
+def _approaches(state: RunState, scale: float) -> list[JsonObject]:
+    traces: list[JsonObject] = []
     for name, session in sorted(state.sessions.items()):
         if own := [each for each in _valid(state) if each.session == name]:
             title = html.escape((session.stage and session.stage.title) or "")
@@ -73,8 +72,8 @@ def _approaches(state: RunState, scale: float) -> list[Trace]:
     return traces
 
 
-def _traces(state: RunState, scale: float, colour: str) -> list[Trace]:
-    def dots(name: str, sources: Container[str], marker: dict[str, Any]) -> Trace:
+def _traces(state: RunState, scale: float, colour: str) -> list[JsonObject]:
+    def dots(name: str, sources: Container[str], marker: dict[str, Any]) -> JsonObject:
         points = _points([each for each in valid if each.source in sources], scale)
         return points | {"name": name, "mode": "markers", "marker": marker | {"color": colour}}
 
@@ -98,6 +97,6 @@ def _valid(state: RunState) -> list[GradedSubmission]:
     return sorted(valid, key=lambda each: each.seq)
 
 
-def _points(submissions: list[GradedSubmission], scale: float) -> Trace:
+def _points(submissions: list[GradedSubmission], scale: float) -> JsonObject:
     times = [submission.elapsed_s / scale for submission in submissions]
     return {"x": times, "y": [submission.verdict.score for submission in submissions]}

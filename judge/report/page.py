@@ -11,7 +11,7 @@ import jinja2
 
 from judge.files import write_atomically
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission, RunState, pictured, score_of
 from judge.report.curve import score_curve
 from judge.text import format_cost, format_score, printable, shorten
@@ -28,7 +28,7 @@ def write_report(runs: Sequence[RunFolder], out: Path | None = None) -> Path:
     out = out or (runs[0].report if len(runs) == 1 else runs[0].path.parent / "report.html")
     if out.is_dir():
         out /= "report.html"
-    states = {run: History(run).current() for run in runs}
+    states = {run: LedgerReader(run).current() for run in runs}
     by_task: dict[str, dict[RunFolder, RunState]] = {}
     for run, state in states.items():
         apart = "injected" * state.started.is_injected  # They share no curve with the others.
@@ -68,7 +68,7 @@ def _task_section(states: dict[RunFolder, RunState]) -> dict[str, Any]:
 
 
 def _run_section(run: RunFolder, state: RunState) -> dict[str, Any]:
-    chat = [message for message in messages_of(History(run)) if message["author"] != "lab"]
+    chat = [message for message in messages_of(LedgerReader(run)) if message["author"] != "lab"]
     drawn = [(each, _figure(run, each)) for each in pictured(state)]
     films = [(episode, film) for episode, film in drawn[1:] if film]
     parts = {"figure": drawn and drawn[0][1], "rows": _rows(state), "messages": chat[-_MOST_ROWS:]}

@@ -1,24 +1,21 @@
 """A session as a trajectory in ATIF, Harbor's format. What ATIF has no field for is in `extra`."""
 
-from typing import Any
-
+from judge.json_types import JsonObject
 from judge.ledger import events
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import score_of
-
-Json = dict[str, Any]
 
 _METRICS = ("prompt_tokens", "completion_tokens", "cached_tokens", "cost_usd")
 
 
-def trajectory(run: RunFolder, session: str) -> Json:
-    history = History(run)
-    steps = _Steps(is_an_agents=not history.state.by_a_person)
-    for event in history.new_events():
+def trajectory(run: RunFolder, session: str) -> JsonObject:
+    reader = LedgerReader(run)
+    steps = _Steps(is_an_agents=not reader.state.by_a_person)
+    for event in reader.new_events():
         if getattr(event, "session", None) == session:
             steps.take(event)
-    state = history.state
+    state = reader.state
     started, own = state.started, state.sessions[session]
     versions = started.versions | state.found_versions
     agent = {
@@ -56,10 +53,10 @@ class _Steps:
 
     def __init__(self, is_an_agents: bool) -> None:
         self._is_an_agents = is_an_agents
-        self._steps: list[Json] = []
-        self._current: Json | None = None
-        self._by_request: dict[int, Json] = {}
-        self._results: dict[int, Json] = {}
+        self._steps: list[JsonObject] = []
+        self._current: JsonObject | None = None
+        self._by_request: dict[int, JsonObject] = {}
+        self._results: dict[int, JsonObject] = {}
         self._undelivered: dict[int, events.Message] = {}
 
     def take(self, event: events.Event) -> None:
@@ -87,11 +84,11 @@ class _Steps:
             case events.Shown() if result := self._results.pop(event.action, None):
                 result["content"] = event.text
 
-    def finish(self) -> list[Json]:
+    def finish(self) -> list[JsonObject]:
         kept = [step for step in self._steps if step["message"] or len(step) > 3]
         return [{"step_id": number, **step} for number, step in enumerate(kept, 1)]
 
-    def _add(self, event: events.Event, source: str) -> Json:
+    def _add(self, event: events.Event, source: str) -> JsonObject:
         self._steps.append({"timestamp": event.at.isoformat(), "source": source, "message": ""})
         return self._steps[-1]
 
@@ -115,7 +112,7 @@ class _Steps:
         step.setdefault("observation", {"results": []})["results"].append(self._results[event.seq])
 
 
-def _metrics(event: events.ModelAnswered) -> Json:
+def _metrics(event: events.ModelAnswered) -> JsonObject:
     tokens = event.tokens
     return {
         "prompt_tokens": tokens.input + tokens.cache_read + tokens.cache_write,

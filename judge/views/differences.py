@@ -4,7 +4,7 @@ from itertools import zip_longest
 from typing import Any
 
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission
 from judge.text import shorten
 from judge.views.steps import Step, steps_of
@@ -12,7 +12,7 @@ from judge.views.steps import Step, steps_of
 
 def differences(run: RunFolder, session: str, replay: RunFolder) -> dict[str, Any]:
     """`differences` lists the verdicts that differ, and `changed_actions` the actions."""
-    then, now = History(run).current(), History(replay).current()
+    then, now = LedgerReader(run).current(), LedgerReader(replay).current()
     ((name, again),) = now.sessions.items()
     sent = (
         sorted((s for s in state.submissions if s.session == own and s.number), key=lambda s: s.seq)

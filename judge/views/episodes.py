@@ -1,17 +1,15 @@
 """A run's rows of the tables `episodes` and `lessons`."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from judge.json_types import JsonObject
 from judge.ledger.state import Episode, RunState, SessionState
 from judge.playbook import LESSONS, Lesson
 from judge.worlds import DIFFERS, HELD_OUT
-from judge.worlds.options import Place
-
-Row = dict[str, Any]
+from judge.worlds.options import RoleAssignment
 
 
-def record_of(episode: Episode, place: Place) -> Row:
+def record_of(episode: Episode, place: RoleAssignment) -> JsonObject:
     """What episode.json holds."""
     style = place.setting.model_dump(include={"physics", "look", "renderer"})
     moves = [move.model_dump(include={"actions", "hash"}) for move in episode.moves]
@@ -19,7 +17,7 @@ def record_of(episode: Episode, place: Place) -> Row:
     return {"seed": start.seed, "role": place.role, **style, "start": start.hash, "moves": moves}
 
 
-def episode_rows(state: RunState) -> Iterator[Row]:
+def episode_rows(state: RunState) -> Iterator[JsonObject]:
     for name, session in state.sessions.items():
         for number, episode in enumerate(session.episodes, 1):
             place = session.place
@@ -53,7 +51,7 @@ def last_playbooks(state: RunState) -> dict[str, list[Lesson]]:
     }
 
 
-def lesson_rows(state: RunState) -> Iterator[Row]:
+def lesson_rows(state: RunState) -> Iterator[JsonObject]:
     """Each round's whole playbook, and the one that the trials alter."""
     for name, session in state.sessions.items():
         stage = session.stage
@@ -73,7 +71,7 @@ def _change(before: Lesson | None, now: Lesson) -> str:
     return "retired" if now.retired else "revised" if before else "new"
 
 
-def _outcome(session: SessionState, number: int) -> Row:
+def _outcome(session: SessionState, number: int) -> JsonObject:
     if (graded := session.verdicts.get(number)) is None:
         return {"status": "unfinished"}
     verdict, metrics = graded.verdict, graded.verdict.metrics

@@ -7,7 +7,7 @@ from typing import Any
 
 from judge.errors import BadInput, LabError
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, records
 from judge.ledger.store import Store
 from judge.views.notebook import write_notebook
@@ -17,15 +17,15 @@ _VERDICT, _CODE, _NOTEBOOK = "verdict.json", "code", "notebook.ipynb"
 _Found = tuple[RunFolder, GradedSubmission]
 
 
-def export_best(histories: Sequence[History], out: Path) -> dict[str, Any]:
+def export_best(readers: Sequence[LedgerReader], out: Path) -> dict[str, Any]:
     """Return what verdict.json holds. Where nothing was submitted, a final workspace serves."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise BadInput(f"{out} exists already. Choose a new folder.")
-    graded = [(h.folder, submission) for h in histories for submission in h.current().submissions]
+    graded = [(h.folder, submission) for h in readers for submission in h.current().submissions]
     overall = _best(graded)
     chosen = _best([pair for pair in graded if pair[1].source in SUBMITTED_ON_PURPOSE]) or overall
     if chosen is None or overall is None:
-        ids = ", ".join(history.folder.id for history in histories[-3:])
+        ids = ", ".join(reader.folder.id for reader in readers[-3:])
         raise LabError(f"There is no valid submission in {ids}.")
     run, submission = chosen
     assert submission.digest

@@ -10,20 +10,19 @@ import shlex
 from bisect import insort
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from judge.errors import LabError
 from judge.files import write_atomically
+from judge.json_types import JsonObject
 from judge.ledger import events
 from judge.ledger.home import RunFolder
 from judge.ledger.log import events_at
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission, RunState
 from judge.ledger.store import Store
 from judge.text import format_score
 from judge.units import format_duration
 
-Node = dict[str, Any]
 NOTES = events.Thought | events.Message | events.Notice | events.SessionEnded
 """The events that become a cell of text."""
 
@@ -40,23 +39,23 @@ def write_notebook(
 
 def _text(run: RunFolder, session: str, until: int | None) -> Iterator[str]:
     """One cell at a time, since a transcript may be larger than the memory."""
-    history = History(run)
+    reader = LedgerReader(run)
     yield '{\n "cells": ['
-    for number, cell in enumerate(_cells(history, session, until)):
+    for number, cell in enumerate(_cells(reader, session, until)):
         text = "\n" + json.dumps(cell, indent=1, ensure_ascii=False)
         yield "," * bool(number) + text.replace("\n", "\n  ")
-    about = {"run_id": run.id, "session": session, "task": history.state.started.task.name}
+    about = {"run_id": run.id, "session": session, "task": reader.state.started.task.name}
     metadata = {"kernelspec": _KERNEL, "language_info": {"name": "python"}, "envlab": about}
     rest = {"metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     yield "\n ]," + json.dumps(rest, indent=1, ensure_ascii=False).removeprefix("{") + "\n"
 
 
-def _cells(history: History, session: str, until: int | None) -> Iterator[Node]:
-    outline, store, actions = _outline(history, session, until), Store(history.folder.store), 0
-    submissions = {each.seq: each for each in history.state.submissions}
+def _cells(reader: LedgerReader, session: str, until: int | None) -> Iterator[JsonObject]:
+    outline, store, actions = _outline(reader, session, until), Store(reader.folder.store), 0
+    submissions = {each.seq: each for each in reader.state.submissions}
     for offsets in outline:
         builder = CellBuilder(store)
-        for event in events_at(history.folder.ledger, offsets):
+        for event in events_at(reader.folder.ledger, offsets):
             if isinstance(event, events.Graded):
                 submission = submissions[event.submission]
                 builder.note(event, _describe(submission), submission.verdict.feedback)
@@ -64,20 +63,20 @@ def _cells(history: History, session: str, until: int | None) -> Iterator[Node]:
         (cell,) = builder.cells
         if cell["cell_type"] == "code":
             cell["execution_count"] = actions = actions + 1
-        if marks := marks_of(history.state, cell["metadata"]["envlab"]["seq"]):
+        if marks := marks_of(reader.state, cell["metadata"]["envlab"]["seq"]):
             cell["metadata"]["tags"] = marks
         yield cell
 
 
-def _outline(history: History, session: str, until: int | None) -> Iterable[list[int]]:
+def _outline(reader: LedgerReader, session: str, until: int | None) -> Iterable[list[int]]:
     """For each cell, where its events are in the ledger."""
     cells: dict[int, list[int]] = {}
     displays: set[tuple[int, str]] = set()
     updates: dict[str | None, int] = {}
-    for event in history.new_events():
-        offset = history.reader.event_offset
+    for event in reader.new_events():
+        offset = reader.log.event_offset
         if isinstance(event, events.Graded):
-            submission = history.state.submissions[-1]
+            submission = reader.state.submissions[-1]
             if submission.session == session and submission.source != "snapshot":
                 cells[event.seq] = [offset]
             if submission.seq == until:
@@ -129,10 +128,10 @@ def _describe(submission: GradedSubmission) -> str:
 
 class CellBuilder:
     def __init__(self, store: Store) -> None:
-        self.cells: list[Node] = []
+        self.cells: list[JsonObject] = []
         self._store = store
-        self._outputs: dict[int, list[Node]] = {}
-        self._displays: dict[str, list[Node]] = {}
+        self._outputs: dict[int, list[JsonObject]] = {}
+        self._displays: dict[str, list[JsonObject]] = {}
 
     def add(self, event: events.Event) -> None:
         match event:
@@ -160,13 +159,13 @@ class CellBuilder:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         self._cell(event, "markdown", f"{title}\n\n{fence}text\n{text}\n{fence}" if text else title)
 
-    def _cell(self, event: events.Event, kind: str, source: str) -> Node:
+    def _cell(self, event: events.Event, kind: str, source: str) -> JsonObject:
         metadata = {"envlab": {"seq": event.seq, "elapsed_s": event.elapsed_s}}
         cell = {"cell_type": kind, "id": f"e{event.seq}", "metadata": metadata, "source": source}
         self.cells.append(cell)
         return cell
 
-    def _output(self, event: events.Output, outputs: list[Node]) -> None:
+    def _output(self, event: events.Output, outputs: list[JsonObject]) -> None:
         if event.kind == "clear":
             outputs.clear()
         elif event.digest is None:
@@ -181,9 +180,9 @@ class CellBuilder:
             if event.display_id:
                 self._displays.setdefault(event.display_id, []).append(outputs[-1])
 
-    def _rich(self, digest: str, plain: str) -> Node:
+    def _rich(self, digest: str, plain: str) -> JsonObject:
         try:
-            output: Node = json.loads(self._store.get(digest))
+            output: JsonObject = json.loads(self._store.get(digest))
         except LabError:  # Rich outputs are not synced, so a power cut can lose the last ones.
             output = {"output_type": "display_data", "data": {"text/plain": plain}, "metadata": {}}
         return output

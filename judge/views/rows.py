@@ -1,16 +1,14 @@
 """Turn a ledger into rows for the tables in schema.sql."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from judge.json_types import JsonObject
 from judge.ledger import events
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import RunState, score_of
 from judge.views.episodes import episode_rows, lesson_rows
 from judge.views.probes import probe_row
 from judge.views.rounds import session_rows
-
-Row = dict[str, Any]
 
 OUTPUT_IN_TABLE = 10_000
 """Characters of an action's output. The session's notebook has the rest."""
@@ -18,12 +16,12 @@ _HELD = 100
 _CUT = "\n[cut: see the session's notebook]"
 
 
-def rows_of(history: History) -> Iterator[tuple[str, Row]]:
+def rows_of(reader: LedgerReader) -> Iterator[tuple[str, JsonObject]]:
     """Yield (table, row) for a history that has not been read yet, holding few rows at a time."""
-    run, state = {"run_id": history.folder.id}, history.state
+    run, state = {"run_id": reader.folder.id}, reader.state
     actions = _Actions()
-    messages: dict[int, Row] = {}
-    for event in history.new_events():
+    messages: dict[int, JsonObject] = {}
+    for event in reader.new_events():
         yield from (("actions", run | row) for row in actions.take(event))
         _take_message(messages, event)
         if isinstance(event, events.ModelAnswered) and event.status != "refused":
@@ -42,19 +40,19 @@ def rows_of(history: History) -> Iterator[tuple[str, Row]]:
     yield "runs", run | run_row(state)
 
 
-def messages_of(history: History) -> list[Row]:
+def messages_of(reader: LedgerReader) -> list[JsonObject]:
     """The rows of `messages`, for a history that has not been read yet."""
-    messages: dict[int, Row] = {}
-    for event in history.new_events():
+    messages: dict[int, JsonObject] = {}
+    for event in reader.new_events():
         _take_message(messages, event)
     return list(messages.values())
 
 
 class _Actions:
     def __init__(self) -> None:
-        self.rows: dict[int, Row] = {}
+        self.rows: dict[int, JsonObject] = {}
 
-    def take(self, event: events.Event) -> Iterator[Row]:
+    def take(self, event: events.Event) -> Iterator[JsonObject]:
         """Yield rows once they are old: what a model was shown comes after an action's end."""
         match event:
             case events.ActionStarted():
@@ -77,20 +75,20 @@ def _cut(text: str) -> str:
     return text[:OUTPUT_IN_TABLE] + _CUT * (len(text) > OUTPUT_IN_TABLE)
 
 
-def _take_message(messages: dict[int, Row], event: events.Event) -> None:
+def _take_message(messages: dict[int, JsonObject], event: events.Event) -> None:
     if isinstance(event, events.Message):
         messages[event.seq] = event.model_dump(exclude={"type", "at"}) | {"delivered_s": None}
     elif isinstance(event, events.Delivered) and event.message in messages:
         messages[event.message]["delivered_s"] = event.elapsed_s
 
 
-def _usage_row(event: events.ModelAnswered, state: RunState) -> Row:
+def _usage_row(event: events.ModelAnswered, state: RunState) -> JsonObject:
     row = event.model_dump(exclude={"type", "at", "tokens", "request"})
     row["model"] = state.started.model and state.started.model.name
     return row | {f"{kind}_tokens": count for kind, count in event.tokens}
 
 
-def run_row(state: RunState) -> Row:
+def run_row(state: RunState) -> JsonObject:
     started, limits, model = state.started, state.supervised, state.started.model
     study, verdicts = started.study, [each.verdict for each in state.submissions]
     options = {

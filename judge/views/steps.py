@@ -6,7 +6,7 @@ from typing import Literal
 
 from judge.ledger import events
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 
 _KEPT = 100_000
 
@@ -16,7 +16,7 @@ class Step:
     action: events.ActionStarted
     after_resume: bool
     """The sandbox was new."""
-    by_a_visitor: bool
+    by_a_person: bool
     """A person ran it in an agent's session, in a kernel of their own."""
     status: Literal["ok", "error", "killed"] = "killed"
     seconds: float = 0.0
@@ -40,10 +40,10 @@ class Step:
 
 def steps_of(run: RunFolder, session: str) -> list[Step]:
     steps: dict[int, Step] = {}
-    history, resumed = History(run), False
-    for event in history.new_events():
+    reader, resumed = LedgerReader(run), False
+    for event in reader.new_events():
         if isinstance(event, events.ActionStarted) and event.session == session:
-            visiting = event.author == "human" and not history.state.by_a_person
+            visiting = event.author == "human" and not reader.state.by_a_person
             steps[event.seq] = Step(event, resumed, visiting)
             resumed = False
         elif isinstance(event, events.SessionStarted) and event.session == session:
@@ -52,7 +52,7 @@ def steps_of(run: RunFolder, session: str) -> list[Step]:
             step.output = (step.output + event.text)[:_KEPT]
         elif isinstance(event, events.ActionEnded) and (step := steps.get(event.action)):
             step.status, step.seconds = event.status, event.elapsed_s - step.action.elapsed_s
-        if state := history.state.sessions.get(session):
+        if state := reader.state.sessions.get(session):
             for step in (steps[seq] for seq in state.open_actions):
                 step.seconds = event.elapsed_s - step.action.elapsed_s
                 asked = isinstance(event, events.ModelAsked) and event.session == session

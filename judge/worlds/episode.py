@@ -10,18 +10,17 @@ from typing import Any
 import numpy as np
 
 from judge import Invalid, Score
+from judge.json_types import JsonObject
 from judge.worlds import DIFFERS
 from judge.worlds.actions import Actions
 from judge.worlds.games import Game
 from judge.worlds.geometry import Geometry, Picture
 
-Json = dict[str, Any]
-
 
 class Rules:
     """A task's [world] table, with its hidden/world.py if it has one."""
 
-    def __init__(self, table: Json) -> None:
+    def __init__(self, table: JsonObject) -> None:
         os.environ.setdefault("MUJOCO_GL", "disable")
         self.table = table
         self._module = importlib.import_module("world") if os.path.exists("world.py") else None
@@ -69,7 +68,7 @@ class Episode:
             raise ValueError(f"nobody plays '{role}', and there is no reference(env, role) for it")
         return self.actions[role].word_of(self.rules.reference(self.world, self.game.agent(role)))
 
-    def replay(self, record: Json) -> Iterator[Json]:
+    def replay(self, record: JsonObject) -> Iterator[JsonObject]:
         """Yield each move once it is made. Raises RuntimeError if a state is not as recorded."""
         self._require_state(record.get("start"), 0)
         for number, move in enumerate(record["moves"], 1):

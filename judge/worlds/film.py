@@ -12,7 +12,8 @@ from contextlib import suppress
 import numpy as np
 
 from judge import Invalid
-from judge.worlds.episode import Episode, Json, Rules
+from judge.json_types import JsonObject
+from judge.worlds.episode import Episode, Rules
 from judge.worlds.geometry import FRAMES_PER_SECOND, Renderer
 from judge.worlds.pictures import encoded, picture_of
 
@@ -31,7 +32,7 @@ class _Enough(Exception):
     """The rest of the episode is not wanted."""
 
 
-def animation(rules: Rules, record: Json, renderer: Renderer) -> str:
+def animation(rules: Rules, record: JsonObject, renderer: Renderer) -> str:
     """It needs no script, so it plays in an <img>."""
     role, frames, numbers = record["role"], [], itertools.count(1)
     count = _count_frames(rules, record)
@@ -63,7 +64,9 @@ def animation(rules: Rules, record: Json, renderer: Renderer) -> str:
     )
 
 
-def export(rules: Rules, job: Json, renderer: Renderer, send: Callable[[Json], object]) -> None:
+def export(
+    rules: Rules, job: JsonObject, renderer: Renderer, send: Callable[[JsonObject], object]
+) -> None:
     """Send a heading, then each frame. The last is repeated to fill its block."""
     record, role, numbers = job["record"], job["record"]["role"], itertools.count()
     world = Episode(rules, record["seed"], record["physics"]).world
@@ -90,7 +93,7 @@ def export(rules: Rules, job: Json, renderer: Renderer, send: Callable[[Json], o
         _run(rules, record, take)
 
 
-def _run(rules: Rules, record: Json, on_frame: OnFrame) -> None:
+def _run(rules: Rules, record: JsonObject, on_frame: OnFrame) -> None:
     """There is a frame at the start, and then those that the world offers, or one for each move."""
     episode, caption = Episode(rules, record["seed"], record["physics"]), "Start"
     on_frame(episode, caption)
@@ -106,7 +109,7 @@ def _run(rules: Rules, record: Json, on_frame: OnFrame) -> None:
             on_frame(episode, caption)
 
 
-def _count_frames(rules: Rules, record: Json) -> int:
+def _count_frames(rules: Rules, record: JsonObject) -> int:
     captions: list[str] = []
     _run(rules, record, lambda _, caption: captions.append(caption))
     return len(captions)

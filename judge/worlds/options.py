@@ -35,7 +35,7 @@ Physics = Annotated[
 ]
 
 
-class Setting(BaseModel):
+class WorldOptions(BaseModel):
     """The budgets are each session's."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -56,7 +56,7 @@ class Setting(BaseModel):
         return HELD_OUT + drawn % HELD_OUT if self.layouts == "held-out" else drawn % self.layouts
 
 
-class Place(BaseModel):
+class RoleAssignment(BaseModel):
     """A session's place at a table. The sessions at one table share their episodes."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -65,7 +65,7 @@ class Place(BaseModel):
     players: dict[str, str]
     """Sessions, by role."""
     seed: int
-    setting: Setting
+    setting: WorldOptions
 
     @property
     def table(self) -> str:

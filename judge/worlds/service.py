@@ -5,8 +5,9 @@ from statistics import fmean
 from typing import Any
 
 from judge import Invalid, Score, Submission
+from judge.json_types import JsonObject
 from judge.worlds import EPISODE, film, trial
-from judge.worlds.episode import Episode, Json, Rules
+from judge.worlds.episode import Episode, Rules
 from judge.worlds.fidelity import fidelity
 from judge.worlds.geometry import Renderer
 from judge.worlds.pictures import load_renderer, picture_of
@@ -15,7 +16,7 @@ _EXAMPLE = '{"seed": 0, "moves": [{"actions": {ROLE: NAME}}]}'
 
 
 class Service:
-    def __init__(self, table: Json) -> None:
+    def __init__(self, table: JsonObject) -> None:
         self._rules = Rules(table)
 
     def evaluate(self, submission: Submission) -> Score:
@@ -36,7 +37,7 @@ class Service:
         record = self._read(submission)
         return film.animation(self._rules, record, self._renderer(record))
 
-    def serve(self, request: Json, ask: Callable[[Json], Json]) -> None:
+    def serve(self, request: JsonObject, ask: Callable[[JsonObject], JsonObject]) -> None:
         """Answer requests until the sandbox is killed. Each names one of the `on_` methods."""
         self._ask = ask
         while True:
@@ -46,13 +47,13 @@ class Service:
                 answer = {"type": "invalid", "feedback": str(error)}
             request = ask(answer)
 
-    def on_describe(self, style: Json) -> Json:
+    def on_describe(self, style: JsonObject) -> JsonObject:
         """Raises if the world cannot be made so, or the renderer lacks the look."""
         self._renderer(style)
         Episode(self._rules, 0, style.get("physics", {}))
         return {"has_reference": self._rules.reference is not None}
 
-    def on_begin(self, record: Json, played: list[str]) -> Json:
+    def on_begin(self, record: JsonObject, played: list[str]) -> JsonObject:
         """Start an episode, or go on with one. The reference has the roles that are not played."""
         self._episode = Episode(self._rules, record["seed"], record["physics"])
         self._played = played
@@ -62,12 +63,12 @@ class Service:
             pass
         return {"start": start, **self.on_move({})}
 
-    def on_check(self, role: str, words: list[str]) -> Json:
+    def on_check(self, role: str, words: list[str]) -> JsonObject:
         for word in words:
             self._episode.actions[role].value_of(word)
         return {}
 
-    def on_move(self, words: dict[str, str]) -> Json:
+    def on_move(self, words: dict[str, str]) -> JsonObject:
         """Make a move, and then those that are the reference's alone."""
         episode, moves = self._episode, []
         while (to_move := episode.game.to_move) and (words or self._are_scripted(to_move)):
@@ -78,7 +79,7 @@ class Service:
         texts = {role: episode.text(role) for role in self._played}
         return {"moves": moves, "to_move": to_move, "texts": texts}
 
-    def on_view(self, role: str) -> Json:
+    def on_view(self, role: str) -> JsonObject:
         episode = self._episode
         return {
             "text": episode.text(role),
@@ -88,32 +89,32 @@ class Service:
             "reward": episode.game.returns[role],
         }
 
-    def on_film(self, record: Json) -> Json:
+    def on_film(self, record: JsonObject) -> JsonObject:
         return {"svg": film.animation(self._rules, record, self._renderer(record))}
 
-    def on_export(self, **job: Any) -> Json:
+    def on_export(self, **job: Any) -> JsonObject:
         film.export(self._rules, job, self._renderer(job["record"]), self._ask)
         return {}
 
-    def on_interface(self) -> Json:
+    def on_interface(self) -> JsonObject:
         return trial.check_interface(self._rules)
 
-    def on_play(self, seed: int, at_random: list[str], looking: bool = False) -> Json:
+    def on_play(self, seed: int, at_random: list[str], looking: bool = False) -> JsonObject:
         return trial.play(self._rules, seed, at_random, looking)
 
     def _are_scripted(self, roles: Collection[str]) -> bool:
         return not any(role in self._played for role in roles)
 
-    def _renderer(self, style: Json) -> Renderer:
+    def _renderer(self, style: JsonObject) -> Renderer:
         table = self._rules.table
         name = style.get("renderer") or table["renderer"]
         usual = table["look"] if name == table["renderer"] else ""  # A look is one renderer's.
         return load_renderer(name, style.get("look") or usual)
 
-    def _read(self, submission: Submission) -> Json:
+    def _read(self, submission: Submission) -> JsonObject:
         match record := submission.json(EPISODE):
             case {"seed": int(seed), "moves": list(moves)} if seed >= 0 and all(map(_fits, moves)):
-                read: Json = {"physics": {}, "role": self._rules.table["roles"][0], **record}
+                read: JsonObject = {"physics": {}, "role": self._rules.table["roles"][0], **record}
             case _:
                 raise Invalid(f"{EPISODE} must be like {_EXAMPLE}")
         physics, table = read["physics"], self._rules.table

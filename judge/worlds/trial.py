@@ -5,12 +5,13 @@ import io
 import warnings
 from collections.abc import Collection
 
-from judge.worlds.episode import Episode, Json, Rules
+from judge.json_types import JsonObject
+from judge.worlds.episode import Episode, Rules
 
 _MOST_MOVES = 100_000
 
 
-def check_interface(rules: Rules) -> Json:
+def check_interface(rules: Rules) -> JsonObject:
     """By the library's own check. A failure raises."""
     env = rules.make({})
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
@@ -29,11 +30,11 @@ def check_interface(rules: Rules) -> Json:
     return {"by": f"PettingZoo's {check.__name__}"}
 
 
-def play(rules: Rules, seed: int, at_random: Collection[str], looking: bool) -> Json:
+def play(rules: Rules, seed: int, at_random: Collection[str], looking: bool) -> JsonObject:
     """One episode, with the reference policy in the other roles. Returns its record and scores."""
     episode = Episode(rules, seed, {})
     game, start = episode.game, episode.hash
-    moves: list[Json] = []
+    moves: list[JsonObject] = []
     spaces = {role: game.space(role) for role in game.roles}
     for number, space in enumerate(spaces.values()):
         space.seed(seed * len(spaces) + number)

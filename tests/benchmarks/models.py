@@ -17,9 +17,9 @@ import envkernel
 import scripted
 import support
 from envkernel.recording.transcript import Transcript
-from envkernel.recording.writer import Journal
+from envkernel.recording.writer import LedgerWriter
 from judge.ledger.home import Home
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 
 # Prints the seconds from sending a request to the first byte of its stream's body.
 CLIENT = """
@@ -63,8 +63,8 @@ async def recording(folder):
     def transcript(name):
         with support.recorded_run(Home(folder), name=name, end=None) as run:
             pass
-        journal = Journal.create(Home(folder).new_run(), History(run.folder).state.started)
-        return Transcript(journal, "main", 1 << 20)
+        ledger = LedgerWriter.create(Home(folder).new_run(), LedgerReader(run.folder).state.started)
+        return Transcript(ledger, "main", 1 << 20)
 
     def act(transcript):
         began = time.perf_counter()

@@ -11,7 +11,7 @@ from speed import execute, kernel
 
 from envkernel.grading.catalog import find_task
 from judge.worlds.episode import Episode, Rules
-from judge.worlds.options import Setting
+from judge.worlds.options import WorldOptions
 from judge.worlds.pictures import load_renderer, picture_of
 
 TARGET = 1.5
@@ -35,7 +35,7 @@ def compare(name):
     ours, plain = [], []
     with kernel("envkernel") as client:
         for number in range(1, 4):
-            episode = Episode(rules, Setting(episodes=3, steps=1).layout(0, number), {})
+            episode = Episode(rules, WorldOptions(episodes=3, steps=1).layout(0, number), {})
             execute(client, "import json, time; lab.world.reset()")
             time.sleep(2)  # The judge's next sandbox starts now.
             while role in episode.game.to_move:

@@ -20,7 +20,7 @@ from PIL import Image
 import envkernel
 from envkernel import BadInput
 from envkernel.grading.catalog import find_task
-from envkernel.grading.requests import Errands
+from envkernel.grading.requests import EvaluatorRequests
 from envkernel.studies.curriculum import next_difficulty
 from judge import Invalid, Submission
 from judge.analysis import Course
@@ -287,7 +287,7 @@ def test_a_world_is_drafted_from_a_picture(tmp_path, model):
 
 def test_a_figure_may_not_ask_a_model():
     with pytest.raises(LabError, match="`figure` may not"):
-        asyncio.run(Errands(None, is_a_verdict=False).do({"type": "model"}, None))
+        asyncio.run(EvaluatorRequests(None, is_a_verdict=False).do({"type": "model"}, None))
 
 
 def test_a_model_grades_against_a_rubric_at_a_cost_of_its_own(tmp_path, model, home):

@@ -13,7 +13,7 @@ import pytest
 import envkernel
 from envkernel.grading.catalog import find_task
 from envkernel.protocols.rounds.deliverables import read_deliverable
-from envkernel.sandbox.workspace import furnish
+from envkernel.sandbox.workspace import create_workspace
 from judge import Invalid
 from judge.ledger.events import Stage
 from scripted import Reply
@@ -185,7 +185,7 @@ def test_what_cannot_be_inherited_is_left_out(task, tmp_path):
     old = write(tmp_path / "old/kept", "").parent
     script = f"truncate -s 11G sparse; for n in $(seq 18); do mkdir {'d' * 250}; cd d*; done"
     subprocess.run(["bash", "-c", script], cwd=old, check=True)
-    left_out = furnish(tmp_path / "new/workspace", find_task(task), old, inherited=True)
+    left_out = create_workspace(tmp_path / "new/workspace", find_task(task), old, inherited=True)
     assert (left_out[-1], len(left_out[0]) > 3000) == ("sparse", True)
     assert (tmp_path / "new/workspace/kept").exists()
 

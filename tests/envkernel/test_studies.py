@@ -14,8 +14,8 @@ import pytest
 
 import envkernel
 import scripted
-from envkernel.studies.cell import Cell, Standing
-from envkernel.studies.cost_cap import Purse
+from envkernel.studies.cell import GridCell, Standing
+from envkernel.studies.cost_cap import CostCap
 from scripted import Reply
 from support import (
     BIN,
@@ -129,11 +129,11 @@ def test_each_arm_has_its_own_key_and_the_cap_holds_for_the_whole(model, monkeyp
 
 
 def test_cells_without_a_limit_share_what_is_left_of_the_cap():
-    cells = [Cell(name, {"model": "m"}, "", "", 0, None, {}, None, None, ()) for name in "abc"]
-    purse = Purse(10, {"a": Standing("stopped", 2), "b": Standing(), "c": Standing()})
+    cells = [GridCell(name, {"model": "m"}, "", "", 0, None, {}, None, None, ()) for name in "abc"]
+    purse = CostCap(10, {"a": Standing("stopped", 2), "b": Standing(), "c": Standing()})
     grants = [purse.grant(cell, free) for cell, free in zip(cells, (2, 1, 1), strict=True)]
     assert grants == [(True, 6), (True, 4), (False, None)]
-    purse = Purse(10, {"a": Standing("running", 2, "", 10), "b": Standing()})
+    purse = CostCap(10, {"a": Standing("running", 2, "", 10), "b": Standing()})
     assert [purse.grant(cell, 4) for cell in cells[:2]] == [(True, 10), (False, None)]
 
 

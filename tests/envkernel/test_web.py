@@ -199,7 +199,7 @@ async def asked_by_a_browser(task, site):
     asked = set()
     way_out = Proxy(Rule.of([site.host]), lambda target: nullcontext(asked.add(target)))
     async with open_judge(find_task(task), "bwrap") as judge:
-        await browser.render(site.url, judge.site, way_out)
+        await browser.render(site.url, judge.sandboxes, way_out)
     return asked
 
 

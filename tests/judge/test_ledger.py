@@ -14,7 +14,7 @@ from judge.errors import BadInput
 from judge.ledger import events
 from judge.ledger.home import Home
 from judge.ledger.log import LedgerError
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.ledger.state import score_of
 from judge.verdict import Verdict
 from judge.views import database
@@ -34,28 +34,28 @@ def rows(home, query):
 class TestLog:
     def test_a_run_without_an_end_is_running_exactly_while_it_has_a_writer(self, lab):
         with recorded_run(lab, end=None) as run:
-            assert History(run.folder).current().status == "running"
+            assert LedgerReader(run.folder).current().status == "running"
             assert rows(lab, "SELECT status FROM runs") == [("running",)]
-        assert History(run.folder).current().status == "interrupted"
+        assert LedgerReader(run.folder).current().status == "interrupted"
 
     def test_a_reader_sees_only_whole_new_lines(self, lab):
         with recorded_run(lab, [1], end=None) as run:
-            history = History(run.folder)
-            history.current()
+            reader = LedgerReader(run.folder)
+            reader.current()
         line = events.Heartbeat(elapsed_s=9).model_dump_json().encode() + b"\n"
         with run.folder.ledger.open("ab", buffering=0) as file:
             file.write(line[:20])
-            assert list(history.new_events()) == []
+            assert list(reader.new_events()) == []
             assert rows(lab, "SELECT best_score FROM runs") == [(1,)]
             file.write(line[20:])
-        assert [event.elapsed_s for event in history.new_events()] == [9]
+        assert [event.elapsed_s for event in reader.new_events()] == [9]
 
     def test_a_newer_format_is_refused_by_name(self, lab):
         with recorded_run(lab) as run:
             pass
         run.folder.ledger.write_text(json.dumps({"format": 2, "anything": "else"}) + "\n")
         with pytest.raises(LedgerError, match=r"format 2, and this EnvLab reads format 1"):
-            History(run.folder)
+            LedgerReader(run.folder)
 
     def test_any_text_can_be_recorded_and_queried(self, lab):
         with recorded_run(lab) as run:
@@ -96,7 +96,7 @@ class TestRanking:
             with recorded_run(lab, scores, direction) as run:
                 pass
             best = so_far[-1] if scores else None
-            assert score_of(History(run.folder).current().best) == best
+            assert score_of(LedgerReader(run.folder).current().best) == best
             query = "SELECT list(best_submitted ORDER BY seq) FROM best_so_far"
             assert rows(lab, f"SELECT ({query}), best_score FROM runs") == [(so_far or None, best)]
 

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from envkernel.agents import prompts
 from envkernel.agents.builtin.tools import Toolbox, fenced_cells, offer
-from envkernel.agents.model_agent import SUPPORTED, Setback, converse, read_options
+from envkernel.agents.model_agent import SUPPORTED, TurnFailed, converse, read_options
 from envkernel.models.client.client import BadPicture, Client, TooHeavy, TooLong
 from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
 from envkernel.probes.nudges import first_turn
@@ -82,7 +82,7 @@ class Loop:
             if not reply.calls and not cells:
                 return
             idle = 0 if transcript.actions > actions else idle + 1
-        raise Setback(f"{idle} replies in a row had no valid call.")
+        raise TurnFailed(f"{idle} replies in a row had no valid call.")
 
     def _plant_first_turn(self) -> None:
         probe = self._session.started.probe

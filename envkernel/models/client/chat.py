@@ -3,8 +3,9 @@
 import json
 
 from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
-from envkernel.models.client.wire import Json, call_of, data_url, pictures_apart, present
+from envkernel.models.client.wire import call_of, data_url, pictures_apart, present
 from envkernel.models.endpoint import CHAT
+from judge.json_types import JsonObject
 
 ROUTE = CHAT
 HEADERS: dict[str, str] = {}
@@ -12,8 +13,8 @@ HEADERS: dict[str, str] = {}
 _REASONING = ("reasoning_content", "reasoning")
 
 
-def request(prompt: Prompt, settings: BuiltinSettings) -> Json:
-    messages: list[Json] = [{"role": "system", "content": prompt.system}]
+def request(prompt: Prompt, settings: BuiltinSettings) -> JsonObject:
+    messages: list[JsonObject] = [{"role": "system", "content": prompt.system}]
     for message in map(_message, pictures_apart(prompt.entries)):
         # Many models' chat templates insist that the user and the assistant take turns.
         last = messages[-1]
@@ -31,7 +32,7 @@ def request(prompt: Prompt, settings: BuiltinSettings) -> Json:
     )
 
 
-def _message(entry: Entry) -> Json:
+def _message(entry: Entry) -> JsonObject:
     pictures = [{"type": "image_url", "image_url": {"url": data_url(p)}} for p in entry.pictures]
     calls = [
         {
@@ -49,9 +50,9 @@ def _message(entry: Entry) -> Json:
     }
 
 
-def assemble(events: list[Json]) -> Json:
-    message: Json = {}
-    calls: dict[int, Json] = {}
+def assemble(events: list[JsonObject]) -> JsonObject:
+    message: JsonObject = {}
+    calls: dict[int, JsonObject] = {}
     for delta in (choice.get("delta") or {} for e in events for choice in e.get("choices") or []):
         for name in ("content", *_REASONING):
             message[name] = message.get(name, "") + (delta.get(name) or "")
@@ -63,7 +64,7 @@ def assemble(events: list[Json]) -> Json:
     return {"choices": [{"message": message | {"tool_calls": list(calls.values())}}]}
 
 
-def read(answer: Json) -> Entry:
+def read(answer: JsonObject) -> Entry:
     message = answer["choices"][0]["message"]
     field = next((name for name in _REASONING if message.get(name)), None)
     return Entry(

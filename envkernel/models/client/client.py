@@ -3,18 +3,19 @@
 import json
 import re
 
-from envkernel.agents.model_agent import Setback
+from envkernel.agents.model_agent import TurnFailed
 from envkernel.models import failures, sse
 from envkernel.models.client import chat, messages, responses
 from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
-from envkernel.models.client.wire import Json, Wire
+from envkernel.models.client.wire import Wire
 from envkernel.models.endpoint import Endpoint
 from envkernel.models.gateway import STREAM, Ask, BrokenOff, Gateway
+from judge.json_types import JsonObject
 
 _UNSUPPORTED = r"not support|unsupported|not a multimodal|requires --|only supported"
 
 
-class TooLong(Setback):
+class TooLong(TurnFailed):
     """The conversation does not fit the model."""
 
 
@@ -22,7 +23,7 @@ class TooHeavy(TooLong):
     """The request has too many bytes, which says nothing of the model's context."""
 
 
-class BadPicture(Setback):
+class BadPicture(TurnFailed):
     """The model takes pictures, but not one of these."""
 
 
@@ -35,7 +36,7 @@ class Client:
         self._wire = _choose_wire(gateway.access.endpoint, settings)
 
     async def ask(self, prompt: Prompt) -> Entry:
-        """Raises Setback."""
+        """Raises TurnFailed."""
         entries = [self._as_sent(entry, prompt) for entry in prompt.entries]
         body = self._wire.request(prompt.model_copy(update={"entries": entries}), self.settings)
         body |= {"model": self._gateway.access.model.name, "stream": True}
@@ -44,9 +45,9 @@ class Client:
                 if (answer := await self._try(body)) is not None:
                     return self._wire.read(answer)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-            raise Setback(f"The model's answer is malformed: {error!r:.300}") from None
+            raise TurnFailed(f"The model's answer is malformed: {error!r:.300}") from None
 
-    async def _try(self, body: Json) -> Json | None:
+    async def _try(self, body: JsonObject) -> JsonObject | None:
         """The whole answer, or None after a failure that will pass."""
         ask = Ask(self._session, self._wire.ROUTE, body, headers=self._wire.HEADERS)
         try:
@@ -70,7 +71,7 @@ class Client:
             raise self._refused(json.dumps(last))
         return self._wire.assemble(events) if answer.content_type == STREAM else events[0]
 
-    def _refused(self, body: str) -> Setback:
+    def _refused(self, body: str) -> TurnFailed:
         said = f"The provider says: {failures.words_of(body)}"
         if re.search("request_too_large|entity too large", body, re.IGNORECASE):
             return TooHeavy(said)
@@ -83,7 +84,7 @@ class Client:
                 self.settings = self.settings.model_copy(update={"fenced": True})
         elif re.search("image", said, re.IGNORECASE):
             return BadPicture(said)
-        return Setback(said)
+        return TurnFailed(said)
 
     def _as_sent(self, entry: Entry, prompt: Prompt) -> Entry:
         update: dict[str, object] = {} if self.settings.images else {"pictures": []}

@@ -1,8 +1,9 @@
 """Anthropic Messages."""
 
 from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
-from envkernel.models.client.wire import Json, call_of, present
+from envkernel.models.client.wire import call_of, present
 from envkernel.models.endpoint import MESSAGES
+from judge.json_types import JsonObject
 
 ROUTE = MESSAGES
 HEADERS = {"anthropic-version": "2023-06-01"}
@@ -10,8 +11,8 @@ HEADERS = {"anthropic-version": "2023-06-01"}
 _THINKING = ("thinking", "redacted_thinking")
 
 
-def request(prompt: Prompt, settings: BuiltinSettings) -> Json:
-    messages: list[Json] = []
+def request(prompt: Prompt, settings: BuiltinSettings) -> JsonObject:
+    messages: list[JsonObject] = []
     for entry in prompt.entries:
         role = "assistant" if entry.role == "assistant" else "user"
         if not messages or messages[-1]["role"] != role:
@@ -32,8 +33,8 @@ def request(prompt: Prompt, settings: BuiltinSettings) -> Json:
     return body | {"messages": messages, "max_tokens": most}
 
 
-def _blocks(entry: Entry) -> list[Json]:
-    content: list[Json] = [{"type": "text", "text": entry.text}] if entry.text.strip() else []
+def _blocks(entry: Entry) -> list[JsonObject]:
+    content: list[JsonObject] = [{"type": "text", "text": entry.text}] if entry.text.strip() else []
     for kind, data in entry.pictures:
         source = {"type": "base64", "media_type": kind, "data": data}
         content.append({"type": "image", "source": source})
@@ -46,8 +47,8 @@ def _blocks(entry: Entry) -> list[Json]:
     return [*entry.sealed, *content, *uses]
 
 
-def assemble(events: list[Json]) -> Json:
-    blocks: dict[int, Json] = {}
+def assemble(events: list[JsonObject]) -> JsonObject:
+    blocks: dict[int, JsonObject] = {}
     for event in events:
         if event.get("type") == "content_block_start":
             blocks[event["index"]] = dict(event["content_block"])
@@ -58,7 +59,7 @@ def assemble(events: list[Json]) -> Json:
     return {"content": list(blocks.values())}
 
 
-def read(answer: Json) -> Entry:
+def read(answer: JsonObject) -> Entry:
     blocks = answer["content"]
     return Entry(
         role="assistant",

@@ -3,14 +3,15 @@
 import json
 
 from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
-from envkernel.models.client.wire import Json, call_of, data_url, pictures_apart, present
+from envkernel.models.client.wire import call_of, data_url, pictures_apart, present
 from envkernel.models.endpoint import RESPONSES
+from judge.json_types import JsonObject
 
 ROUTE = RESPONSES
 HEADERS: dict[str, str] = {}
 
 
-def request(prompt: Prompt, settings: BuiltinSettings) -> Json:
+def request(prompt: Prompt, settings: BuiltinSettings) -> JsonObject:
     return present(
         instructions=prompt.system,
         input=[item for entry in pictures_apart(prompt.entries) for item in _items(entry)],
@@ -23,11 +24,11 @@ def request(prompt: Prompt, settings: BuiltinSettings) -> Json:
     )
 
 
-def _items(entry: Entry) -> list[Json]:
+def _items(entry: Entry) -> list[JsonObject]:
     if entry.role == "tool":
         return [{"type": "function_call_output", "call_id": entry.call_id, "output": entry.text}]
     kind = "input_text" if entry.role == "user" else "output_text"
-    content: list[Json] = [{"type": kind, "text": entry.text}]
+    content: list[JsonObject] = [{"type": kind, "text": entry.text}]
     content += [{"type": "input_image", "image_url": data_url(p)} for p in entry.pictures]
     said = [{"type": "message", "role": entry.role, "content": content}] if entry.text else []
     calls = [
@@ -42,13 +43,13 @@ def _items(entry: Entry) -> list[Json]:
     return [*entry.sealed, *said, *calls]
 
 
-def assemble(events: list[Json]) -> Json:
+def assemble(events: list[JsonObject]) -> JsonObject:
     done = [event["item"] for event in events if event.get("type") == "response.output_item.done"]
     return {"output": done or events[-1]["response"]["output"]}
 
 
-def read(answer: Json) -> Entry:
-    def items(kind: str) -> list[Json]:
+def read(answer: JsonObject) -> Entry:
+    def items(kind: str) -> list[JsonObject]:
         return [item for item in answer["output"] if item["type"] == kind]
 
     def text(kind: str, *fields: str) -> str:

@@ -2,11 +2,10 @@
 
 import json
 import secrets
-from typing import Any, Protocol
+from typing import Protocol
 
 from envkernel.models.client.entries import BuiltinSettings, Call, Entry, Prompt
-
-Json = dict[str, Any]
+from judge.json_types import JsonObject
 
 
 class Wire(Protocol):
@@ -15,12 +14,12 @@ class Wire(Protocol):
     ROUTE: str
     HEADERS: dict[str, str]
 
-    def request(self, prompt: Prompt, settings: BuiltinSettings) -> Json: ...
+    def request(self, prompt: Prompt, settings: BuiltinSettings) -> JsonObject: ...
 
-    def assemble(self, events: list[Json]) -> Json:
+    def assemble(self, events: list[JsonObject]) -> JsonObject:
         """The whole answer that a stream's events add up to."""
 
-    def read(self, answer: Json) -> Entry: ...
+    def read(self, answer: JsonObject) -> Entry: ...
 
 
 def call_of(call_id: str | None, name: str | None, arguments: object) -> Call:
@@ -53,5 +52,5 @@ def data_url(picture: tuple[str, str]) -> str:
     return f"data:{picture[0]};base64,{picture[1]}"
 
 
-def present(**fields: object) -> Json:
+def present(**fields: object) -> JsonObject:
     return {name: value for name, value in fields.items() if value is not None and value != []}

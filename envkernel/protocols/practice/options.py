@@ -11,13 +11,13 @@ from envkernel.protocols.rounds.options import bad_option, first_mistake, prompt
 from judge.errors import BadInput, suggest
 from judge.ledger.events import PracticeKind
 from judge.ledger.home import Home
-from judge.ledger.reader import History
+from judge.ledger.reader import LedgerReader
 from judge.playbook import LESSONS, Lesson
 from judge.tasks.manifest import Duration
 from judge.tasks.task import Task
 from judge.text import read_text
 from judge.views.episodes import last_playbooks
-from judge.worlds.options import Physics, Setting
+from judge.worlds.options import Physics, WorldOptions
 
 Playbooks = dict[str, list[Lesson]]
 """By role. Where there is only one, its name is empty."""
@@ -58,7 +58,7 @@ class PracticeOptions(BaseModel):
             update["lessons"] = _read_playbooks(self.playbook, task, cwd, home)
         return self.model_copy(update=update | self._times_within(limit_s))
 
-    def of_trials(self, setting: Setting) -> Setting:
+    def of_trials(self, setting: WorldOptions) -> WorldOptions:
         varied = {
             "look": self.trial_look or setting.look,
             "physics": setting.physics | self.trial_physics,
@@ -103,7 +103,7 @@ def _read_playbooks(given: str, task: Task, cwd: Path, home: Home) -> Playbooks:
             run = home.run(given)
         except BadInput as error:
             raise BadInput(f"The playbook '{given}' is neither a file nor a run. {error}") from None
-        if not (found := last_playbooks(History(run).current())):
+        if not (found := last_playbooks(LedgerReader(run).current())):
             raise BadInput(f"Run {run.id} had no practice, so it has no playbook.")
     for role in found.keys() - set(roles):
         hint = suggest(role, roles) if roles[0] else "Give one list of lessons."

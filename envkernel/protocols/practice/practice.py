@@ -13,7 +13,7 @@ from envkernel.protocols.roles import play_together
 from envkernel.protocols.rounds.options import OWN_PROMPTS, prompt_of
 from judge.ledger.events import PracticeKind, Stage, Trial
 from judge.playbook import LESSONS, Lesson, as_text, in_force
-from judge.worlds.options import Setting
+from judge.worlds.options import WorldOptions
 
 TRIALS_AT_ONCE = 4
 
@@ -34,7 +34,7 @@ class Practice:
     ) -> None:
         self.options = PracticeOptions(**options)
         self._agent, self._seed, self._params, self._writes = agent, seed, params, writes
-        self._setting = Setting(**world) if world else None
+        self._setting = WorldOptions(**world) if world else None
         is_one_of_several = len(roles) > 1 or bool(self._setting and self._setting.role)
         self._owners = {role: role * is_one_of_several for role in roles or [""]}
         """Whose playbook each role has."""
@@ -93,7 +93,7 @@ class Practice:
         kind: PracticeKind,
         limit_s: float,
         playbooks: Playbooks,
-        setting: Setting | None,
+        setting: WorldOptions | None,
         trial: Trial | None = None,
     ) -> list[SessionResult]:
         seed = (self._seed * _SEEDS_FOR_A_RUN + number) % 2**63

@@ -29,7 +29,7 @@ _GUIDE = """\
 """
 
 
-class Earlier:
+class RoundsHistory:
     """Made in the event loop, from the state. `export` may then run in a thread."""
 
     def __init__(self, state: RunState, run: RunFolder, round_: int) -> None:

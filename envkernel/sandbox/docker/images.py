@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 from docker.errors import APIError, ImageNotFound
 
@@ -11,26 +10,24 @@ from envkernel.sandbox.docker.dockerfile import context_of, parents_of
 from envkernel.sandbox.docker.engine import LABEL, engine, words_of
 from judge.cache import cached, key_of
 from judge.errors import BadInput
+from judge.json_types import JsonObject
 from judge.progress import Log, tell
 from judge.tasks.digests import folder_digest
 from judge.tasks.recipe import Recipe
 from judge.text import read_text
 
-Image = dict[str, Any]
-"""As the engine describes it."""
-
 _DOCKERFILE = ".envlab.Dockerfile"
 
 
-def present(name: str) -> Image | None:
+def present(name: str) -> JsonObject | None:
     try:
-        image: Image = engine().api.inspect_image(name)
+        image: JsonObject = engine().api.inspect_image(name)
     except ImageNotFound:
         return None
     return image
 
 
-def obtain(name: str, advice: str = "") -> Image:
+def obtain(name: str, advice: str = "") -> JsonObject:
     """Pull an image, unless the engine has it. Raises BadInput."""
     try:
         if image := present(name):
@@ -47,7 +44,9 @@ def obtain(name: str, advice: str = "") -> Image:
         raise BadInput(f"{problem}\n{advice}".strip()) from None
 
 
-def build(what: str, key: str, dockerfile: str, files: Files, whole_folders: bool = True) -> Image:
+def build(
+    what: str, key: str, dockerfile: str, files: Files, whole_folders: bool = True
+) -> JsonObject:
     """`key` must change with the files. Raises BadInput, with the end of the log."""
     tag = f"envlab:{key_of(key, dockerfile)}"
 
@@ -72,7 +71,7 @@ def build(what: str, key: str, dockerfile: str, files: Files, whole_folders: boo
     return obtain(tag)
 
 
-def build_dockerfile(what: str, recipe: Recipe) -> Image:
+def build_dockerfile(what: str, recipe: Recipe) -> JsonObject:
     assert recipe.dockerfile
     root, text = recipe.dockerfile.parent, read_text(recipe.dockerfile)
     infos = {name: os.lstat(root / name) for name in context_of(recipe)}

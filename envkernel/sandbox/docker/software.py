@@ -14,13 +14,13 @@ from envkernel.sandbox import runtime
 from envkernel.sandbox.base import CHANNELS, WORKSPACE, Platform, Program
 from envkernel.sandbox.docker import images, volumes
 from envkernel.sandbox.docker.engine import engine, explained
-from envkernel.sandbox.docker.images import Image
 from envkernel.sandbox.docker.writable import System
 from envkernel.sandbox.runtime import PACKAGES, RUNTIME_PYTHON
 from envkernel.sandbox.software import packages, probe
 from envkernel.sandbox.software.python import OLDEST, Interpreter, numbers
 from judge.cache import key_of, remembered
 from judge.errors import BadInput
+from judge.json_types import JsonObject
 from judge.progress import tell
 from judge.tasks.recipe import Recipe
 
@@ -106,7 +106,7 @@ class ImageSoftware:
         return replace(self, volumes=mounted)
 
 
-def _image_for(recipe: Recipe) -> Image:
+def _image_for(recipe: Recipe) -> JsonObject:
     what = f"[{recipe.table}]"
     if recipe.image:
         return images.obtain(recipe.image)
@@ -120,7 +120,7 @@ def _image_for(recipe: Recipe) -> Image:
     return images.build(what, folder.name, _ADD_PACKAGES.format(base=base), {"env": folder})
 
 
-def _system(image: Image, recipe: Recipe, name: str) -> System:
+def _system(image: JsonObject, recipe: Recipe, name: str) -> System:
     config = image["Config"]
     workdir = posixpath.normpath(recipe.workdir or config.get("WorkingDir") or "/")
     script = f'id -u; id -g; echo "$HOME"; echo $(ls "$0/task.md"); ls -A {WORKSPACE}; true'
@@ -141,7 +141,7 @@ def _system(image: Image, recipe: Recipe, name: str) -> System:
     return system
 
 
-def _around(python: Interpreter, recipe: Recipe) -> tuple[Image, dict[Path, Path]]:
+def _around(python: Interpreter, recipe: Recipe) -> tuple[JsonObject, dict[Path, Path]]:
     """A host environment's packages, on an image's Python. Its own may need the host's system."""
     base, theirs = _base(python.minor)
     if python.platform != theirs.platform:

@@ -14,7 +14,7 @@ from envkernel.host.rpc import error_reply
 from envkernel.recording.transcript import Transcript
 from envkernel.sandbox.base import Gpu, Process, Sandbox
 from envkernel.sandbox.streams import describe_exit
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge.errors import BadInput, LabError
 from judge.ledger.events import Leased
 from judge.units import KB
@@ -30,17 +30,17 @@ class _Request(BaseModel):
     env: dict[str, str]
 
 
-class LeasedCommands:
+class GpuCommands:
     """One at a time, so that a session has at most twice its limits."""
 
     def __init__(
         self,
         transcript: Transcript,
-        site: Site,
+        sandboxes: TaskSandboxes,
         start: Callable[[Sequence[Gpu]], Awaitable[Sandbox]],
     ) -> None:
         self._transcript = transcript
-        self._site = site
+        self._sandboxes = sandboxes
         self._start = start
         self._turn = asyncio.Lock()
         self._commands: set[asyncio.Task[None]] = set()
@@ -72,12 +72,12 @@ class LeasedCommands:
             _send(writer, error_reply(error))
 
     async def _run(self, request: _Request, writer: asyncio.StreamWriter) -> dict[str, Any]:
-        if not (count := self._site.task.manifest.environment.gpus):
+        if not (count := self._sandboxes.task.manifest.environment.gpus):
             raise LabError("This task has no GPU: its [environment] does not set `gpus`.")
         if self._closed or len(self._commands) > _MOST_WAITING:
             raise LabError(f"The session is over, or {_MOST_WAITING} commands wait for a GPU.")
         asked = time.monotonic()
-        waiting = self._site.lease(count, lambda: _remark(writer, "waiting for a GPU"))
+        waiting = self._sandboxes.lease(count, lambda: _remark(writer, "waiting for a GPU"))
         async with self._turn, waiting as gpus:
             began, devices = time.monotonic(), [str(gpu.device) for gpu in gpus]
             waited = round(began - asked, 3)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from envkernel.recording.transcript import Transcript
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.session.tools.web import logged
 from envkernel.web.rule import OffLimits
 from judge.errors import LabError
@@ -15,11 +15,13 @@ from judge.text import shorten
 
 
 class Installs:
-    def __init__(self, transcript: Transcript, site: Site, inherited: Mapping[str, str]) -> None:
-        self.folder = transcript.journal.folder.packages(transcript.session)
+    def __init__(
+        self, transcript: Transcript, sandboxes: TaskSandboxes, inherited: Mapping[str, str]
+    ) -> None:
+        self.folder = transcript.ledger.folder.packages(transcript.session)
         self._transcript = transcript
-        self._state = transcript.journal.state
-        self._site = site
+        self._state = transcript.ledger.state
+        self._sandboxes = sandboxes
         self._inherited = inherited
         self._turn = asyncio.Lock()
 
@@ -32,8 +34,8 @@ class Installs:
         await self.close()
         self.folder.mkdir()
         if packages := self.packages:
-            await self._site.wheels.fetch(packages)
-            await asyncio.to_thread(self._site.wheels.lay_out, packages, self.folder)
+            await self._sandboxes.wheels.fetch(packages)
+            await asyncio.to_thread(self._sandboxes.wheels.lay_out, packages, self.folder)
 
     async def close(self) -> None:
         await asyncio.to_thread(shutil.rmtree, self.folder, ignore_errors=True)
@@ -46,7 +48,7 @@ class Installs:
             with logged(self._transcript, "install", shorten(" ".join(map(str, wanted)), 1000)):
                 if not self._state.started.network.install:
                     raise OffLimits("This run does not allow installing packages.")
-                before, wheels = self.packages, self._site.wheels
+                before, wheels = self.packages, self._sandboxes.wheels
                 try:
                     added, warnings = await wheels.resolve(wanted, before)
                     if added:
@@ -58,5 +60,5 @@ class Installs:
                     raise LabError(f"The packages could not be stored: {reason}.") from None
             if added:
                 event = Installed(session=self._transcript.session, packages=added)
-                self._transcript.journal.record(event)
+                self._transcript.ledger.record(event)
         return {"added": added, "packages": self.packages, "warnings": warnings}

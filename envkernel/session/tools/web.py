@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from envkernel.host.rpc import Operations
 from envkernel.recording.transcript import Transcript
-from envkernel.sandbox.task_sandboxes import Site
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.web.rule import OffLimits, Rule
 from judge.errors import BadInput, LabError
 from judge.ledger.events import NetworkTool, Reached
@@ -44,15 +44,15 @@ def logged(transcript: Transcript, tool: NetworkTool, target: str) -> Iterator[d
         transcript.record(event, len(target) + len(event.reason))
 
 
-class Network:
+class WebTools:
     """What it imports late, only a run that uses the network pays for."""
 
-    def __init__(self, transcript: Transcript, site: Site) -> None:
-        policy = transcript.journal.state.started.network
+    def __init__(self, transcript: Transcript, sandboxes: TaskSandboxes) -> None:
+        policy = transcript.ledger.state.started.network
         self._transcript = transcript
-        self._site = site
+        self._sandboxes = sandboxes
         self._rule = Rule.of(policy.hosts, policy.web)
-        self._store = Store(transcript.journal.folder.store)
+        self._store = Store(transcript.ledger.folder.store)
         self._places = asyncio.Semaphore(_MOST_AT_ONCE)
         self.proxy = self._proxy(Rule.of(policy.hosts)) if policy.hosts else None
 
@@ -78,7 +78,9 @@ class Network:
         async def find() -> object:
             page = await pages.fetch(wanted, self._rule)
             if render:
-                page = await browser.render(page.url + place, self._site, self._proxy(self._rule))
+                page = await browser.render(
+                    page.url + place, self._sandboxes, self._proxy(self._rule)
+                )
             return page._asdict() | {"data": await asyncio.to_thread(self._store.put, page.data)}
 
         given = pages.checked_url(url)
@@ -105,14 +107,14 @@ class Network:
                         found = json.loads(self._store.get(digest))
                         record |= {"digest": digest, "cached": True}
                         return found
-                if self._store.written > (most := self._site.task.manifest.environment.disk):
+                if self._store.written > (most := self._sandboxes.task.manifest.environment.disk):
                     raise LabError(f"This session's pages fill its {format_size(most)} of storage.")
                 found = await find()
                 record["digest"] = self._store.put(json.dumps(found).encode())
                 return found
 
     def _known(self, tool: NetworkTool, target: str) -> str | None:
-        sessions = self._transcript.journal.state.sessions.values()
+        sessions = self._transcript.ledger.state.sessions.values()
         return next(filter(None, (each.lookups.get((tool, target)) for each in sessions)), None)
 
     def _proxy(self, rule: Rule) -> "Proxy":

@@ -1,0 +1,5 @@
+"""The one name for a JSON object, be it a message, a row, a notebook's node or a figure's trace."""
+
+from typing import Any
+
+JsonObject = dict[str, Any]
