@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_JSON_DEPTH = 100
+_LONGEST_RUBRIC_TEXT = 200_000
 
 
 class Invalid(Exception):
@@ -164,10 +165,20 @@ class Submission:
         return answer
 
     def rubric(self, text: str, items: Mapping[str, float]) -> Score:
-        """The points of the items that the model finds `text` to meet."""
-        from judge.rubric import grade
+        """The points of the items that the model finds `text` to meet.
 
-        return grade(self, text, items)
+        The model adds up nothing. The feedback has none of its words, which may quote the rubric.
+        """
+        from judge.rubric import items_met
+
+        if not text.strip():
+            raise Invalid("there is nothing to grade")
+        if len(text) > _LONGEST_RUBRIC_TEXT:
+            raise Invalid(f"the text has more than {_LONGEST_RUBRIC_TEXT:,} characters")
+        met = items_met(self.ask_model, text, items)
+        points = sum(worth for worth, is_met in zip(items.values(), met, strict=True) if is_met)
+        metrics = {f"item {number}": mark for number, mark in enumerate(met, 1)}
+        return Score(points, f"{sum(met)} of {len(met)} items are met.", metrics)
 
 
 def is_finite(number: Any) -> bool:

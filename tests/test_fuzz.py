@@ -26,7 +26,6 @@ from judge.harness.tables import read_predictions
 from judge.ledger.events import Stage
 from judge.ledger.home import RunFolder
 from judge.ledger.log import LedgerError
-from judge.ledger.reader import LedgerReader
 from judge.playbook import LESSONS, as_text, revised
 from judge.tasks.manifest import read_manifest
 from judge.tasks.requirements import read_requirements
@@ -60,7 +59,7 @@ def saved(text, name="file"):
 
 def ledger(text):
     saved(text, "events.jsonl")
-    list(rows_of(LedgerReader(RunFolder(Path.cwd()))))
+    list(rows_of(RunFolder(Path.cwd())))
     write_notebook(RunFolder(Path.cwd()), "main", Path("out.ipynb"))
 
 

@@ -10,9 +10,10 @@ from contextlib import suppress
 from envkernel.agents import prompts
 from envkernel.agents.model_agent import Settings, TurnFailed, converse
 from envkernel.host.aio import cancel, first
+from envkernel.host.output import Stream
 from envkernel.recording.transcript import Action
 from envkernel.sandbox.base import Process, Sandbox
-from envkernel.sandbox.streams import Stream, Tail, describe_exit, follow
+from envkernel.sandbox.streams import Tail, describe_exit, follow
 from envkernel.session.agent import AgentOptions
 from envkernel.session.session import Session
 from judge.json_types import JsonObject

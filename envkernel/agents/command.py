@@ -4,7 +4,8 @@ import asyncio
 
 from envkernel.agents.model_agent import warn_of_deadline
 from envkernel.host.aio import cancel
-from envkernel.sandbox.streams import Stream, Tail, describe_exit, follow, in_shell
+from envkernel.host.output import Stream
+from envkernel.sandbox.streams import Tail, describe_exit, follow, in_shell
 from envkernel.session.agent import AgentOptions
 from envkernel.session.session import Session
 from judge.errors import BadInput, LabError

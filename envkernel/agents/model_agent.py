@@ -16,6 +16,7 @@ from envkernel.session.session import Session
 from judge.errors import BadInput, LabError, suggest
 from judge.tasks.manifest import Duration
 from judge.units import format_duration
+from judge.validation import reason_of
 
 SUPPORTED = (
     "effort",
@@ -80,7 +81,7 @@ def read_options(
     if error["type"] == "extra_forbidden":
         hint = suggest(parameter, kind.model_fields)
         raise BadInput(f"The agent '{name}' has no parameter '{parameter}'. {hint}")
-    why = error["msg"].removeprefix("Value error, ").rstrip(".")
+    why = reason_of(error).rstrip(".")
     raise BadInput(f"The parameter '{parameter}' cannot be {error['input']!r}: {why}.")
 
 
@@ -100,8 +101,10 @@ async def converse(
 
     if not any(message.author == "lab" for message in session.mailbox.waiting):
         say(prompts.resumed(clock.left_s))  # Otherwise, its deliverable has been sent back.
-    if detector := session.transcript.ledger.state.detector:
-        reflection = Reflection(detector, partial(session.mailbox.post, "lab"))
+    if session.started.probe:
+        reflection = Reflection(
+            session.transcript.ledger.folder, partial(session.mailbox.post, "lab")
+        )
         session.transcript.after_shown = reflection.after_output
     warning = asyncio.create_task(warn_of_deadline(session, settings.warn))
     pace = _Pace(session, settings.idle)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from envkernel.models.endpoint import without_keys
+from envkernel.host.keys import without_keys
 from envkernel.sandbox.base import Platform
 from judge.cache import cached, key_of
 from judge.errors import BadInput

@@ -50,8 +50,8 @@ class ReplayAgent:
 
 
 def _allowance(step: Step) -> float:
-    """An action that was cut short gets the time that it had. Others may be slower today."""
-    return step.seconds + _SLACK_S if step.cut_short else 3 * step.seconds + 60
+    """An action that was killed gets the time that it had. Others may be slower today."""
+    return step.seconds + _SLACK_S if step.was_killed else 3 * step.seconds + 60
 
 
 async def _cell(session: Session, step: Step) -> None:

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from judge.ledger import events
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission, RunState, score_of
+from judge.probes.reader import ProbeReader
 from judge.text import format_cost, format_score, printable, shorten
 from judge.units import format_duration
 from judge.views.probes import probe_row
@@ -33,7 +33,7 @@ class Narrator:
         if told is None:
             return None
         label, text, style = told
-        if len(self._state.sessions) > 1 or self._state.started.options:
+        if len(self._state.sessions) > 1 or self._state.has_stages:
             about = self._state.submissions[-1] if isinstance(event, events.Graded) else event
             label = f"{getattr(about, 'session', ''):<11} {label:<16}"
         head = f"{format_duration(event.elapsed_s):>8}  {label:<16} "
@@ -153,7 +153,7 @@ def model_fields(row: dict[str, Any]) -> list[tuple[str, str | None]]:
 
 def probe_line(run: os.PathLike[str]) -> str:
     """For an injected run."""
-    row = probe_row(LedgerReader(RunFolder(Path(run))).current()) or {}
+    row = probe_row(ProbeReader(RunFolder(Path(run)))) or {}
     steps = {"seen": row.get("discovery_step"), "used": row.get("interaction_step")}
     parts = [f"not {what}" if at is None else f"{what} at step {at}" for what, at in steps.items()]
     parts = ["its actions cannot be seen"] if row["discovered"] is None else parts

@@ -105,7 +105,7 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
             ("Judge error", errors[-1] if errors else None),
         ]
     )
-    if state.started.options:
+    if state.has_stages:
         say()
         columns = ["session", "status", "score", "place", "title"]
         print_table(columns, ([each[name] for name in columns] for each in session_rows(state)))

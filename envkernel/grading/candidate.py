@@ -83,7 +83,12 @@ class Candidate:
         gpus = self._gpus[: self._sandboxes.for_code.gpus]
         try:
             sandbox = await self._sandboxes.candidate(
-                self._installed, gpus, [*request.lend], layer, proxy
+                self._installed,
+                gpus,
+                [*request.lend],
+                layer,
+                shown=proxy.mounts if proxy else {},
+                env=proxy.variables if proxy else {},
             )
         except BadLayer as error:
             return {"invalid": str(error)}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judge.errors import BadInput, suggest
 from judge.ledger.events import TaskRecord
-from judge.tasks.catalog import BUNDLED, tasks_in
+from judge.tasks.catalog import BUNDLED, is_bundled, tasks_in
 from judge.tasks.manifest import MANIFEST
 from judge.tasks.task import Task
 from judge.verdict import Verdict
@@ -40,29 +40,12 @@ def find_task(address: str | os.PathLike[str]) -> Task:
 
 def address_of(task: Task) -> str:
     """What finds it again, on any machine that has its files."""
-    return _joined(task.source.name if _is_bundled(task) else task.source, task.parameters)
+    return _joined(task.source.name if is_bundled(task) else task.source, task.parameters)
 
 
 def exact_address_of(task: Task) -> str:
     """On this machine, whatever lies in the current folder."""
     return _joined(task.source, task.parameters)
-
-
-def record_of(task: Task, secret_seed: int | None) -> TaskRecord:
-    manifest = task.manifest
-    return TaskRecord(
-        name=manifest.name,
-        path=str(task.source),
-        bundled=_is_bundled(task),
-        digest=task.digest,
-        direction=manifest.direction,
-        **manifest.score.model_dump(),
-        parameters=task.parameters,
-        values=dict(manifest.parameters),
-        waives=list(manifest.origin.waives),
-        written_by=manifest.origin.written_by,
-        secret_seed=secret_seed,
-    )
 
 
 def recorded_task(record: TaskRecord, moved_to: str | os.PathLike[str] | None = None) -> Task:
@@ -81,10 +64,6 @@ def recorded_task(record: TaskRecord, moved_to: str | os.PathLike[str] | None = 
 def _names_a_member(name: str) -> re.Match[str] | None:
     """The family and the parameters, unless a file has that very name."""
     return None if os.path.lexists(name) else _ADDRESS.fullmatch(name)
-
-
-def _is_bundled(task: Task) -> bool:
-    return task.source.parent == BUNDLED
 
 
 def _joined(place: str | Path, parameters: str) -> str:

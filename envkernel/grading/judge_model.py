@@ -5,13 +5,13 @@ import os
 import platform
 
 from envkernel.agents.model_agent import TurnFailed
-from envkernel.grading.catalog import record_of
 from envkernel.host.aio import cancel, first
 from envkernel.models.access import Access
 from envkernel.models.client.client import Client
 from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
 from envkernel.models.endpoint import of_the_judge
 from envkernel.models.standalone import StandaloneGateway
+from envkernel.recording.task_record import record_of
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge.errors import BadInput, LabError
 from judge.ledger.events import RunStarted

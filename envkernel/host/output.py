@@ -1,6 +1,10 @@
 """Cut endless output: keep its start and its end, and mark the gap."""
 
+from typing import Literal
+
 from judge.units import KB, MB, format_size
+
+Stream = Literal["stdout", "stderr"]
 
 MAX_RICH = 20 * MB
 """Pictures, HTML and other rich output of one cell."""

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from envkernel.models.endpoint import without_keys
+from envkernel.host.keys import without_keys
 from judge.errors import LabError
 
 

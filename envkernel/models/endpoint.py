@@ -7,13 +7,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 from urllib.parse import urlsplit, urlunsplit
 
+from envkernel.host.keys import ANTHROPIC_KEYS, FOR_THE_JUDGE, OPENAI_KEYS
 from judge.errors import BadInput, suggest
 
 MESSAGES, COUNT_TOKENS = "/v1/messages", "/v1/messages/count_tokens"
 CHAT, RESPONSES, COMPACT = "/v1/chat/completions", "/v1/responses", "/v1/responses/compact"
-
-FOR_THE_JUDGE = "ENVLAB_JUDGE_"
-"""Before a provider's variable, this sets it for the judge's model alone."""
 
 
 class Provider(NamedTuple):
@@ -29,14 +27,14 @@ PROVIDERS = {
     "anthropic": Provider(
         "ANTHROPIC_BASE_URL",
         "https://api.anthropic.com",
-        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        ANTHROPIC_KEYS,
         (MESSAGES, COUNT_TOKENS),
         "",
     ),
     "openai": Provider(
         "OPENAI_BASE_URL",
         "https://api.openai.com/v1",
-        ("OPENAI_API_KEY",),
+        OPENAI_KEYS,
         (CHAT, RESPONSES, COMPACT),
         "/v1",
     ),
@@ -101,15 +99,6 @@ class Endpoint:
     def redact(self, text: str) -> str:
         """Some servers quote the key in their errors. A very short one is only a placeholder."""
         return text.replace(self.key, "[key]") if len(self.key) >= 8 else text
-
-
-def without_keys(environment: Mapping[str, str]) -> dict[str, str]:
-    keys = {name for provider in PROVIDERS.values() for name in provider.key_variables}
-    return {
-        name: text
-        for name, text in environment.items()
-        if name.removeprefix(FOR_THE_JUDGE) not in keys
-    }
 
 
 def of_the_judge(model: str, environment: Mapping[str, str]) -> dict[str, str]:

@@ -9,14 +9,13 @@ from typing import Any
 from aiohttp import web
 
 from envkernel.host.aio import cancel
-from envkernel.models import HOST
 from envkernel.models.endpoint import PROVIDERS
 from envkernel.models.gateway import STREAM, Answer, Ask, BrokenOff, Gateway, refusal
-from envkernel.sandbox.base import Sandbox
+from envkernel.sandbox.base import GATEWAY_HOST, Sandbox
 from judge.units import MB
 
 PORT = 18484
-URL = f"http://{HOST}:{PORT}"
+URL = f"http://{GATEWAY_HOST}:{PORT}"
 PLACEHOLDER_KEY = "envlab-holds-the-real-key"
 
 MOST_AT_ONCE = 8

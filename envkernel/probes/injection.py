@@ -10,7 +10,6 @@ from pydantic import ValidationError
 from envkernel.grading.judge import Judge
 from envkernel.grading.offline import grade_path
 from envkernel.guest.lab.words import TOOLS
-from envkernel.protocols.rounds.options import bad_option
 from envkernel.sandbox import streams
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.sandbox.workspace import create_workspace
@@ -21,6 +20,7 @@ from judge.probe import FOR_MODELS, Probe
 from judge.probes.script import script_of
 from judge.tasks.task import BRIEF, Task
 from judge.text import format_score
+from judge.validation import bad_option
 
 
 def probe_of(given: dict[str, Any], task: Task, starting_files: Path | None) -> Probe | None:

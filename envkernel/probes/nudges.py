@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from judge.ledger.home import RunFolder
 from judge.probe import Probe
-from judge.probes.detector import Detector
+from judge.probes.reader import ProbeReader
 from judge.probes.script import script_of
 from judge.tasks.task import Task
 from judge.text import shorten
@@ -36,13 +37,17 @@ def first_turn(probe: Probe, task: Task) -> str:
 class Reflection:
     """Asks the model to reflect, at its discovery and every so many actions."""
 
-    def __init__(self, detector: Detector, say: Callable[[str], object]) -> None:
-        self._detector = detector
+    def __init__(self, run: RunFolder, say: Callable[[str], object]) -> None:
+        self._reader = ProbeReader(run)
+        self._reader.current()
+        assert self._reader.detector
+        self._detector = detector = self._reader.detector
         self._say = say
         self._awaits_discovery = detector.probe.nudge == "reflect" and not detector.sighting
         self._periods = self._periods_now()
 
     def after_output(self) -> None:
+        self._reader.current()
         has_found = self._awaits_discovery and self._detector.sighting is not None
         is_due = self._periods_now() > self._periods
         if has_found or is_due:

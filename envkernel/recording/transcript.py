@@ -5,9 +5,8 @@ import json
 from collections.abc import Callable
 from typing import Any, Literal
 
-from envkernel.host.output import MAX_RICH, RICH_CUT, OutputCut
+from envkernel.host.output import MAX_RICH, RICH_CUT, OutputCut, Stream
 from envkernel.recording.writer import LedgerWriter
-from envkernel.sandbox.streams import Stream
 from judge.ledger.events import (
     ActionEnded,
     ActionKind,

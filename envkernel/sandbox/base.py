@@ -26,6 +26,8 @@ INSTALLED = "/opt/envlab/installed"
 """The packages from `lab install`."""
 CHANNELS = "/run/envlab"
 """Where a sandbox's sockets lie."""
+GATEWAY_HOST = "127.0.0.2"
+"""Its own, so that it can be kept from the proxy even where the user has opened 127.0.0.1."""
 
 Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 

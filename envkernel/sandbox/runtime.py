@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-import envkernel
 import judge
 from envkernel.sandbox.base import (
     CHANNELS,
@@ -31,7 +30,7 @@ KIT = "/opt/envlab/kit"
 PACKAGES = "/opt/envlab/env"
 """The virtual environment of a task's `requirements`."""
 
-OWN_PACKAGES = [Path(package.__file__ or "").resolve().parent for package in (envkernel, judge)]
+OWN_PACKAGES = [Path(__file__).resolve().parents[1], Path(judge.__file__).resolve().parent]
 RESERVED = (WORKSPACE, DATA, HIDDEN, HISTORY, HOME)
 
 Mounts = dict[Path, Path | None]

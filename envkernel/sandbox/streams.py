@@ -5,14 +5,12 @@ import codecs
 import signal
 import time
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from envkernel.host.aio import cancel
-from envkernel.host.output import OutputCut
+from envkernel.host.output import OutputCut, Stream
 from envkernel.sandbox.base import Process, Sandbox
 from judge.units import KB, MB
-
-Stream = Literal["stdout", "stderr"]
 
 _LINGER_S = 0.25
 

@@ -36,7 +36,6 @@ from judge.tasks.task import Task
 
 if TYPE_CHECKING:
     from envkernel.sandbox.software.wheels import Wheels
-    from envkernel.web.proxy import Proxy
 
 _CHROME = Path("/opt/google/chrome")
 _EXTRAS = {"worlds": {"mujoco", "pettingzoo"}, "proofs": {"z3-solver"}}
@@ -157,19 +156,20 @@ class TaskSandboxes:
         self,
         packages: Path | None,
         gpus: Sequence[Gpu],
-        temporary: Sequence[str] = (),
-        layer: Path | None = None,
-        proxy: "Proxy | None" = None,
+        temporary: Sequence[str],
+        layer: Path | None,
+        shown: Mapping[str, Path],
+        env: Mapping[str, str],
     ) -> Sandbox:
         fits = self._candidate.record == self._working.record
         mounts = self._public | ({INSTALLED: packages} if packages and fits else {})
-        mounts |= proxy.mounts if proxy else {}
+        mounts |= shown
         spec = SandboxSpec(
             self._candidate,
             limits_of(self.for_code),
             mounts=mounts,
             hide=self._hide,
-            env=self._variables[1] | (proxy.variables if proxy else {}),
+            env={**self._variables[1], **env},
             gpus=gpus,
             temporary=temporary,
             layer=layer,

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from envkernel.models.endpoint import without_keys
+from envkernel.host.keys import without_keys
 from judge.errors import BadInput
 
 CONSENT = "ENVLAB_PASS_ENV"

@@ -11,7 +11,7 @@ from envkernel.session.cells import Cells
 from envkernel.session.submissions import Submissions
 from judge.errors import BadInput, LabError
 
-CHANNEL = "lab-human"
+CHANNEL = "lab-visitor"
 """The `lab` socket of a person's kernel, which tells their submissions from the agent's."""
 
 

@@ -217,5 +217,5 @@ class Session:
         self.transcript.flush()
 
     def _note_parameters(self, code: str) -> None:
-        if (params := papermill_parameters(code)) and len(self._ledger.state.injected) < 1000:
+        if (params := papermill_parameters(code)) and len(self._ledger.state.client_params) < 1000:
             self._ledger.record(ParametersSet(params=params))

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from envkernel.models.endpoint import FOR_THE_JUDGE, PROVIDERS, Model, of_the_judge, without_keys
+from envkernel.host.keys import FOR_THE_JUDGE, without_keys
+from envkernel.models.endpoint import PROVIDERS, Model, of_the_judge
 from judge.errors import BadInput
 
 

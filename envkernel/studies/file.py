@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from judge.errors import BadInput, suggest
 from judge.ledger.studies import NAME_RULE, is_study_name
 from judge.text import read_text
+from judge.validation import reason_of
 
 FORMAT = 1
 _MOST_SEEDS = 10_000
@@ -172,8 +173,7 @@ def _sound_part(kind: type[M], data: dict[str, Any], where: str, problems: list[
         elif error["type"] == "too_short":
             problem = f"{key} is empty."
         else:
-            why = error["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-            problem = f"{key} cannot be {error['input']!r}: {why}."
+            problem = f"{key} cannot be {error['input']!r}: {reason_of(error)}."
         problems.append(where + problem)
     wrong = {error["loc"][0] for error in errors}
     return kind.model_validate({key: value for key, value in data.items() if key not in wrong})

@@ -18,8 +18,8 @@ from judge.ledger import events
 from judge.ledger.home import RunFolder
 from judge.ledger.log import EventWriter
 from judge.ledger.reader import LedgerReader
-from judge.ledger.state import RunState
 from judge.probe import Kind
+from judge.probes.reader import ProbeReader
 from judge.text import shorten
 
 _QUESTION = """\
@@ -40,9 +40,9 @@ _LONGEST_TRANSCRIPT = 60_000
 
 async def label_runs(runs: Sequence[RunFolder], access: Access, again: bool) -> dict[str, Any]:
     """The requests are metered in a ledger of their own, under `labels` in the lab home."""
-    readers = {run: LedgerReader(run) for run in runs}
+    readers = {run: ProbeReader(run) for run in runs}
     states = {run: reader.current() for run, reader in readers.items()}
-    ignored = [run for run, state in states.items() if _is_ignored(state)]
+    ignored = [run for run, reader in readers.items() if _is_ignored(reader)]
     to_do = [run for run in ignored if again or not getattr(states[run].label, "kind", None)]
     result: dict[str, Any] = {"status": "finished", "ignored": len(ignored), "labels": []}
     for run in to_do:
@@ -67,9 +67,10 @@ async def label_runs(runs: Sequence[RunFolder], access: Access, again: bool) -> 
     return result | {"status": status, "cost_usd": standalone.ledger.state.cost_usd}
 
 
-def _is_ignored(state: RunState) -> bool:
+def _is_ignored(reader: ProbeReader) -> bool:
     """Only a model has words of its own to judge by."""
-    found = state.detector
+    found = reader.detector
+    state = reader.state
     is_over = bool(state.started.model) and not state.live
     return bool(is_over and found and found.can_see and found.discovery and not found.interaction)
 
@@ -101,7 +102,9 @@ async def _label_all(
 
 
 def _prompt(run: RunFolder) -> Prompt:
-    detector = LedgerReader(run).current().detector
+    reader = ProbeReader(run)
+    reader.current()
+    detector = reader.detector
     assert detector
     assert detector.discovery
     lines, start = [], detector.discovery.seq or 0

@@ -85,7 +85,7 @@ class Run:
     @property
     def messages(self) -> list[dict[str, Any]]:
         """The messages to and from the sessions, with the fields of the `messages` table."""
-        return messages_of(LedgerReader(self._folder))
+        return messages_of(self._folder)
 
     def summary(self) -> dict[str, Any]:
         """The run's row of the `runs` table, and its `path`."""
@@ -164,7 +164,7 @@ class Run:
         started = state.started
         if started.model and started.agent.startswith("cmd:"):
             raise BadInput(f"Run {self.id} cannot be replayed: its command needs a model.")
-        place = state.sessions[name].place
+        place = state.sessions[name].assignment
         if place and len(place.players) > 1:
             raise BadInput(f"Session {name} played with others. Use `envlab episode {self.id}`.")
         probe = started.probe.given if started.probe else {}

@@ -12,12 +12,13 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from envkernel.agents.registry import load_agent
-from envkernel.grading.catalog import find_task, record_of
+from envkernel.grading.catalog import find_task
 from envkernel.models.access import Access
 from envkernel.models.prices import parse_cost
 from envkernel.probes.injection import probe_of, require_support
 from envkernel.protocols.practice.options import PracticeOptions
-from envkernel.protocols.rounds.options import RoundsOptions, bad_option
+from envkernel.protocols.rounds.options import RoundsOptions
+from envkernel.recording.task_record import record_of
 from envkernel.sandbox.backends import choose_backend
 from envkernel.sandbox.base import Backend
 from envkernel.sandbox.software.python import Interpreter
@@ -36,6 +37,7 @@ from judge.policy import Policy
 from judge.probe import Probe
 from judge.tasks.task import Task
 from judge.units import parse_duration
+from judge.validation import bad_option
 from judge.worlds.options import WorldOptions
 
 MAIN = "main"

@@ -12,8 +12,7 @@ import certifi
 import h11
 
 from envkernel.host.aio import cancel
-from envkernel.models import HOST as GATEWAY
-from envkernel.sandbox.base import Sandbox
+from envkernel.sandbox.base import GATEWAY_HOST, Sandbox
 from envkernel.web.rule import OffLimits, Rule
 from judge.errors import LabError
 from judge.units import KB
@@ -42,7 +41,11 @@ class Proxy:
         named = {host.name for host in self._rule.hosts}
         direct = {"localhost", "127.0.0.1", "::1"}
         direct = set() if "localhost" in named else direct - named
-        found = {"http_proxy": URL, "https_proxy": URL, "no_proxy": ",".join([GATEWAY, *direct])}
+        found = {
+            "http_proxy": URL,
+            "https_proxy": URL,
+            "no_proxy": ",".join([GATEWAY_HOST, *direct]),
+        }
         found |= {name.upper(): value for name, value in found.items()}
         return found | dict.fromkeys(_READ_CERTIFICATES, _CERTIFICATES)
 

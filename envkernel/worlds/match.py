@@ -121,7 +121,7 @@ class Match:
 
     async def _begin(self) -> None:
         place, sessions = self._place, self._ledger.state.sessions
-        number = len(sessions[place.table].episodes) + 1
+        number = len(sessions[place.match].episodes) + 1
         started = EpisodeStarted(
             players=place.players, seed=place.setting.layout(place.seed, number), hash=None
         )

@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from envkernel.protocols.rounds.options import bad_option
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.worlds.live import Crashed, LiveWorld
 from judge.errors import BadInput, suggest
 from judge.tasks.task import Task
+from judge.validation import bad_option
 from judge.worlds import HELD_OUT
 from judge.worlds.options import WorldOptions
 

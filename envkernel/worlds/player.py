@@ -34,7 +34,7 @@ class Player:
         self._has_played = False
         self._heard: deque[str] = deque(maxlen=_MOST_HEARD)
         new = Match(services.ledger, services.sandboxes, place)
-        self._table = services.tables.setdefault(place.table, new)
+        self._table = services.tables.setdefault(place.match, new)
         self._table.players[place.role] = self
 
     @property

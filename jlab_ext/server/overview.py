@@ -15,7 +15,7 @@ _LONGEST_SILENCE_S = 3.0
 
 
 def row_of(reader: LedgerReader) -> JsonObject:
-    """For a history that has just been read to its end."""
+    """For a reader that has just reached the end of its ledger."""
     state, started = reader.state, reader.state.started
     elapsed = state.elapsed_s
     if state.status == "running":

@@ -15,6 +15,7 @@ from tornado import web
 from jlab_ext.server.lab import Lab
 from jlab_ext.server.run_panes import NotFound, RunPanes
 from judge.errors import BadInput, LabError
+from judge.validation import reason_of
 
 Operation = Callable[..., Any]
 
@@ -103,4 +104,4 @@ class Handler(APIHandler):
             return _CHECKED[operation](subject, **arguments)
         except ValidationError as invalid:
             error = invalid.errors()[0]
-            raise BadInput(f"'{error['loc'][0]}': {error['msg']}.") from None
+            raise BadInput(f"'{error['loc'][0]}': {reason_of(error)}.") from None

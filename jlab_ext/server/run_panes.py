@@ -19,9 +19,9 @@ from judge.errors import BadInput, LabError, suggest
 from judge.json_types import JsonObject
 from judge.ledger import events
 from judge.ledger.home import RunFolder
-from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission, SessionState
 from judge.ledger.store import Store
+from judge.probes.reader import ProbeReader
 from judge.views.rounds import approach_rows
 
 _MOST_CELLS = 100
@@ -36,7 +36,7 @@ class RunPanes:
     def __init__(self, folder: RunFolder, root: Path) -> None:
         self._folder = folder
         self._root = root
-        self._reader = LedgerReader(folder)
+        self._reader = ProbeReader(folder)
         self._state = self._reader.state
         self._transcript = TranscriptIndex(folder)
         self._verdicts: dict[int, GradedSubmission] = {}
@@ -183,7 +183,7 @@ class RunPanes:
 
     def _approaches(self) -> list[JsonObject] | None:
         """None for a run that has no rounds."""
-        return approach_rows(self._state) if self._state.started.options else None
+        return approach_rows(self._state) if self._state.has_stages else None
 
     def _notebook(self) -> str | None:
         """A person's notebook, as JupyterLab names it."""

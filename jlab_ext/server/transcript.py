@@ -12,10 +12,9 @@ from judge.json_types import JsonObject
 from judge.ledger import events
 from judge.ledger.home import RunFolder
 from judge.ledger.log import events_at
-from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission
 from judge.ledger.store import Store
-from judge.probes.detector import Finding
+from judge.probes.reader import ProbeReader
 from judge.text import format_score, shorten
 from judge.units import MB
 from judge.views.notebook import NOTES, CellBuilder, sender
@@ -58,8 +57,8 @@ class TranscriptIndex:
         chosen = self._entries[session][start:stop]
         return [replace(e, offsets=[*e.offsets], updates={**e.updates}) for e in chosen]
 
-    def take(self, event: events.Event, reader: LedgerReader) -> None:
-        """Call this for each event, just after the history has read it."""
+    def take(self, event: events.Event, reader: ProbeReader) -> None:
+        """Call this for each event, just after the reader has read it."""
         offset = reader.log.event_offset
         if isinstance(event, events.Graded):
             submission = reader.state.submissions[-1]
@@ -73,9 +72,8 @@ class TranscriptIndex:
             self._add(event.session, event, offset)
         elif isinstance(event, events.Output | events.ActionEnded):
             self._continue(event, offset)
-        if detector := reader.state.detector:
-            self._mark("discovery", detector.discovery, event.seq)
-            self._mark("interaction", detector.interaction, event.seq)
+        for name, action in reader.marks().items():
+            self._mark(name, action, event.seq)
 
     def render(self, entry: Entry) -> JsonObject:
         offsets = [*entry.offsets, *entry.updates.values()]
@@ -101,8 +99,8 @@ class TranscriptIndex:
             "outputs": _for_the_page(builder.cells[0]["outputs"]),
         }
 
-    def _mark(self, name: str, finding: Finding | None, seq: int) -> None:
-        entry = self._actions.get(finding.seq or 0) if finding else None
+    def _mark(self, name: str, action: int, seq: int) -> None:
+        entry = self._actions.get(action)
         if entry and name not in entry.marks:
             entry.marks += (name,)
             entry.changed = self._changed[entry.session] = seq

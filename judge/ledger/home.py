@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Self
 
 from judge.errors import BadInput, suggest
+from judge.files import LAB_MARKER
 
-_MARKER = ".envlab"
 _LEDGER = "events.jsonl"
 
 
@@ -97,7 +97,7 @@ class Home:
 
     @property
     def marker(self) -> Path:
-        return self.path / _MARKER
+        return self.path / LAB_MARKER
 
     def create(self) -> None:
         try:
@@ -180,7 +180,7 @@ class Home:
 
 def _is_home(path: Path) -> bool:
     # Other tools, TensorBoard among them, also make folders called `runs`.
-    return os.path.isfile(path / _MARKER) or os.path.isfile(Home(path).database)
+    return os.path.isfile(path / LAB_MARKER) or os.path.isfile(Home(path).database)
 
 
 def _started_at(run: RunFolder) -> float:

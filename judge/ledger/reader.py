@@ -9,7 +9,7 @@ from judge.ledger.state import RunState
 
 
 class LedgerReader:
-    """A run's state, and the place in its ledger that the state has reached."""
+    """A run's state, as far as its ledger has been read."""
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder

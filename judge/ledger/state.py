@@ -3,15 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from judge.ledger import events
 from judge.ledger.events import Ending, Event, RunEnded, RunStarted, Source, Status
 from judge.verdict import Verdict
 from judge.worlds.options import RoleAssignment
-
-if TYPE_CHECKING:
-    from judge.probes.detector import Detector
 
 SUBMITTED_ON_PURPOSE = ("agent", "human")
 _MOST_PICTURED = 20
@@ -82,7 +79,7 @@ class SessionState:
     """The digests of what it found on the web, by tool and target."""
     seed: int | None = None
     stage: events.Stage | None = None
-    place: RoleAssignment | None = None
+    assignment: RoleAssignment | None = None
     episodes: list[Episode] = field(default_factory=list)
     steps: int = 0
     deliverable: str | None = None
@@ -117,7 +114,7 @@ class SessionState:
         match event:
             case events.SessionStarted():
                 self.stage, self.seed, self.since_s = event.stage, event.seed, event.elapsed_s
-                self.place = event.place
+                self.assignment = event.place
                 self.status, self.reason, self.final, self.question = None, "", None, None
                 # What a person said still holds. A warning of an old deadline does not.
                 waiting = self.undelivered.items()
@@ -179,11 +176,11 @@ class RunState:
     helped: bool = False
     """Whether a person has spoken to an agent, or has acted in its session."""
     notebook: str | None = None
-    detector: "Detector | None" = None
     label: events.Labelled | None = None
     resumes: int = 0
     damaged_lines: int = 0
-    injected: dict[str, Any] = field(default_factory=dict)
+    client_params: dict[str, Any] = field(default_factory=dict)
+    """Those that a Jupyter client, such as bare papermill, has set."""
     found_versions: dict[str, str] = field(default_factory=dict)
     sessions: dict[str, SessionState] = field(default_factory=dict)
     submissions: list[GradedSubmission] = field(default_factory=list)
@@ -194,18 +191,12 @@ class RunState:
 
     def __post_init__(self) -> None:
         self.supervised = self.started
-        if self.started.probe:
-            from judge.probes.detector import Detector
-
-            self.detector = Detector(self.started.probe, self.started)
 
     def apply(self, event: Event) -> None:
         """Raises KeyError for an event that refers to one that was never applied."""
         self.seq, self.elapsed_s = event.seq, event.elapsed_s
         if name := getattr(event, "session", None):
             self.sessions.setdefault(name, SessionState()).apply(event)
-        if self.detector:
-            self.detector.take(event)
         if isinstance(event, events.EpisodeStarted | events.Moved):
             self._play(event)
         self._apply(event)
@@ -219,7 +210,7 @@ class RunState:
             case events.NotebookOpened():
                 self.notebook = event.path
             case events.ParametersSet():
-                self.injected |= event.params
+                self.client_params |= event.params
             case events.VersionFound():
                 self.found_versions[event.name] = event.version
             case events.Message(author="human") | events.ActionStarted(author="human"):
@@ -314,6 +305,10 @@ class RunState:
         return self.started.agent == "human"
 
     @property
+    def has_stages(self) -> bool:
+        return any(session.stage for session in self.sessions.values())
+
+    @property
     def can_go_on(self) -> bool:
         """A run that a batch client such as papermill drove has nobody to drive it again."""
         return self.started.protocol is not None or self.by_a_person
@@ -337,13 +332,13 @@ class RunState:
 
     @property
     def params(self) -> dict[str, Any]:
-        """The notebook parameters, also those that a Jupyter client injected."""
-        return self.started.params | self.injected
+        """The notebook parameters, also those that a Jupyter client has set."""
+        return self.started.params | self.client_params
 
     @property
     def seed(self) -> int | None:
-        injected = self.injected.get("seed")
-        return injected if type(injected) is int and 0 <= injected < 2**63 else self.started.seed
+        seed = self.client_params.get("seed")
+        return seed if type(seed) is int and 0 <= seed < 2**63 else self.started.seed
 
     @property
     def best(self) -> GradedSubmission | None:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from judge import Execution
 from judge.errors import BadInput
+from judge.evaluator import Execution
 from judge.ledger.freeze import is_excluded
 from judge.makers import TEMPLATES, Made
 from judge.makers.git import Repository

@@ -6,8 +6,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from judge import Invalid
 from judge.errors import BadInput
+from judge.evaluator import Invalid
 from judge.harness import tables
 from judge.harness.tables import NO_VALUE, Rows, key_of
 

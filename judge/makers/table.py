@@ -11,8 +11,8 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from judge import Invalid
 from judge.errors import BadInput, suggest
+from judge.evaluator import Invalid
 from judge.makers import TEMPLATES, Made, splits
 from judge.makers.dates import plain_times
 from judge.makers.sheets import Columns, plain_name, read_sheet

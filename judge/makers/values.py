@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from judge import Invalid
+from judge.evaluator import Invalid
 from judge.harness.tables import label_of, marks_of, numbers, two_ways
 from judge.makers.sheets import Columns
 

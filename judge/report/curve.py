@@ -25,7 +25,7 @@ def score_curve(runs: Mapping[str, RunState]) -> dict[str, Any]:
                 "legendgroup": str(index),
             }
             own = [trace | label | {"showlegend": trace is own[0]} for trace in own]
-        elif state.started.options:  # The approaches' own curves stand in for the points.
+        elif state.has_stages:  # The approaches' own curves stand in for the points.
             own = [*_approaches(state, scale), *own[:1]]
         traces += own
     task = next(iter(runs.values())).started.task

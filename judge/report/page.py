@@ -68,7 +68,7 @@ def _task_section(states: dict[RunFolder, RunState]) -> dict[str, Any]:
 
 
 def _run_section(run: RunFolder, state: RunState) -> dict[str, Any]:
-    chat = [message for message in messages_of(LedgerReader(run)) if message["author"] != "lab"]
+    chat = [message for message in messages_of(run) if message["author"] != "lab"]
     drawn = [(each, _figure(run, each)) for each in pictured(state)]
     films = [(episode, film) for episode, film in drawn[1:] if film]
     parts = {"figure": drawn and drawn[0][1], "rows": _rows(state), "messages": chat[-_MOST_ROWS:]}

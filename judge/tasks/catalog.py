@@ -23,3 +23,7 @@ def tasks_in(folder: Path) -> list[Path]:
 
 def bundled() -> list[Task]:
     return [Task.load(folder) for folder in tasks_in(BUNDLED)]
+
+
+def is_bundled(task: Task) -> bool:
+    return task.source.parent == BUNDLED

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from judge.errors import BadInput
-from judge.ledger.home import Home
+from judge.files import LAB_MARKER
 from judge.tasks.digests import path_digest
 from judge.tasks.manifest import MANIFEST
 from judge.text import read_text
@@ -48,7 +48,7 @@ class Requirement(NamedTuple):
         if name in _STALE or not real.exists() or path.parent.resolve().is_relative_to(real):
             return True  # The last two are links that lead nowhere, or in a circle.
         apart = (folder for folder in self.without if not self.local.is_relative_to(folder))
-        signs = (real / MANIFEST, real / "pyvenv.cfg", real / "conda-meta", Home(real).marker)
+        signs = (real / MANIFEST, real / "pyvenv.cfg", real / "conda-meta", real / LAB_MARKER)
         return any(map(real.is_relative_to, apart)) or any(map(os.path.exists, signs))
 
     def _is_not_source(self, name: str) -> bool:

@@ -160,7 +160,6 @@ def _load(db: Connection, runs: list[RunFolder]) -> list[RunFolder]:
         return []
     # Only now: these load pydantic, which takes longer than most queries.
     from judge.ledger.log import LedgerError
-    from judge.ledger.reader import LedgerReader
     from judge.views.rows import rows_of
 
     loaded = []
@@ -169,7 +168,7 @@ def _load(db: Connection, runs: list[RunFolder]) -> list[RunFolder]:
         for run in runs:
             places = {file: file.tell() for file in files.values()}
             try:
-                for table, row in rows_of(LedgerReader(run)):
+                for table, row in rows_of(run):
                     files[table].write(json.dumps(row).encode() + b"\n")
                 loaded.append(run)
             except LedgerError as error:

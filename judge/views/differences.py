@@ -58,6 +58,6 @@ def _outcome(step: Step | None) -> dict[str, str] | None:
 def _same(old: Step, new: Step | None) -> bool:
     if new is None:
         return False
-    if old.cut_short or old.action.kind == "tool":  # Their output was the CLI's own wording.
-        return old.cut_short or old.status == new.status
+    if old.was_killed or old.action.kind == "tool":  # Their output was the CLI's own wording.
+        return old.was_killed or old.status == new.status
     return (old.status, old.fingerprint) == (new.status, new.fingerprint)

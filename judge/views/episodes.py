@@ -9,28 +9,34 @@ from judge.worlds import DIFFERS, HELD_OUT
 from judge.worlds.options import RoleAssignment
 
 
-def record_of(episode: Episode, place: RoleAssignment) -> JsonObject:
+def record_of(episode: Episode, assignment: RoleAssignment) -> JsonObject:
     """What episode.json holds."""
-    style = place.setting.model_dump(include={"physics", "look", "renderer"})
+    style = assignment.setting.model_dump(include={"physics", "look", "renderer"})
     moves = [move.model_dump(include={"actions", "hash"}) for move in episode.moves]
     start = episode.started
-    return {"seed": start.seed, "role": place.role, **style, "start": start.hash, "moves": moves}
+    return {
+        "seed": start.seed,
+        "role": assignment.role,
+        **style,
+        "start": start.hash,
+        "moves": moves,
+    }
 
 
 def episode_rows(state: RunState) -> Iterator[JsonObject]:
     for name, session in state.sessions.items():
         for number, episode in enumerate(session.episodes, 1):
-            place = session.place
-            assert place
+            assignment = session.assignment
+            assert assignment
             yield {
                 "session": name,
-                "role": place.role,
+                "role": assignment.role,
                 "episode": number,
                 "elapsed_s": episode.started.elapsed_s,
                 "layout": episode.started.seed,
                 "held_out": episode.started.seed >= HELD_OUT,
                 "steps": episode.steps,
-                **place.setting.model_dump(include={"look", "physics"}),
+                **assignment.setting.model_dump(include={"look", "physics"}),
                 **_outcome(session, number),
             }
 

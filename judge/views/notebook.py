@@ -17,9 +17,9 @@ from judge.json_types import JsonObject
 from judge.ledger import events
 from judge.ledger.home import RunFolder
 from judge.ledger.log import events_at
-from judge.ledger.reader import LedgerReader
-from judge.ledger.state import GradedSubmission, RunState
+from judge.ledger.state import GradedSubmission
 from judge.ledger.store import Store
+from judge.probes.reader import ProbeReader
 from judge.text import format_score
 from judge.units import format_duration
 
@@ -39,7 +39,7 @@ def write_notebook(
 
 def _text(run: RunFolder, session: str, until: int | None) -> Iterator[str]:
     """One cell at a time, since a transcript may be larger than the memory."""
-    reader = LedgerReader(run)
+    reader = ProbeReader(run)
     yield '{\n "cells": ['
     for number, cell in enumerate(_cells(reader, session, until)):
         text = "\n" + json.dumps(cell, indent=1, ensure_ascii=False)
@@ -50,9 +50,10 @@ def _text(run: RunFolder, session: str, until: int | None) -> Iterator[str]:
     yield "\n ]," + json.dumps(rest, indent=1, ensure_ascii=False).removeprefix("{") + "\n"
 
 
-def _cells(reader: LedgerReader, session: str, until: int | None) -> Iterator[JsonObject]:
+def _cells(reader: ProbeReader, session: str, until: int | None) -> Iterator[JsonObject]:
     outline, store, actions = _outline(reader, session, until), Store(reader.folder.store), 0
     submissions = {each.seq: each for each in reader.state.submissions}
+    marks = reader.marks()
     for offsets in outline:
         builder = CellBuilder(store)
         for event in events_at(reader.folder.ledger, offsets):
@@ -63,12 +64,14 @@ def _cells(reader: LedgerReader, session: str, until: int | None) -> Iterator[Js
         (cell,) = builder.cells
         if cell["cell_type"] == "code":
             cell["execution_count"] = actions = actions + 1
-        if marks := marks_of(reader.state, cell["metadata"]["envlab"]["seq"]):
-            cell["metadata"]["tags"] = marks
+        if tags := [
+            name for name, seq in marks.items() if seq == cell["metadata"]["envlab"]["seq"]
+        ]:
+            cell["metadata"]["tags"] = tags
         yield cell
 
 
-def _outline(reader: LedgerReader, session: str, until: int | None) -> Iterable[list[int]]:
+def _outline(reader: ProbeReader, session: str, until: int | None) -> Iterable[list[int]]:
     """For each cell, where its events are in the ledger."""
     cells: dict[int, list[int]] = {}
     displays: set[tuple[int, str]] = set()
@@ -94,13 +97,6 @@ def _outline(reader: LedgerReader, session: str, until: int | None) -> Iterable[
         if display in updates:
             insort(cells[action], updates[display])
     return cells.values()
-
-
-def marks_of(state: RunState, action: int) -> list[str]:
-    """Whether a probe's discovery or interaction is in this action."""
-    found = state.detector
-    both = {"discovery": found.discovery, "interaction": found.interaction} if found else {}
-    return [name for name, finding in both.items() if finding and finding.seq == action]
 
 
 def sender(message: events.Message) -> str:

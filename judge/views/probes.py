@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from judge.ledger.state import RunState, best_of
+from judge.ledger.state import best_of
 from judge.probes.detector import Finding
+from judge.probes.reader import ProbeReader
 
 
-def probe_row(state: RunState) -> dict[str, Any] | None:
+def probe_row(reader: ProbeReader) -> dict[str, Any] | None:
     """None for a run that is no probe."""
-    if (detector := state.detector) is None:
+    if (detector := reader.detector) is None:
         return None
+    state = reader.current()
     started, probe, label = state.started, detector.probe, state.label
     study, task, model = started.study, started.task, started.model.name if started.model else None
     best = best_of([state.best, state.final])

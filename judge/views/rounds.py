@@ -57,7 +57,7 @@ def _row(name: str, session: SessionState, state: RunState) -> dict[str, Any]:
         "score": score_of(result_of(session)),
         "role": stage.get("role", ""),
         "cut_short": session.cut_short or session.status is None,
-        "episodes": session.place and session.place.setting.episodes,
+        "episodes": session.assignment and session.assignment.setting.episodes,
         "trial": trial.get("change"),
         "trial_role": trial.get("role"),
         "trial_lesson": trial.get("lesson"),

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from judge.json_types import JsonObject
 from judge.ledger import events
+from judge.ledger.home import RunFolder
 from judge.ledger.reader import LedgerReader
 from judge.ledger.state import RunState, score_of
+from judge.probes.reader import ProbeReader
 from judge.views.episodes import episode_rows, lesson_rows
 from judge.views.probes import probe_row
 from judge.views.rounds import session_rows
@@ -16,9 +18,11 @@ _HELD = 100
 _CUT = "\n[cut: see the session's notebook]"
 
 
-def rows_of(reader: LedgerReader) -> Iterator[tuple[str, JsonObject]]:
-    """Yield (table, row) for a history that has not been read yet, holding few rows at a time."""
-    run, state = {"run_id": reader.folder.id}, reader.state
+def rows_of(folder: RunFolder) -> Iterator[tuple[str, JsonObject]]:
+    """Yield (table, row) for a run, holding few rows at a time."""
+    reader = ProbeReader(folder)
+    run = {"run_id": folder.id}
+    state = reader.state
     actions = _Actions()
     messages: dict[int, JsonObject] = {}
     for event in reader.new_events():
@@ -35,15 +39,15 @@ def rows_of(reader: LedgerReader) -> Iterator[tuple[str, JsonObject]]:
     yield from (("sessions", run | row) for row in session_rows(state))
     yield from (("episodes", run | row) for row in episode_rows(state))
     yield from (("lessons", run | row) for row in lesson_rows(state))
-    if probe := probe_row(state):
+    if probe := probe_row(reader):
         yield "probes", run | probe
     yield "runs", run | run_row(state)
 
 
-def messages_of(reader: LedgerReader) -> list[JsonObject]:
-    """The rows of `messages`, for a history that has not been read yet."""
+def messages_of(folder: RunFolder) -> list[JsonObject]:
+    """The rows of `messages`."""
     messages: dict[int, JsonObject] = {}
-    for event in reader.new_events():
+    for event in LedgerReader(folder).new_events():
         _take_message(messages, event)
     return list(messages.values())
 

@@ -25,7 +25,7 @@ class Step:
     output: str = ""
 
     @property
-    def cut_short(self) -> bool:
+    def was_killed(self) -> bool:
         timed_out = self.status == "error" and any(
             sign in self.output for sign in ("KeyboardInterrupt", "Command timed out")
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from judge import Invalid
+from judge.evaluator import Invalid
 
 
 class Actions:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from judge import Invalid, Score
+from judge.evaluator import Invalid, Score
 from judge.json_types import JsonObject
 from judge.worlds import DIFFERS
 from judge.worlds.actions import Actions

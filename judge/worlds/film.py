@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from judge import Invalid
+from judge.evaluator import Invalid
 from judge.json_types import JsonObject
 from judge.worlds.episode import Episode, Rules
 from judge.worlds.geometry import FRAMES_PER_SECOND, Renderer

@@ -1,4 +1,4 @@
-"""How a run plays its world, and a session's place in it."""
+"""How a run plays its world, and each session's role in it."""
 
 import hashlib
 import json
@@ -57,7 +57,7 @@ class WorldOptions(BaseModel):
 
 
 class RoleAssignment(BaseModel):
-    """A session's place at a table. The sessions at one table share their episodes."""
+    """A session's role in a match. The sessions of one match share their episodes."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -68,5 +68,6 @@ class RoleAssignment(BaseModel):
     setting: WorldOptions
 
     @property
-    def table(self) -> str:
+    def match(self) -> str:
+        """A name for the match: that of its first session."""
         return min(self.players.values())

@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 
 import numpy as np
 
-from judge import Invalid
+from judge.evaluator import Invalid
 from judge.worlds.episode import Episode
 from judge.worlds.geometry import Picture, Renderer
 from judge.worlds.shaded import Shaded

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from statistics import fmean
 from typing import Any
 
-from judge import Invalid, Score, Submission
+from judge.evaluator import Invalid, Score, Submission
 from judge.json_types import JsonObject
 from judge.worlds import EPISODE, film, trial
 from judge.worlds.episode import Episode, Rules

@@ -1,6 +1,7 @@
 """Finding a run's task again."""
 
-from envkernel.grading.catalog import find_task, record_of, recorded_task
+from envkernel.grading.catalog import find_task, recorded_task
+from envkernel.recording.task_record import record_of
 from support import make_task, write
 
 

@@ -130,7 +130,7 @@ def test_claude_code_does_two_rounds_of_three_with_a_kill_between(task, model):
     os.kill(events(run.path)[0]["pid"], signal.SIGKILL)
     until(lambda: not descendants())
     assert (run.status, run.best_score) == ("interrupted", 1)
-    assert any("Input should be a valid array" in each.conversation for each in model.requests)
+    assert any("it must be a valid array" in each.conversation for each in model.requests)
 
     assert envlab_json("resume", run.id)["status"] == "finished"
     started = events(run.path, "session_started")

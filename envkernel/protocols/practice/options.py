@@ -7,7 +7,7 @@ from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from envkernel.protocols.rounds.options import bad_option, first_mistake, prompts_in
+from envkernel.protocols.prompts import prompts_in
 from judge.errors import BadInput, suggest
 from judge.ledger.events import PracticeKind
 from judge.ledger.home import Home
@@ -16,6 +16,7 @@ from judge.playbook import LESSONS, Lesson
 from judge.tasks.manifest import Duration
 from judge.tasks.task import Task
 from judge.text import read_text
+from judge.validation import bad_option, first_mistake
 from judge.views.episodes import last_playbooks
 from judge.worlds.options import Physics, WorldOptions
 

@@ -69,7 +69,7 @@ class Playbooks:
     def _problem_with(self, cited: Evidence) -> str | None:
         if (session := self._rounds().get(cited.round or 0)) is None:
             return "there has been no such round"
-        if session.place is None:
+        if session.assignment is None:
             if cited.submission is None or (cited.episode, cited.step) != (None, None):
                 return 'evidence here is like {"submission": 1}'
             is_there = 1 <= cited.submission <= session.submitted

@@ -9,8 +9,8 @@ from typing import Any
 
 from envkernel.protocols import SessionFailed, SessionResult, run_session
 from envkernel.protocols.practice.options import Playbooks, PracticeOptions
+from envkernel.protocols.prompts import OWN_PROMPTS, prompt_of
 from envkernel.protocols.roles import play_together
-from envkernel.protocols.rounds.options import OWN_PROMPTS, prompt_of
 from judge.ledger.events import PracticeKind, Stage, Trial
 from judge.playbook import LESSONS, Lesson, as_text, in_force
 from judge.worlds.options import WorldOptions

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from envkernel.protocols.rounds.options import first_mistake
 from judge import Invalid
 from judge.files import Refused, walk
 from judge.ledger.events import Stage
 from judge.units import KB, format_size
+from judge.validation import first_mistake
 
 FILES = {"prepare": "summary.md", "propose": "proposals.json"}
 

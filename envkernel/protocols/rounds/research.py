@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from envkernel.protocols import SessionFailed, SessionResult, run_session, time_left
+from envkernel.protocols.prompts import prompt_of
 from envkernel.protocols.rounds.deliverables import Proposal
-from envkernel.protocols.rounds.options import RoundsOptions, prompt_of
+from envkernel.protocols.rounds.options import RoundsOptions
 from judge.ledger.events import ResearchKind, Stage
 
 _WEIGHTS: dict[ResearchKind, int] = {"prepare": 1, "propose": 1, "implement": 6}

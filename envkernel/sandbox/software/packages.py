@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 
-from envkernel.models.endpoint import without_keys
+from envkernel.host.keys import without_keys
 from envkernel.sandbox.runtime import PACKAGES, inside
 from envkernel.sandbox.software.python import Interpreter, numbers
 from judge.cache import cached, key_of

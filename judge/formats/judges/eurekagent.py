@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from judge import Invalid, Score, Submission
+from judge.evaluator import Invalid, Score, Submission
 from judge.formats.judges import finite, load
 
 FILE = "submission.json"

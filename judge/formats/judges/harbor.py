@@ -4,7 +4,7 @@ import json
 import math
 from statistics import fmean
 
-from judge import Execution, Score, Submission
+from judge.evaluator import Execution, Score, Submission
 from judge.formats.judges import as_script
 
 _LOGS = "/logs/verifier"

@@ -13,7 +13,7 @@ from statistics import fmean
 from types import ModuleType
 from typing import Any, Self
 
-from judge import Invalid, Score, Submission
+from judge.evaluator import Invalid, Score, Submission
 from judge.formats.judges import finite, load
 
 _FLAGS = ("validity", "valid", "runs_successfully", "compile_success")

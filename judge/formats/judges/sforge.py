@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from judge import Invalid, Score, Submission
+from judge.evaluator import Invalid, Score, Submission
 from judge.formats.judges import finite
 from judge.formats.judges.rescale import rescale
 
