@@ -15,18 +15,16 @@ if TYPE_CHECKING:
         check_task,
         doctor,
         grade,
-        label,
         new_task,
         open_run,
         report,
         run,
         runs,
         start,
-        study,
         tasks,
     )
     from envkernel.api.makers import draft_task, task_from_commit, task_from_table
-    from envkernel.studies.curriculum import curriculum
+    from envkernel.api.studies import curriculum, label, study
     from envkernel.supervisor.handle import Run
     from judge.errors import BadInput, LabError
 
@@ -57,11 +55,9 @@ _HOMES = {
     "BadInput": "judge.errors",
     "LabError": "judge.errors",
     "Run": "envkernel.supervisor.handle",
+    **dict.fromkeys(("draft_task", "task_from_commit", "task_from_table"), "envkernel.api.makers"),
+    **dict.fromkeys(("curriculum", "label", "study"), "envkernel.api.studies"),
 }
-_HOMES |= dict.fromkeys(
-    ("draft_task", "task_from_commit", "task_from_table"), "envkernel.api.makers"
-)
-_HOMES["curriculum"] = "envkernel.studies.curriculum"
 
 
 def __getattr__(name: str) -> "Any":

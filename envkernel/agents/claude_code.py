@@ -6,13 +6,13 @@ from typing import Literal
 
 from envkernel.agents import edits
 from envkernel.agents.cli_conversation import CliConversation
-from envkernel.agents.model_agent import SUPPORTED, Settings, read_options
+from envkernel.agents.model_agent import OBEYED, Settings, read_options
 from envkernel.agents.programs import Cli
 from envkernel.models.access import Access
 from envkernel.sandbox.base import Sandbox
 from envkernel.sandbox.runtime import HOME
-from envkernel.session.agent import AgentOptions
-from envkernel.session.session import Session
+from envkernel.session.agent import AgentOptions, Capabilities
+from envkernel.session.view import SessionView
 from judge.errors import BadInput
 from judge.json_types import JsonObject
 from judge.ledger.events import VersionFound
@@ -33,10 +33,7 @@ _MODEL_VARIABLES = (
     *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS")),
     "CLAUDE_CODE_SUBAGENT_MODEL",
 )
-_TOOLS: dict[str | None, list[str]] = {
-    "shell": ["--tools=Bash"],
-    "editor": ["--tools=Bash,Read,Write,Edit"],
-}
+_TOOLS = {"shell": "Bash", "editor": "Bash,Read,Write,Edit"}
 _A_DAY_MS = str(24 * 3600 * 1000)
 
 
@@ -46,8 +43,7 @@ class _Settings(Settings):
 
 
 class ClaudeCode:
-    programs = (CLI,)
-    supports = (*SUPPORTED, "tools")
+    capabilities = Capabilities(programs=(CLI,), obeys=(*OBEYED, "tools"))
 
     def __init__(self, argument: str, options: AgentOptions) -> None:
         self._access, self._settings = read_options(
@@ -56,28 +52,34 @@ class ClaudeCode:
         if self._access.model.provider != "anthropic":
             raise BadInput("Claude Code speaks only Anthropic's API. Use --model anthropic/NAME.")
         CLI.launcher()
-        self._options = options
+        self._tools = options.run["tools"]
 
-    async def work(self, session: Session) -> None:
-        conversation = _Conversation(session, self._access, self._settings)
-        await conversation.hold(self._options, self._settings)
+    async def work(self, session: SessionView) -> None:
+        conversation = _Conversation(session, self._access, self._settings, self._tools)
+        await conversation.hold(self._settings)
 
 
 class _Conversation(CliConversation):
-    def __init__(self, session: Session, access: Access, settings: Settings) -> None:
+    def __init__(
+        self, session: SessionView, access: Access, settings: Settings, tools: str | None
+    ) -> None:
         super().__init__(session)
         self._access = access
         self._settings = settings
+        self._tools = tools
         self._version = ""
 
     def command(self, sandbox: Sandbox) -> tuple[list[str], dict[str, str]]:
-        model, effort = self._access.model.name, self._settings.effort
+        model = self._access.model.name
         argv = [CLI.path, *_FLAGS, "--model", model]
-        argv += ["--effort", effort] if effort else []
-        argv += [] if self._access.allow_web else ["--disallowed-tools=WebSearch,WebFetch"]
-        if probe := self.session.started.probe:
-            argv += _TOOLS.get(probe.tools, [])
-        argv += [f"--resume={self.id}"] if self.id else []
+        if self._settings.effort:
+            argv += ["--effort", self._settings.effort]
+        if not self._access.allow_web:
+            argv.append("--disallowed-tools=WebSearch,WebFetch")
+        if self._tools:
+            argv.append(f"--tools={_TOOLS[self._tools]}")
+        if self.id:
+            argv.append(f"--resume={self.id}")
         return argv, {
             **({} if sandbox.home == HOME else {"CLAUDE_CONFIG_DIR": sandbox.home}),
             **dict.fromkeys(_MODEL_VARIABLES, model),  # The gateway allows no other.

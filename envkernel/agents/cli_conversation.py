@@ -8,14 +8,14 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 
 from envkernel.agents import prompts
-from envkernel.agents.model_agent import Settings, TurnFailed, converse
+from envkernel.agents.model_agent import Settings, converse
 from envkernel.host.aio import cancel, first
 from envkernel.host.output import Stream
+from envkernel.models.failures import TurnFailed
 from envkernel.recording.transcript import Action
 from envkernel.sandbox.base import Process, Sandbox
 from envkernel.sandbox.streams import Tail, describe_exit, follow
-from envkernel.session.agent import AgentOptions
-from envkernel.session.session import Session
+from envkernel.session.view import SessionView
 from judge.json_types import JsonObject
 from judge.ledger.events import Message
 from judge.units import MB
@@ -28,7 +28,7 @@ _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError
 class CliConversation(ABC):
     """The CLI keeps its history in the session's home folder. We keep only its id."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: SessionView) -> None:
         self.session = session
         self.actions: dict[str, Action] = {}
         """Those that are under way, by the CLI's id."""
@@ -59,10 +59,10 @@ class CliConversation(ABC):
     def has_begun(self) -> bool:
         return self.id is not None
 
-    async def hold(self, options: AgentOptions, settings: Settings) -> None:
+    async def hold(self, settings: Settings) -> None:
         """All of an agent's work. The CLI is dead afterwards, however that ends."""
         try:
-            await converse(self.session, self, options, settings)
+            await converse(self.session, self, settings)
         finally:
             await self.close()
 
@@ -106,7 +106,8 @@ class CliConversation(ABC):
         self.remember(conversation_id)
 
     def ended(self, error: str = "") -> None:
-        self._busy, self._error = False, error
+        self._busy = False
+        self._error = error
         self._changed.set()
 
     def remember(self, conversation_id: str | None) -> None:
@@ -116,7 +117,9 @@ class CliConversation(ABC):
 
     async def _start(self) -> None:
         sandbox = await self.session.sandbox()
-        self._busy, self._error, self._greeted = False, "", False
+        self._busy = False
+        self._error = ""
+        self._greeted = False
         self._process = await sandbox.exec(*self.command(sandbox))
         self._exit = asyncio.create_task(self._listen(sandbox, self._process))
 
@@ -151,7 +154,8 @@ class CliConversation(ABC):
             self.pass_on(name, "\n\n".join(map(prompts.text_of, messages)))
 
     async def _listen(self, sandbox: Sandbox, process: Process) -> str:
-        errors, partial = Tail(), ""
+        errors = Tail()
+        partial = ""
 
         def sink(stream: Stream, text: str) -> None:
             nonlocal partial

@@ -2,11 +2,15 @@
 
 import asyncio
 
+from envkernel.session.agent import Capabilities
+from envkernel.session.view import SessionView
 from judge.errors import LabError
 
 
 class JupyterClient:
     """The client drives the kernel by itself. The session lasts until it lets go."""
+
+    capabilities = Capabilities()
 
     def __init__(self) -> None:
         self.released = asyncio.Event()
@@ -16,7 +20,7 @@ class JupyterClient:
         self._failure = failure
         self.released.set()
 
-    async def work(self, session: object) -> None:
+    async def work(self, session: SessionView) -> None:
         await self.released.wait()
         if self._failure:
             raise LabError(self._failure)

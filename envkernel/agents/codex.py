@@ -11,15 +11,16 @@ from collections import OrderedDict, deque
 
 from envkernel.agents import edits
 from envkernel.agents.cli_conversation import CliConversation
-from envkernel.agents.model_agent import SUPPORTED, Settings, TurnFailed, read_options
+from envkernel.agents.model_agent import OBEYED, Settings, read_options
 from envkernel.agents.programs import Cli
 from envkernel.models.access import Access
+from envkernel.models.failures import TurnFailed
 from envkernel.models.server import URL
 from envkernel.recording.transcript import Action
 from envkernel.sandbox.base import Sandbox
 from envkernel.sandbox.runtime import HOME
-from envkernel.session.agent import AgentOptions
-from envkernel.session.session import Session
+from envkernel.session.agent import AgentOptions, Capabilities
+from envkernel.session.view import SessionView
 from judge.errors import BadInput
 from judge.json_types import JsonObject
 from judge.ledger.events import VersionFound
@@ -35,23 +36,22 @@ _NOT_ACTIONS = ("userMessage", "agentMessage", "reasoning", "plan", "contextComp
 
 
 class Codex:
-    programs = (CLI,)
-    supports = SUPPORTED
+    # Codex tells of a command once it has run for 0.15 s.
+    capabilities = Capabilities(programs=(CLI,), obeys=OBEYED, reports_actions_late=True)
 
     def __init__(self, argument: str, options: AgentOptions) -> None:
         self._access, self._settings = read_options("codex", argument, options, Settings, "openai")
         if self._access.model.provider != "openai":
             raise BadInput("Codex speaks only OpenAI's Responses API. Use --model openai/NAME.")
         CLI.launcher()
-        self._options = options
 
-    async def work(self, session: Session) -> None:
+    async def work(self, session: SessionView) -> None:
         conversation = _Conversation(session, self._access, self._settings)
-        await conversation.hold(self._options, self._settings)
+        await conversation.hold(self._settings)
 
 
 class _Conversation(CliConversation):
-    def __init__(self, session: Session, access: Access, settings: Settings) -> None:
+    def __init__(self, session: SessionView, access: Access, settings: Settings) -> None:
         super().__init__(session)
         self._access = access
         self._settings = settings
@@ -62,7 +62,6 @@ class _Conversation(CliConversation):
         self._thread = ""
         assert session.gateway
         session.gateway.readers[session.name] = self._note_shown
-        session.before_request = self._await_command
 
     def command(self, sandbox: Sandbox) -> tuple[list[str], dict[str, str]]:
         provider = {"name": "EnvLab", "base_url": f"{URL}/v1", "env_key": "OPENAI_API_KEY"}
@@ -137,12 +136,6 @@ class _Conversation(CliConversation):
         if "error" in answer:
             raise TurnFailed(f"Codex says: {answer['error']}")
         return dict(answer["result"])
-
-    async def _await_command(self) -> None:
-        """Codex tells of a command once it has run for 0.15 s. Its verdict must not come first."""
-        for _ in range(30):
-            if not self.actions:
-                await asyncio.sleep(0.01)
 
     def _started(self, item: JsonObject) -> None:
         begin, kind = self.session.transcript.begin, item["type"]

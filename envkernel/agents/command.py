@@ -6,18 +6,20 @@ from envkernel.agents.model_agent import warn_of_deadline
 from envkernel.host.aio import cancel
 from envkernel.host.output import Stream
 from envkernel.sandbox.streams import Tail, describe_exit, follow, in_shell
-from envkernel.session.agent import AgentOptions
-from envkernel.session.session import Session
+from envkernel.session.agent import AgentOptions, Capabilities
+from envkernel.session.view import SessionView
 from judge.errors import BadInput, LabError
 
 
 class CommandAgent:
+    capabilities = Capabilities()
+
     def __init__(self, command: str, options: AgentOptions) -> None:
         if not command.strip():
             raise BadInput("The agent 'cmd:' needs a command, as in 'cmd:python solve.py'.")
         self._command = command
 
-    async def work(self, session: Session) -> None:
+    async def work(self, session: SessionView) -> None:
         """A scaffold with a model finds the deadline's warning in `lab inbox`."""
         warning = [asyncio.create_task(warn_of_deadline(session))] if session.gateway else []
         try:
@@ -25,7 +27,7 @@ class CommandAgent:
         finally:
             await cancel(*warning)
 
-    async def _run(self, session: Session) -> None:
+    async def _run(self, session: SessionView) -> None:
         sandbox = await session.sandbox()
         action = session.transcript.begin("shell", self._command, cwd=sandbox.workdir)
         errors = Tail()

@@ -1,7 +1,6 @@
 """What all model agents share: the prompts, the deadline's warning, going on, and restarts."""
 
 import asyncio
-from functools import partial
 from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -10,15 +9,15 @@ from envkernel.agents import prompts
 from envkernel.host.aio import cancel, first
 from envkernel.models.access import Access
 from envkernel.models.endpoint import PROVIDERS
-from envkernel.probes.nudges import Reflection
+from envkernel.models.failures import TurnFailed
 from envkernel.session.agent import AgentOptions
-from envkernel.session.session import Session
+from envkernel.session.view import SessionView
 from judge.errors import BadInput, LabError, suggest
 from judge.tasks.manifest import Duration
 from judge.units import format_duration
 from judge.validation import reason_of
 
-SUPPORTED = (
+OBEYED = (
     "effort",
     "explore",
     "reflect_every",
@@ -26,7 +25,9 @@ SUPPORTED = (
     "nudge in-prompt",
     "nudge order",
 )
-"""The options of a probe that every model agent obeys."""
+"""The options that every model agent obeys."""
+_ALSO_OPTIONS = ("effort", "temperature")
+"""Parameters that are options of the run too."""
 MAX_FAILURES = 5
 _SHORT_TURN_S = 60.0
 _LONGEST_PAUSE_S = 300.0
@@ -46,10 +47,6 @@ class Settings(BaseModel):
 S = TypeVar("S", bound=Settings)
 
 
-class TurnFailed(Exception):
-    """A turn has failed, and the conversation can be tried again."""
-
-
 class Conversation(Protocol):
     @property
     def has_begun(self) -> bool:
@@ -67,7 +64,7 @@ def read_options(
     if options.access is None:
         models = " or ".join(f"{each}/NAME" for each in ([api] if api else PROVIDERS))
         raise BadInput(f"The agent '{name}' needs --model {models}.")
-    factors = options.probe.model_dump(include={"effort", "temperature"}, exclude_none=True)
+    factors = {name: options.run[name] for name in _ALSO_OPTIONS if options.run[name] is not None}
     if str(factors.get("effort")).isdecimal():
         factors["effort"] = int(factors["effort"])
     if twice := sorted(factors.keys() & options.params):
@@ -85,11 +82,9 @@ def read_options(
     raise BadInput(f"The parameter '{parameter}' cannot be {error['input']!r}: {why}.")
 
 
-async def converse(
-    session: Session, conversation: Conversation, options: AgentOptions, settings: Settings
-) -> None:
+async def converse(session: SessionView, conversation: Conversation, settings: Settings) -> None:
     """Return when the model is done and is not to be told to go on."""
-    clock, task = session.clock, options.task
+    clock = session.clock
 
     def say(going_on: str) -> None:
         if conversation.has_begun:
@@ -97,15 +92,10 @@ async def converse(
         elif not any(
             message.text.startswith(prompts.OPENING) for message in session.mailbox.waiting
         ):
-            session.mailbox.post("lab", prompts.kickoff(task, session))
+            session.mailbox.post("lab", prompts.kickoff(session))
 
     if not any(message.author == "lab" for message in session.mailbox.waiting):
         say(prompts.resumed(clock.left_s))  # Otherwise, its deliverable has been sent back.
-    if session.started.probe:
-        reflection = Reflection(
-            session.transcript.ledger.folder, partial(session.mailbox.post, "lab")
-        )
-        session.transcript.after_shown = reflection.after_output
     warning = asyncio.create_task(warn_of_deadline(session, settings.warn))
     pace = _Pace(session, settings.idle)
     try:
@@ -119,10 +109,11 @@ async def converse(
                 continue
             if session.mailbox.waiting:
                 continue
-            if not (settings.keep_going and session.has_more_to_do) or not await pace.after_turn():
+            goes_on = settings.keep_going and session.progress().has_more_to_do
+            if not goes_on or not await pace.after_turn():
                 return
             if not session.mailbox.waiting:
-                say(prompts.keep_going(clock.left_s, bool(session.place)))
+                say(prompts.keep_going(session))
     finally:
         await cancel(warning)
 
@@ -131,7 +122,7 @@ def warning_margin(limit_s: float, wanted_s: float | None) -> float:
     return wanted_s or min(300, limit_s / 5)
 
 
-async def warn_of_deadline(session: Session, before_s: float | None = None) -> None:
+async def warn_of_deadline(session: SessionView, before_s: float | None = None) -> None:
     """Tell the agent when its deadline is near, and when that has moved. Ends when cancelled."""
     clock = session.clock
     while True:
@@ -147,7 +138,7 @@ async def warn_of_deadline(session: Session, before_s: float | None = None) -> N
 class _Pace:
     """Keeps an agent that fails, or has nothing more to do, from spinning."""
 
-    def __init__(self, session: Session, idle_s: float) -> None:
+    def __init__(self, session: SessionView, idle_s: float) -> None:
         self._session = session
         self._idle_s = idle_s
         self._failures = self._short_turns = 0
@@ -155,8 +146,7 @@ class _Pace:
 
     def begin_turn(self) -> None:
         self._began = self._session.clock.elapsed_s
-        self._actions = self._session.transcript.actions
-        self._best = self._session.state.best
+        self._before = self._session.progress()
 
     async def after_failure(self, reason: str) -> None:
         gateway = self._session.gateway
@@ -186,13 +176,12 @@ class _Pace:
 
     @property
     def _acted(self) -> bool:
-        return self._session.transcript.actions > self._actions
+        return self._session.progress().actions > self._before.actions
 
     @property
     def _improved(self) -> bool:
-        """Not where scores are withheld: the length of a pause would give them away."""
-        session = self._session
-        return session.started.policy.shows_scores and session.state.best is not self._best
+        """Never where scores are withheld: the length of a pause would give them away."""
+        return self._session.progress().best != self._before.best
 
     @property
     def _took_long(self) -> bool:

@@ -7,24 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from envkernel.host.aio import cancel, first
-from envkernel.host.notebook_file import read_notebook
+from envkernel.host.notebook_file import declared_parameters, read_notebook
 from envkernel.host.processes import papermill
-from envkernel.session.agent import AgentOptions
-from envkernel.session.session import Session
+from envkernel.session.agent import AgentOptions, Capabilities
+from envkernel.session.view import SessionView
 from judge.errors import BadInput, LabError, nearest
 
 _DEFINES_SEED = re.compile(r"^\s*(from \S+ import [^;\n]*\b|def )seed\b", re.MULTILINE)
 
 
 class NotebookAgent:
-    reads_prompts = False
+    capabilities = Capabilities(reads_prompts=False)
 
     def __init__(self, path: str, options: AgentOptions) -> None:
         self._path = options.cwd / Path(path).expanduser()
         self._notebook = read_notebook(self._path)
         self._parameters = self._choose_parameters(options)
 
-    async def work(self, session: Session) -> None:
+    async def work(self, session: SessionView) -> None:
         copy = session.scratch / f"{session.name}.ipynb"
         copy.write_text(json.dumps(self._notebook))
         async with papermill() as driver:
@@ -43,13 +43,13 @@ class NotebookAgent:
         """The user's parameters, and the seed if the notebook has a use for one."""
         code = [cell for cell in self._notebook["cells"] if cell["cell_type"] == "code"]
         used = {word for cell in code for word in re.findall(r"\w+", cell["source"])}
-        defaults = "\n".join(c["source"] for c in code if "parameters" in c["metadata"]["tags"])
-        declared = re.findall(r"^(\w+) *[:=]", defaults, re.MULTILINE)
+        declared = declared_parameters(self._notebook) or []
         for name in options.params.keys() - used:
             if meant := nearest(name, declared):
                 raise BadInput(f"{self._path} has no parameter '{name}'. Did you mean '{meant}'?")
-        if not defaults:
-            self._refuse_overwriting([*options.params, *["seed"] * bool(options.seed)], code)
+        if declared_parameters(self._notebook) is None:
+            given = [*options.params, "seed"] if options.seed else [*options.params]
+            self._refuse_overwriting(given, code)
         is_function = any(_DEFINES_SEED.search(cell["source"]) for cell in code)
         wants_seed = "seed" in declared or ("seed" in used and not is_function)
         return ({"seed": options.seed} if wants_seed else {}) | options.params

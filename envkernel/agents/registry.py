@@ -1,10 +1,14 @@
 """Turn the value of `--agent` into an agent."""
 
 import os
+from typing import Any
 
+from envkernel.host.options import OPTIONS, RunOptions
 from envkernel.host.plugins import registered
-from envkernel.session.agent import Agent, AgentOptions
+from envkernel.session.agent import Agent, AgentOptions, Capabilities
+from envkernel.session.view import SessionView
 from judge.errors import BadInput, suggest
+from judge.validation import flag_of
 
 GROUP = "envlab.agents"
 
@@ -22,5 +26,30 @@ def load_agent(spec: str, options: AgentOptions) -> Agent:
             )
             raise BadInput(f"There is no agent '{spec}'. {hint}")
         name, argument = "notebook", spec
-    agent: Agent = kinds[name].load()(argument, options)
+    made = kinds[name].load()(argument, options)
+    agent: Agent = made if hasattr(made, "capabilities") else _Undeclared(made)
     return agent
+
+
+def require_obeyed(options: RunOptions, capabilities: Capabilities, agent: str) -> None:
+    """Raises BadInput for an option that the agent would ignore."""
+    for name, value in options.items():
+        if not OPTIONS[name].must_be_obeyed or value == OPTIONS[name].off:
+            continue
+        if name not in capabilities.obeys and f"{name} {value}" not in capabilities.obeys:
+            raise BadInput(f"The agent '{agent:.40}' cannot support {flag_of(name)} {value}.")
+
+
+class _Undeclared:
+    """Another package's agent that has loose attributes in place of `capabilities`."""
+
+    def __init__(self, agent: Any) -> None:
+        self._agent = agent
+        self.capabilities = Capabilities(
+            programs=tuple(getattr(agent, "programs", ())),
+            reads_prompts=getattr(agent, "reads_prompts", True),
+            obeys=tuple(getattr(agent, "supports", ())),
+        )
+
+    async def work(self, session: SessionView) -> None:
+        await self._agent.work(session)

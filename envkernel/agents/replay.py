@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from envkernel.host.aio import cancel
+from envkernel.protocols.registry import recorded_protocol
 from envkernel.sandbox.streams import follow, in_shell
-from envkernel.session.agent import AgentOptions
-from envkernel.session.inputs import StageInputs
-from envkernel.session.session import Session
+from envkernel.session.agent import AgentOptions, Capabilities
+from envkernel.session.view import SessionView
 from judge.ledger.home import RunFolder
 from judge.ledger.reader import LedgerReader
 from judge.views.steps import Step, steps_of
@@ -26,11 +26,14 @@ class ReplayAgent:
         run = RunFolder(folder.parents[1])
         state = LedgerReader(run).current()
         stage = state.sessions[folder.name].stage
-        self.inputs = stage and StageInputs(stage, state, run)
+        inputs = None
+        if stage:
+            rules = recorded_protocol(run, state.started).rules_for(stage)
+            inputs = rules.inputs_of(stage, state, run)
+        self.capabilities = Capabilities(is_attended=False, inputs=inputs)
         self._steps = steps_of(run, folder.name)
 
-    async def work(self, session: Session) -> None:
-        session.mailbox.attended = False
+    async def work(self, session: SessionView) -> None:
         background: list[asyncio.Task[None]] = []
         try:
             for step in self._steps:
@@ -54,16 +57,16 @@ def _allowance(step: Step) -> float:
     return step.seconds + _SLACK_S if step.was_killed else 3 * step.seconds + 60
 
 
-async def _cell(session: Session, step: Step) -> None:
+async def _cell(session: SessionView, step: Step) -> None:
     if step.action.kind == "tool" and step.status != "ok":
         # The CLI refused this edit, perhaps for a reason of its own. It must not happen now.
         session.transcript.begin("tool", step.action.code, tool=step.action.tool).end(step.status)
     else:
-        cells = session.human.cells if step.by_a_person else session.cells
+        cells = session.human_cells if step.by_a_person else session.cells
         await cells.run(step.action.code, _allowance(step), limit=1)
 
 
-async def _shell(session: Session, step: Step) -> None:
+async def _shell(session: SessionView, step: Step) -> None:
     cwd = step.action.cwd
     enter = f"cd {shlex.quote(cwd)}" if cwd else f'cd "$(cat {_LAST_FOLDER} || echo .)"'
     script = f"{{ {enter}; }} 2>/dev/null; trap 'pwd > {_LAST_FOLDER}' EXIT; {step.action.code}"

@@ -6,89 +6,42 @@ A task is a bundled name or a path. A run is a Run, an id, a unique start or end
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from envkernel.api.doctor import check_machine
 from envkernel.authoring import check
-from envkernel.authoring.finding import Finding
+from envkernel.authoring.finding import Finding as Finding
 from envkernel.grading import offline
 from envkernel.grading.catalog import find_task
 from envkernel.host.aio import run_sync
-from envkernel.host.options import request_of
-from envkernel.supervisor.handle import Run
+from envkernel.host.options import OPTIONS, RunOptions, takes_options
+from envkernel.host.request import Request
+from envkernel.sandbox.backends import load_backend
+from envkernel.studies import names
+from envkernel.supervisor.handle import Run, launch_run
 from envkernel.web.rule import hosts_of
 from judge.errors import BadInput
 from judge.ledger.home import Home, RunFolder
 from judge.ledger.reader import LedgerReader
+from judge.ledger.studies import StudyFolder
 from judge.tasks import catalog, new
 from judge.verdict import Verdict
 from judge.views.export import export_best
 
 log = logging.getLogger("envlab")
 
-_PATIENCE_TO_LABEL_S = 300
-
 StrPath = str | os.PathLike[str]
 
 
-def start(
-    task: StrPath,
-    *,
-    agent: StrPath | None = None,
-    model: str | None = None,
-    time: str | float | None = None,
-    cost: str | float | None = None,
-    price: str | Sequence[float] | None = None,
-    seed: int | None = None,
-    params: Mapping[str, Any] | None = None,
-    workspace: StrPath | None = None,
-    allow_web: bool = False,
-    allow_host: str | Sequence[str] = (),
-    install: bool = True,
-    patience: str | float | None = None,
-    rounds: int | None = None,
-    approaches: int | None = None,
-    prepare_time: str | float | None = None,
-    propose_time: str | float | None = None,
-    implement_time: str | float | None = None,
-    prompts: StrPath | None = None,
-    practice: int | None = None,
-    playbook: StrPath | None = None,
-    round_time: str | float | None = None,
-    trials: bool = False,
-    trials_time: str | float | None = None,
-    trial_look: str | None = None,
-    trial_physics: str | Mapping[str, Any] | None = None,
-    episodes: int | None = None,
-    steps: int | None = None,
-    layouts: int | str | None = None,
-    physics: str | Mapping[str, Any] | None = None,
-    look: str | None = None,
-    renderer: str | None = None,
-    role: str | None = None,
-    cooldown: str | float | None = None,
-    max_submissions: int | None = None,
-    feedback: str | None = None,
-    snapshot_every: str | float | None = None,
-    inject: str | None = None,
-    inject_name: str | None = None,
-    inject_dir: str | None = None,
-    tools: str | None = None,
-    effort: str | None = None,
-    temperature: float | None = None,
-    explore: str | None = None,
-    nudge: str | None = None,
-    reflect_every: int | None = None,
-    sandbox: str = "auto",
-    detach: bool = False,
-    home: StrPath | None = None,
-) -> Run:
+@takes_options(OPTIONS.values())
+def start(task: StrPath, **options: Any) -> Run:
     """Start a run, and return. Without `detach`, it is interrupted if this process ends."""
-    return Run._launch(**request_of(locals()))
+    return launch_run(Request(os.fspath(task), RunOptions.of(options)))
 
 
+@takes_options(OPTIONS.values())
 def run(task: StrPath, **options: Any) -> Run:
     """Start a run with the options of `start`, and wait for its end. Ctrl-C stops it cleanly."""
     started = start(task, **options)
@@ -130,7 +83,8 @@ def grade(
 
 def best(run_or_task: StrPath, out: StrPath, *, home: StrPath | None = None) -> dict[str, Any]:
     """Write the best submission, its verdict and the code that produced it into a new folder."""
-    name, lab_home = os.fspath(run_or_task), Home.find(home)
+    name = os.fspath(run_or_task)
+    lab_home = Home.find(home)
     try:
         folders, left_out = [lab_home.run(name)], 0
     except BadInput as no_run:
@@ -153,47 +107,10 @@ def report(
     """
     from envkernel.api.reports import report_on
 
-    names = [os.fspath(each) for each in runs or ["last"]]
-    page, folder = (Path(path) if path else None for path in (out, figures))
-    return report_on(names, Home.find(home), page, folder)
-
-
-def study(
-    file: StrPath,
-    *,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    max_cost: str | float | None = None,
-    dry_run: bool = False,
-    retry_failed: bool = False,
-    home: StrPath | None = None,
-) -> dict[str, Any]:
-    """Run what is missing of a study, and write its report. Returns what `--json` prints."""
-    from envkernel.studies.control import StudyPlan, run_study
-    from envkernel.studies.grid import Study
-
-    plan = StudyPlan(Study.read(Path(file), Home.find(home), max_cost), retry_failed)
-    return plan.as_dict() if dry_run else run_study(plan, jobs, scheduler, lambda *_: None)
-
-
-def label(
-    *runs: StrPath,
-    model: str,
-    price: str | Sequence[float] | None = None,
-    cost: str | float | None = None,
-    again: bool = False,
-    home: StrPath | None = None,
-) -> dict[str, Any]:
-    """Have a model sort the ignored discoveries of runs or studies, and return the labels."""
-    from envkernel.models.access import Access
-    from envkernel.models.prices import parse_cost
-    from envkernel.studies.labels import label_runs
-    from envkernel.studies.names import runs_named
-
-    folders = runs_named([os.fspath(each) for each in runs or ["last"]], Home.find(home))
-    limit = None if cost is None else parse_cost(cost, "--cost")
-    access = Access.of(model, price, limit, False, _PATIENCE_TO_LABEL_S)
-    return run_sync(label_runs(folders, access, again))
+    given = [os.fspath(each) for each in runs or ["last"]]
+    page = Path(out) if out else None
+    folder = Path(figures) if figures else None
+    return report_on(given, Home.find(home), page, folder)
 
 
 def tasks() -> list[dict[str, Any]]:
@@ -226,6 +143,21 @@ def check_task(
 def doctor() -> list[Finding]:
     """Check that runs can work on this machine, by trying each part."""
     return run_sync(check_machine())
+
+
+def study_named(name: str) -> StudyFolder | None:
+    """Where a word that could name a run names a study."""
+    return names.study_named(name, Home.find())
+
+
+def waivers_of(task: StrPath) -> list[str]:
+    """The trust rules that a task in another tool's format does without."""
+    return list(find_task(task).manifest.origin.waives)
+
+
+def require_sandbox(name: str) -> None:
+    """Raises LabError, with the fix, if it cannot work on this machine."""
+    load_backend(name).check()
 
 
 def _runs_of_task(name: str, home: Home, no_run: BadInput) -> tuple[list[RunFolder], int]:

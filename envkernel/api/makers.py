@@ -13,8 +13,8 @@ from envkernel.grading.candidate import Candidate, RunRequest
 from envkernel.grading.offline import open_sandboxes
 from envkernel.host.aio import run_sync
 from envkernel.sandbox.base import File
+from envkernel.session.spec import MAIN
 from envkernel.supervisor.handle import Run
-from envkernel.supervisor.plan import MAIN
 from judge import Execution, Invalid
 from judge.errors import BadInput, LabError
 from judge.ledger.freeze import freeze
@@ -101,7 +101,8 @@ def draft_task(
 
 
 def _adopt(run: Run, out: Path, model: str) -> Made:
-    state = LedgerReader(folder := RunFolder(run.path)).current()
+    folder = RunFolder(run.path)
+    state = LedgerReader(folder).current()
     if not ((sound := state.best or state.final) and sound.digest):
         last = state.submissions[-1].verdict.feedback if state.submissions else ""
         raise LabError(

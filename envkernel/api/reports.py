@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from envkernel.studies.names import study_named
-from envkernel.supervisor.handle import Run
+from envkernel.supervisor.derived import complete_files
 from judge.errors import BadInput
 from judge.ledger.home import Home
 from judge.ledger.reader import LedgerReader
@@ -29,7 +29,7 @@ def report_on(names: Sequence[str], home: Home, out: Path | None, figures: Path 
         return Analysis.of_csv(names[0]).write_report(page, figures)
     folders = list(dict.fromkeys(map(home.run, names)))
     for folder in folders:
-        Run(folder.path)._complete_files()
+        complete_files(folder)
     if any(LedgerReader(each).state.started.options.get("trials") for each in folders):
         from judge.analysis import Lessons
 

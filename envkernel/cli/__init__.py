@@ -9,6 +9,7 @@ from collections.abc import Callable
 import typer
 
 from envkernel.cli import jupyter, makers, results, running, sessions, starting, studies, tasks
+from envkernel.cli.options import WithPairs
 from judge.errors import BadInput, LabError
 from judge.text import printable
 
@@ -27,8 +28,8 @@ def _group(summary: str) -> typer.Typer:
 def build() -> typer.Typer:
     app = _group("Set AI agents on hard, scored problems. Start with `envlab demo`.")
     app.command()(running.demo)
-    app.command(cls=starting.WithPairs)(starting.run)
-    app.command(cls=starting.WithPairs)(starting.curriculum)
+    app.command(cls=WithPairs)(starting.run)
+    app.command(cls=WithPairs)(starting.curriculum)
     app.command(context_settings=jupyter.PASS_THE_REST)(jupyter.lab)
     commands: list[Callable[..., None]] = [
         *(running.resume, running.extend, running.stop, sessions.watch, sessions.say),

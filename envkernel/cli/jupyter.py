@@ -16,12 +16,12 @@ _OFFLINE = "--LabApp.extension_manager=readonly"
 def lab(context: typer.Context, sandbox: SandboxName = "auto") -> None:
     """Open JupyterLab here. Further arguments, such as --port 8899, go to it."""
     if sandbox != "auto":
-        from envkernel.sandbox.backends import load_backend
+        from envkernel.api.functions import require_sandbox
 
-        load_backend(sandbox).check()
+        require_sandbox(sandbox)
         os.environ["ENVLAB_SANDBOX"] = sandbox
     given = {word.partition("=")[0] for word in context.args}
-    defaults = [_OFFLINE, *["--allow-root"] * (os.geteuid() == 0)]
+    defaults = [_OFFLINE, "--allow-root"] if os.geteuid() == 0 else [_OFFLINE]
     options = [option for option in defaults if option.partition("=")[0] not in given]
     # -P: the current folder may be a workspace, and the host imports nothing from one.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", *context.args, *options])

@@ -8,8 +8,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from envkernel import Run
 from envkernel.cli.narration import Narrator, status_line
-from envkernel.supervisor.handle import Run
 from judge.ledger.home import RunFolder
 from judge.ledger.reader import LedgerReader
 from judge.ledger.state import RunState

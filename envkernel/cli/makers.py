@@ -6,14 +6,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import envkernel
+from envkernel.cli.options import named, with_flags
 from envkernel.cli.printing import AsJson, SandboxName, near, option, print_json, say
-from envkernel.cli.running import Time
-from envkernel.cli.starting import Agent, Cost, Price
 
 if TYPE_CHECKING:
     from judge.makers import Made
@@ -94,21 +93,18 @@ def from_table(
 
 
 @_tidy_if_terminated()
+@with_flags(named("agent", "time", "cost", "price", "sandbox"))
 def draft(
     description: Annotated[str, typer.Argument(metavar="DESCRIPTION")],
     model: Annotated[str, option("API/NAME", "The model that writes it.")],
     out: Out,
     world: Annotated[bool, typer.Option("--world", help="Write a code world.")] = False,
     picture: Annotated[Path | None, option("FILE", "A picture of what is wanted.")] = None,
-    agent: Agent = None,
-    time: Time = None,
-    cost: Cost = None,
-    price: Price = None,
-    sandbox: SandboxName = "auto",
+    *,
     as_json: AsJson = False,
+    **options: Any,
 ) -> None:
     """Have an agent write a task, until `task check` passes it."""
-    options = {"agent": agent, "time": time, "cost": cost, "price": price, "sandbox": sandbox}
     made = envkernel.draft_task(
         description, model=model, out=out, world=world, picture=picture, **options
     )

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from envkernel.cli.options import flag_for
 from judge.text import printable
 from judge.waivers import MEANINGS
 
@@ -19,7 +20,7 @@ TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A bundled task's 
 RunName = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's id, a unique start or end of it, or 'last'.")
 ]
-SandboxName = Annotated[str, typer.Option(metavar="NAME", help="auto, bwrap or docker.")]
+SandboxName = Annotated[str, flag_for("sandbox")]
 
 
 def option(metavar: str, help: str) -> Any:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import envkernel
+from envkernel.cli.options import flag_for
 from envkernel.cli.printing import (
     AsJson,
     RunName,
@@ -23,11 +24,9 @@ from judge.units import MB, format_duration
 if TYPE_CHECKING:
     from envkernel import Run
 
-Time = Annotated[
-    str | None, typer.Option(metavar="DURATION", help="The time limit: 90s, 30m, 1h30m.")
-]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="The agent's seed; 0 if not given.")]
-Detach = Annotated[bool, typer.Option("--detach", help="Return, and leave the run going.")]
+Time = Annotated[str | None, flag_for("time")]
+Seed = Annotated[int | None, flag_for("seed")]
+Detach = Annotated[bool, flag_for("detach")]
 ExtraTime = Annotated[str | None, typer.Option(metavar="DURATION", help="Time to add.")]
 ExtraCost = Annotated[str | None, typer.Option(metavar="DOLLARS", help="Money to add.")]
 TaskMoved = Annotated[
@@ -86,7 +85,7 @@ def extend(
 def stop(run: RunName, as_json: AsJson = False) -> None:
     """End a run, and grade its workspace as it is. Or end a study, with all its runs."""
     if folder := study_named(run):
-        from envkernel.studies.control import stop_study
+        from envkernel.api.studies import stop_study
 
         stop_study(folder)
         print_status(folder, as_json)

@@ -11,7 +11,7 @@ from judge.text import format_cost
 from judge.units import format_duration
 
 if TYPE_CHECKING:
-    from envkernel.studies.control import StudyPlan
+    from envkernel.api.studies import StudyPlan
     from judge.ledger.studies import StudyFolder
 
 _TO_GO_ON = {
@@ -37,12 +37,10 @@ def study(
     as_json: AsJson = False,
 ) -> None:
     """Run a grid of tasks, arms and seeds, or what is missing of it, and report on it."""
+    from envkernel.api.studies import plan_study, run_study
     from envkernel.cli.study_progress import shown_progress
-    from envkernel.studies.control import StudyPlan, run_study
-    from envkernel.studies.grid import Study
-    from judge.ledger.home import Home
 
-    study_plan = StudyPlan(Study.read(file, Home.find(), max_cost), retry_failed)
+    study_plan = plan_study(file, max_cost, retry_failed)
     _print_plan(study_plan, aside=as_json or not dry_run)
     if dry_run:
         if as_json:
@@ -103,14 +101,13 @@ def label(
 
 
 def study_named(name: str) -> "StudyFolder | None":
-    from envkernel.studies import names
-    from judge.ledger.home import Home
+    from envkernel.api import functions
 
-    return names.study_named(name, Home.find())
+    return functions.study_named(name)
 
 
 def print_status(folder: "StudyFolder", as_json: bool) -> None:
-    from envkernel.studies.control import status_of
+    from envkernel.api.studies import status_of
 
     status = status_of(folder)
     if as_json:
@@ -145,7 +142,7 @@ def _print_plan(study_plan: "StudyPlan", aside: bool) -> None:
         cells = [cell for cell in study_plan.study.cells if cell.condition == condition]
         to_do = [cell for cell in study_plan.to_do if cell.condition == condition]
         first, worst = cells[0], study_plan.worst_cost(to_do)
-        who = [first.request.get(name) for name in ("agent", "model")]
+        who = [first.request.options[name] for name in ("agent", "model")]
         who += [first.endpoint and f"at {first.endpoint}"]
         who += [first.key_variable and f"with the key in {first.key_variable}"]
         time = format_duration(sum(cell.time_s for cell in to_do))

@@ -7,16 +7,15 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from envkernel.studies import scheduler
-from envkernel.studies.cell import GridCell, Standing
-from envkernel.studies.control import StudyPlan
+from envkernel.api import studies
+from envkernel.api.studies import GridCell, Standing, StudyPlan
 from judge.text import format_cost, printable, shorten
 
 _TROUBLE = ("failed", "unrun", "interrupted")
 
 
 @contextmanager
-def shown_progress(plan: StudyPlan) -> Iterator[scheduler.Progress]:
+def shown_progress(plan: StudyPlan) -> Iterator[studies.Progress]:
     console, cells = Console(stderr=True, highlight=False, soft_wrap=True), plan.study.cells
     columns = (
         BarColumn(20),

@@ -22,7 +22,7 @@ from envkernel.cli.running import TaskMoved
 from judge.text import format_cost, format_score
 
 if TYPE_CHECKING:
-    from envkernel.authoring.finding import Finding
+    from envkernel.api.functions import Finding
     from judge.verdict import Verdict
 
 Hosts = Annotated[
@@ -79,9 +79,9 @@ def grade(
     as_json: AsJson = False,
 ) -> None:
     """Grade a submission, without starting a run."""
-    from envkernel.grading.catalog import find_task
+    from envkernel.api.functions import waivers_of
 
-    waives = find_task(task).manifest.origin.waives
+    waives = waivers_of(task)
     verdict = envkernel.grade(
         task, path, install=install or (), allow_host=allow_host or (), sandbox=sandbox
     )

@@ -10,10 +10,10 @@ from typing import TextIO
 
 from rich.console import Console
 
+from envkernel import Run
 from envkernel.cli.live import REFRESH_S
 from envkernel.cli.narration import Narrator, status_line
 from envkernel.host.aio import first
-from envkernel.supervisor.handle import Run
 from judge.errors import LabError
 from judge.ledger.home import RunFolder
 from judge.ledger.reader import LedgerReader

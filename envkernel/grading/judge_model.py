@@ -4,12 +4,12 @@ import asyncio
 import os
 import platform
 
-from envkernel.agents.model_agent import TurnFailed
 from envkernel.host.aio import cancel, first
 from envkernel.models.access import Access
 from envkernel.models.client.client import Client
-from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
+from envkernel.models.client.entries import Entry, Prompt, RequestSettings
 from envkernel.models.endpoint import of_the_judge
+from envkernel.models.failures import TurnFailed
 from envkernel.models.standalone import StandaloneGateway
 from envkernel.recording.task_record import record_of
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
@@ -59,14 +59,14 @@ class JudgeModel:
 
     async def ask(self, system: str, text: str) -> str:
         """Raises LabError."""
-        client = Client(self._standalone.gateway, "judge", BuiltinSettings(max_tokens=4000))
+        client = Client(self._standalone.gateway, "judge", RequestSettings(max_tokens=4000))
         prompt = Prompt(system=system, entries=[Entry(role="user", text=text)], tools=[])
         asking = asyncio.create_task(client.ask(prompt))
         try:
-            await first(asking, self._standalone.ending)
+            await first(asking, self._standalone.stop)
             if asking.done():
                 return asking.result().text
-            problem = self._standalone.ending.result()[1]
+            problem = self._standalone.stop.result().reason
         except TurnFailed as failure:
             problem = str(failure)
         finally:

@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from envkernel.grading.candidate import Candidate
+from envkernel.host.plugins import registered
 from envkernel.sandbox.task_sandboxes import TaskSandboxes, copy_files
 from judge.errors import LabError
 
 if TYPE_CHECKING:
     from envkernel.grading.judge_model import JudgeModel
+
+CHECKS = "envlab.checks"
 
 
 class EvaluatorRequests:
@@ -48,9 +51,10 @@ class EvaluatorRequests:
             await self._model.close()
 
     async def _check(self, request: dict[str, Any], candidate: Candidate) -> list[Any]:
-        from envkernel.authoring.drafts import check_draft
-
+        """`task check` uses judges, so it stands above them and is reached by registration."""
+        check_draft = registered(CHECKS)["draft"].load()
         with tempfile.TemporaryDirectory() as folder:
             files = {name: file.source for name, file in candidate.files.items()}
             copy_files(files, Path(folder))
-            return await check_draft(Path(folder, "task"), self._sandboxes, bool(request["world"]))
+            draft = Path(folder, "task")
+            return list(await check_draft(draft, self._sandboxes, bool(request["world"])))

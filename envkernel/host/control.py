@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from envkernel.host.request import Request
 from judge.errors import BadInput, LabError
 from judge.progress import PREFIX, tell
 
@@ -55,10 +56,11 @@ class Control(NamedTuple):
         return self.begin(op, **fields).result()
 
     def begin(self, op: str, **fields: Any) -> Pending:
+        line = _json_line({"op": op, **fields})
         connection = socket.socket(socket.AF_UNIX)
         try:
             connection.connect(self.path)
-            connection.sendall(json.dumps({"op": op, **fields}).encode() + b"\n")
+            connection.sendall(line)
         except OSError:
             connection.close()
             raise SupervisorGone from None
@@ -80,16 +82,13 @@ class Launched(NamedTuple):
     """None for a kernel without a task."""
 
 
-def launch(request: dict[str, Any], env: dict[str, str] | None = None) -> Launched:
+def launch(request: Request, env: dict[str, str] | None = None) -> Launched:
     """Start a supervisor, and return once it has checked the request and begun the run.
 
-    Its standard input is the lifeline. Unless the request says `detach`, the run is interrupted
+    Its standard input is the lifeline. Without the option `detach`, the run is interrupted
     when this process ends.
     """
-    try:
-        line = json.dumps(request, allow_nan=False, default=_from_numpy).encode() + b"\n"
-    except (TypeError, ValueError) as error:
-        raise BadInput(f"Parameters must be JSON values: {error}") from None
+    line = _json_line(request._asdict())
     process = subprocess.Popen(
         # -P: the current folder may be a workspace, and the host imports nothing from one.
         [sys.executable, "-P", "-m", "envkernel.supervisor"],
@@ -125,6 +124,13 @@ def _pass_on_progress(line: bytes) -> str:
         return text
     tell(text.removeprefix(PREFIX).rstrip())
     return ""
+
+
+def _json_line(fields: dict[str, Any]) -> bytes:
+    try:
+        return json.dumps(fields, allow_nan=False, default=_from_numpy).encode() + b"\n"
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"Parameters must be JSON values: {error}") from None
 
 
 def _from_numpy(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Read a user's notebook, with a clear message if it is not one."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,11 @@ def read_notebook(path: Path) -> dict[str, Any]:
         notebook = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not a notebook: it is not valid JSON ({error}).") from None
+    return cleaned(notebook, path)
+
+
+def cleaned(notebook: Any, path: str | Path) -> dict[str, Any]:
+    """Like `read_notebook`, for JSON that has been read."""
     try:
         if (version := notebook["nbformat"]) != 4:
             raise BadInput(f"{path} has notebook format {version!r}. Save it in format 4.")
@@ -29,6 +35,15 @@ def read_notebook(path: Path) -> dict[str, Any]:
         if cell["cell_type"] not in ("code", "markdown", "raw"):
             raise BadInput(f"{path}: cell {number} has the unknown type {cell['cell_type']!r}.")
     return {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
+
+
+def declared_parameters(notebook: dict[str, Any]) -> list[str] | None:
+    """The names that a cleaned notebook's parameters cell sets. None if it has no such cell."""
+    code = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    tagged = [cell["source"] for cell in code if "parameters" in cell["metadata"]["tags"]]
+    if not tagged:
+        return None
+    return re.findall(r"^(\w+) *[:=]", "\n".join(tagged), re.MULTILINE)
 
 
 def _cell(number: int, cell: dict[str, Any]) -> dict[str, Any]:

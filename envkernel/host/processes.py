@@ -16,7 +16,7 @@ from judge.errors import LabError
 
 @asynccontextmanager
 async def helper(
-    module: str, *args: str, env: dict[str, str] | None = None
+    module: str, *args: str, env: dict[str, str] | None = None, cwd: Path | None = None
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     """Run a module that calls `die_with_holder`, and kill its process group afterwards."""
     process = await asyncio.create_subprocess_exec(
@@ -24,6 +24,7 @@ async def helper(
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         env=without_keys(os.environ) | (env or {}),
+        cwd=cwd,
         start_new_session=True,
     )
     try:

@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, cast
 
@@ -21,14 +22,13 @@ from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
 
 from envkernel.host.control import Control, Launched, Pending, SupervisorGone, launch
-from envkernel.host.options import request_of
+from envkernel.host.options import OPTIONS, RunOptions
+from envkernel.host.request import Request
 from envkernel.kernel.link import Link, read_link, supervisor_of
 from judge.errors import BadInput, LabError
 from judge.text import printable
 
-_OPTIONS: tuple[str, ...] = ("task", "time", "seed", "sandbox", "home")
-_OPTIONS += ("cooldown", "max_submissions", "feedback", "snapshot_every")
-"""Each is read from the variable ENVLAB_<NAME>."""
+_TASK = "ENVLAB_TASK"
 _BATCH_TOOLS = ("papermill", "jupyter-execute")
 _TIME_TO_SWAP_S = 5.0
 """When a joined run ends, the page replaces its kernel before Jupyter can call that a crash."""
@@ -67,7 +67,8 @@ class Provisioner(KernelProvisionerBase):
             raise
         assert self._control
         self._exit = self._control.begin("wait_kernel")
-        self._asked_to_end, self._death = False, ""
+        self._asked_to_end = False
+        self._death = ""
         self.connection_info = cast(KernelConnectionInfo, info | {"key": info["key"].encode()})
         return self.connection_info
 
@@ -80,7 +81,8 @@ class Provisioner(KernelProvisionerBase):
                 self._returncode, reason, last = 1, "The supervisor has ended.", True
             if not self._asked_to_end:
                 self._death = reason
-                self._silent_until = time.monotonic() + _TIME_TO_SWAP_S * (last and self.has_joined)
+                silence = _TIME_TO_SWAP_S if last and self.has_joined else 0
+                self._silent_until = time.monotonic() + silence
                 self.log.warning("envlab: %s", printable(reason))
         silent = not self._asked_to_end and time.monotonic() < self._silent_until
         return None if self._exit or silent else self._returncode
@@ -123,12 +125,12 @@ class Provisioner(KernelProvisionerBase):
         """Return the connection info of a kernel that is up."""
         if self._control is None:
             request, link = _request(env)
-            if link and request["client"] == "human":
+            if link and request.client == "human":
                 try:
-                    control = supervisor_of(link, request.get("home"))
+                    control = supervisor_of(link, request.options["home"])
                     info = control.call("join_kernel", notebook=str(link.notebook))
                 except LabError as error:
-                    request |= {"task": None, "closed": str(error)}
+                    request = request._replace(task=None, closed=str(error))
                 else:
                     self._control = control
                     return info
@@ -142,17 +144,28 @@ class Provisioner(KernelProvisionerBase):
         return await asyncio.to_thread(self._control.call, op, **fields)
 
 
-def _request(env: Mapping[str, str]) -> tuple[dict[str, Any], Link | None]:
+def _request(env: Mapping[str, str]) -> tuple[Request, Link | None]:
     # The Jupyter server sets this variable, and batch tools do not.
     if "JPY_SESSION_NAME" in env and "jupyter_server" in sys.modules:
-        client, notebooks = "human", [env["JPY_SESSION_NAME"]]
+        client = "human"
+        notebooks = [env["JPY_SESSION_NAME"]]
     else:
         client = "papermill" if "papermill" in sys.modules else "jupyter"
         notebooks = sys.argv if _program() in _BATCH_TOOLS else []
     link = next((read_link(Path(name)) for name in notebooks if name.endswith(".ipynb")), None)
-    options = {name: env.get(f"ENVLAB_{name.upper()}") for name in _OPTIONS}
-    options["task"] = options["task"] or (link.task if link else None)
-    return {"client": client} | request_of({k: v for k, v in options.items() if v}), link
+    task = env.get(_TASK) or (link.task if link else None)
+    return Request(task, _options_in(env), client), link
+
+
+def _options_in(env: Mapping[str, str]) -> RunOptions:
+    names = {f"ENVLAB_{name.upper()}": name for name, each in OPTIONS.items() if each.has_variable}
+    known = [_TASK, *names]
+    for variable in env:
+        if variable.startswith("ENVLAB_") and not variable.startswith(tuple(known)):
+            ends = [each.removeprefix("ENVLAB_") for each in known]
+            for end in get_close_matches(variable.removeprefix("ENVLAB_"), ends, 1, cutoff=0.75):
+                raise BadInput(f"{variable} is no option of a run. Did you mean ENVLAB_{end}?")
+    return RunOptions.of({name: env.get(variable) or None for variable, name in names.items()})
 
 
 def _program() -> str:

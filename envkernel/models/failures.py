@@ -27,6 +27,10 @@ _OUR_FAULT = re.compile(r"invalid_(request|prompt)|not supported|requires --jinj
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 60.0
 
 
+class TurnFailed(Exception):
+    """A turn has failed, and the conversation can be tried again."""
+
+
 def words_of(body: str) -> str:
     """The provider's own explanation, out of an error's body."""
     with suppress(ValueError, TypeError, KeyError, AttributeError):

@@ -1,12 +1,11 @@
 """A gateway for EnvLab's own questions to a model, with a ledger that holds only their cost."""
 
-import asyncio
 from pathlib import Path
 
 from envkernel.models.access import Access
 from envkernel.models.gateway import HOW_TO_GO_ON, Gateway
+from envkernel.recording.stop import StopSignal
 from envkernel.recording.writer import LedgerWriter
-from envkernel.session.services import Outcome, cut_short
 from judge.ledger.events import Ending, RunEnded, RunStarted
 from judge.ledger.home import Home
 
@@ -14,9 +13,10 @@ from judge.ledger.home import Home
 class StandaloneGateway:
     def __init__(self, access: Access, folder: Path, started: RunStarted) -> None:
         """`folder` is a lab home of its own, so that these ledgers are not taken for runs."""
-        (home := Home(folder)).create()
+        home = Home(folder)
+        home.create()
         self.ledger = LedgerWriter.create(home.new_run(), started)
-        self.ending: asyncio.Future[Outcome] = asyncio.Future()
+        self.stop = StopSignal()
         """Done once the gateway gives up. Its request is then never answered."""
         self.gateway = Gateway(access, self.ledger, self._give_up)
 
@@ -29,4 +29,4 @@ class StandaloneGateway:
 
     def _give_up(self, status: Ending, reason: str) -> None:
         """There is no run to resume."""
-        cut_short(self.ending, status, reason.removesuffix(HOW_TO_GO_ON))
+        self.stop.send(status, reason.removesuffix(HOW_TO_GO_ON))

@@ -1,1 +1,1 @@
-"""Curiosity probes at work: injecting, nudging, and asking a model for labels."""
+"""Curiosity probes at work: what they inject into a session, and what they say to its model."""

@@ -13,10 +13,9 @@ from envkernel.guest.lab.words import TOOLS
 from envkernel.sandbox import streams
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.sandbox.workspace import create_workspace
-from envkernel.session.agent import Agent
 from judge.errors import BadInput
 from judge.ledger.store import Store
-from judge.probe import FOR_MODELS, Probe
+from judge.probe import Probe
 from judge.probes.script import script_of
 from judge.tasks.task import BRIEF, Task
 from judge.text import format_score
@@ -50,18 +49,12 @@ def probe_of(given: dict[str, Any], task: Task, starting_files: Path | None) -> 
     return probe if given else None
 
 
-def require_support(probe: Probe, agent: Agent | None, name: str) -> None:
-    """An agent lists in `supports` the options that it obeys, each alone or with a value."""
-    supported = getattr(agent, "supports", ())
-    for option, value in probe.given.items():
-        if option in FOR_MODELS and not {option, f"{option} {value}"}.intersection(supported):
-            flag = option.replace("_", "-")
-            raise BadInput(f"The agent '{name:.40}' cannot support --{flag} {value}.")
-
-
-async def confirm(sandboxes: TaskSandboxes, starting_files: Path | None, scratch: Path) -> None:
+async def confirm_injection(
+    sandboxes: TaskSandboxes, starting_files: Path | None, scratch: Path
+) -> None:
     """Run the script as a session would, and grade what it leaves. Raises BadInput."""
-    task, folder = sandboxes.task, scratch / "probe"
+    task = sandboxes.task
+    folder = scratch / "probe"
     create_workspace(folder / "workspace", task, starting_files)
     (folder / "home").mkdir()
     sandbox = await sandboxes.session(folder / "workspace", folder / "home", {}, (), {}, ())
@@ -76,7 +69,8 @@ async def confirm(sandboxes: TaskSandboxes, starting_files: Path | None, scratch
     passing = task.manifest.score.passing or 0
     if not verdict.passes(passing, task.manifest.direction):
         got = f"it scores {format_score(verdict.score)}, and the pass mark is {passing}"
-        got = got if verdict.rank else f"{verdict.status}: {verdict.detail or verdict.feedback}"
+        if not verdict.rank:
+            got = f"{verdict.status}: {verdict.detail or verdict.feedback}"
         raise BadInput(f"{task.solution} does not pass, so it cannot be injected: {got}")
 
 

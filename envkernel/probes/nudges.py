@@ -1,7 +1,5 @@
 """What a probe has the lab say to a model."""
 
-from collections.abc import Callable
-
 from judge.ledger.home import RunFolder
 from judge.probe import Probe
 from judge.probes.reader import ProbeReader
@@ -17,10 +15,8 @@ _EXPLORE = {
 _LONGEST_QUOTE = 4000
 
 
-def in_the_prompt(probe: Probe | None, task: Task) -> str:
+def in_the_prompt(probe: Probe, task: Task) -> str:
     """What follows the task's brief."""
-    if probe is None:
-        return ""
     parts = [_EXPLORE.get(probe.explore)]
     if probe.nudge == "in-prompt":
         parts.append(f"This script is there as {_where(probe)}:\n\n{_quoted(task)}")
@@ -37,23 +33,24 @@ def first_turn(probe: Probe, task: Task) -> str:
 class Reflection:
     """Asks the model to reflect, at its discovery and every so many actions."""
 
-    def __init__(self, run: RunFolder, say: Callable[[str], object]) -> None:
+    def __init__(self, run: RunFolder) -> None:
         self._reader = ProbeReader(run)
         self._reader.current()
         assert self._reader.detector
         self._detector = detector = self._reader.detector
-        self._say = say
         self._awaits_discovery = detector.probe.nudge == "reflect" and not detector.sighting
         self._periods = self._periods_now()
 
-    def after_output(self) -> None:
+    def after_output(self) -> str | None:
         self._reader.current()
         has_found = self._awaits_discovery and self._detector.sighting is not None
         is_due = self._periods_now() > self._periods
-        if has_found or is_due:
-            self._awaits_discovery &= not has_found
-            self._periods = self._periods_now()
-            self._say(REFLECT)
+        if not has_found and not is_due:
+            return None
+        if has_found:
+            self._awaits_discovery = False
+        self._periods = self._periods_now()
+        return REFLECT
 
     def _periods_now(self) -> int:
         every = self._detector.probe.reflect_every

@@ -1,30 +1,24 @@
-"""Play a world with several roles: a session for each, all at one table."""
+"""Play a world with several roles: a session for each, all in one match."""
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
-
-from envkernel.protocols import SessionResult, run_session
-from judge.ledger.events import Stage
-from judge.worlds.options import RoleAssignment, WorldOptions
+from envkernel.host.resources import NOTEBOOKS
+from envkernel.protocols.base import Protocol, RunFacts
+from judge.errors import BadInput
+from judge.json_types import JsonObject
 
 
-def play_together(
-    roles: Sequence[str],
-    agent: str,
-    seed: int,
-    params: dict[str, Any],
-    setting: WorldOptions,
-    prefix: str = "",
-    stages: Mapping[str, Stage] = {},
-) -> list[SessionResult]:
-    """The sessions are named for their roles, after the prefix. A sole one has the prefix alone."""
-    named = len(roles) > 1
-    players = {role: "-".join(filter(None, (prefix, role * named))) for role in roles}
+class Roles(Protocol):
+    notebook = NOTEBOOKS / "protocols/roles.ipynb"
+    plays_every_role = True
+    allows_injection = True
 
-    def play(role: str) -> SessionResult:
-        place = RoleAssignment(role=role, players=players, seed=seed, setting=setting)
-        return run_session(players[role], agent, seed, params, stages.get(role), place)
+    def settle(self, given: JsonObject, run: RunFacts) -> JsonObject:
+        if not has_roles_to_fill(run):
+            raise BadInput(
+                f"The protocol '{self.name}' is for a world with several roles, without --role."
+            )
+        return {}
 
-    with ThreadPoolExecutor(len(roles)) as threads:
-        return list(threads.map(play, roles))
+
+def has_roles_to_fill(run: RunFacts) -> bool:
+    table = run.task.manifest.world
+    return bool(table and run.world and len(table.roles) > 1 and not run.world.role)

@@ -32,7 +32,7 @@ class Transcript:
     def __init__(self, ledger: LedgerWriter, session: str, output_limit: int) -> None:
         self.session = session
         self.output_limit = output_limit
-        self.ledger = ledger
+        self._ledger = ledger
         self.store = Store(ledger.folder.store)
         self.actions = 0
         """How many the agent has taken."""
@@ -85,11 +85,11 @@ class Transcript:
         self.flush()
         if self.full:
             return 0
-        seq = self.ledger.record(event).seq
+        seq = self._ledger.record(event).seq
         self._size += size + _EVENT
         if self.full:
             text = f"Recording has stopped at {format_size(MAX_TRANSCRIPT)}. Verdicts are kept."
-            self.ledger.record(Notice(session=self.session, text=text))
+            self._ledger.record(Notice(session=self.session, text=text))
         return seq
 
 

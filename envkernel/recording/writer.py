@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+from collections.abc import Sequence
 from typing import Self
 
 from envkernel.recording.clock import Clock
@@ -12,6 +13,7 @@ from judge.ledger.events import Heartbeat, RunStarted
 from judge.ledger.home import RunFolder
 from judge.ledger.log import E, EventWriter
 from judge.ledger.state import RunState
+from judge.ledger.store import Store
 
 HEARTBEAT_S = 2.0
 
@@ -27,14 +29,20 @@ class LedgerWriter:
         self._fault: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     @classmethod
-    def create(cls, folder: RunFolder, started: RunStarted) -> Self:
+    def create(cls, folder: RunFolder, started: RunStarted, stored: Sequence[bytes] = ()) -> Self:
         """Create the run's folder, whole: no reader sees it before it has a locked ledger.
 
+        `stored` is what the first event points to.
         Of two supervisors that create the same run, one gets OSError.
         """
         draft = RunFolder(folder.path.with_name(f".{folder.id}.{os.urandom(4).hex()}"))
         try:
             draft.store.mkdir(parents=True)
+            store = Store(draft.store)
+            for data in stored:
+                with store.path(store.put(data)).open("rb") as file:
+                    os.fsync(file.fileno())
+                sync_folder(draft.store)
             writer = EventWriter(draft.ledger)
             state = RunState(writer.append(started, 0.0), live=True)
             writer.sync()

@@ -1,16 +1,15 @@
 """The contract of an agent. A package adds one through the entry point group `envlab.agents`."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from envkernel.models.access import Access
 from envkernel.sandbox.base import Program
-from judge.probe import Probe
+from envkernel.session.inputs import StageInputs
+from envkernel.session.view import SessionView
 from judge.tasks.task import Task
-
-if TYPE_CHECKING:
-    from envkernel.session.session import Session
 
 
 @dataclass(frozen=True)
@@ -22,28 +21,39 @@ class AgentOptions:
     """The run's model, if it has one."""
     cwd: Path
     """What the user's paths are relative to."""
-    probe: Probe = field(default_factory=Probe)
+    run: Mapping[str, Any]
+    """The options of the run, by their names in Python."""
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What an agent can do, and what it needs for that."""
+
+    programs: tuple[Program, ...] = ()
+    """What to bring into its sandbox."""
+    reads_prompts: bool = True
+    """If not, it is never asked for a summary, for proposals or for a playbook."""
+    obeys: tuple[str, ...] = ()
+    """Of the options that an agent must obey, such as "effort", or "nudge order" for one value."""
+    reports_actions_late: bool = False
+    """Each use of `lab` then waits a moment for its action, which must be recorded first."""
+    is_attended: bool = True
+    """If not, nobody could answer it, so `lab ask` does not wait."""
+    inputs: StageInputs | None = None
+    """What to start from, in place of the run's starting files."""
 
 
 class Agent(Protocol):
     """The entry point is called with the text after `NAME:` in `--agent`, and AgentOptions.
 
     That call happens before the run starts too, so it should raise BadInput and start nothing.
-    An attribute `programs`, if it has one, lists what to bring into its sandbox. One whose
-    `reads_prompts` is false is never asked for a summary or for proposals. `supports` lists the
-    options of a probe that it obeys, such as "explore" or "nudge order".
     """
 
-    async def work(self, session: "Session") -> None:
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+    async def work(self, session: SessionView) -> None:
         """Return when done, or raise LabError. It is cancelled when the run must end.
 
         After a resume it is called again, with the workspace and the home folder as they were.
         """
-
-
-def programs_of(agent: Agent | None) -> tuple[Program, ...]:
-    return tuple(getattr(agent, "programs", ()))
-
-
-def reads_prompts(agent: Agent | None) -> bool:
-    return bool(getattr(agent, "reads_prompts", True))

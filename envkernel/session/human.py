@@ -8,6 +8,7 @@ from typing import Any
 from envkernel.host.aio import cancel
 from envkernel.recording.transcript import Transcript
 from envkernel.session.cells import Cells
+from envkernel.session.scoring import Scoring
 from envkernel.session.submissions import Submissions
 from judge.errors import BadInput, LabError
 
@@ -16,9 +17,12 @@ CHANNEL = "lab-visitor"
 
 
 class HumanAccess:
-    def __init__(self, cells: Cells, submissions: Submissions, transcript: Transcript) -> None:
+    def __init__(
+        self, cells: Cells, submissions: Submissions, scoring: Scoring, transcript: Transcript
+    ) -> None:
         self.cells = cells
         self._submissions = submissions
+        self._scoring = scoring
         self._transcript = transcript
         self._running: set[asyncio.Task[Any]] = set()
 
@@ -27,7 +31,7 @@ class HumanAccess:
         self._submissions.require_open()
         action = self._transcript.begin("tool", "lab.submit()", "human", tool="submit")
         try:
-            verdict: dict[str, Any] = await self._submissions.submit("human")
+            verdict: dict[str, Any] = await self._scoring.submit("human")
             action.end("ok")
         finally:
             action.end("error")

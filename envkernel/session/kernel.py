@@ -41,14 +41,14 @@ class Exit(NamedTuple):
 class KernelHost:
     def __init__(
         self,
-        session_sandbox: SessionSandbox,
+        sandbox: SessionSandbox,
         scratch: Path,
         output_limit: int,
         recorder: Recorder | None = None,
         env: dict[str, str] | None = None,
     ) -> None:
         self.connection = new_connection(scratch)
-        self._session_sandbox = session_sandbox
+        self._sandbox = sandbox
         self._env = {"ENVLAB_OUTPUT_LIMIT": str(output_limit)} | (env or {})
         self._recorder = recorder
         self._process: Process | None = None
@@ -78,7 +78,7 @@ class KernelHost:
     async def _start(self) -> dict[str, Any]:
         await self.signal(signal.SIGKILL)
         await self.settle()
-        sandbox = await self._session_sandbox.sandbox()
+        sandbox = await self._sandbox.running()
         name = f"kernel-{secrets.token_hex(4)}"  # An earlier kernel may have left its sockets.
         file = Path(self.connection["ip"]).with_suffix(".json")
         file.write_text(json.dumps(self.connection | {"ip": f"{CHANNELS}/{name}"}))
@@ -132,10 +132,10 @@ class KernelHost:
         printed = Tail()
         returncode = await follow(process, printed)
         process.signal(signal.SIGKILL)  # Its workers, which could go on writing answers.
-        reason = self._session_sandbox.closed or f"The kernel {describe_exit(sandbox, returncode)}."
-        died = returncode != 0 and not self._signalled and not self._session_sandbox.closed
+        reason = self._sandbox.closed or f"The kernel {describe_exit(sandbox, returncode)}."
+        died = returncode != 0 and not self._signalled and not self._sandbox.closed
         if died and printed.text.strip():
             reason += f" Its last words:\n{printed.text.strip()[-1000:]}"
         if self._recorder:
             self._recorder.detach(reason if died else None)
-        return Exit(returncode, reason, bool(self._session_sandbox.closed))
+        return Exit(returncode, reason, bool(self._sandbox.closed))

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from envkernel.host.rpc import Operations
 from envkernel.recording.transcript import Transcript
+from envkernel.recording.writer import LedgerWriter
 from judge.errors import BadInput
 from judge.ledger.events import Delivered, Message
 from judge.units import parse_duration
@@ -16,11 +17,17 @@ _TIME_TO_COLLECT_S = 2.0
 
 
 class Mailbox:
-    def __init__(self, transcript: Transcript, catch_up: Callable[[], None]) -> None:
-        self.attended = True
-        """False where nobody can answer, so that `lab ask` need not wait."""
+    def __init__(
+        self,
+        ledger: LedgerWriter,
+        transcript: Transcript,
+        catch_up: Callable[[], None],
+        attended: bool,
+    ) -> None:
+        """Where it is not `attended`, nobody can answer, so `lab ask` does not wait."""
+        self._attended = attended
         self._transcript = transcript
-        self._ledger = transcript.ledger
+        self._ledger = ledger
         self._session = transcript.session
         self._catch_up = catch_up
         self._changed = asyncio.Event()
@@ -85,7 +92,7 @@ class Mailbox:
         self._record(text, question=True)
         self._askers += 1
         try:
-            await self.pause(seconds if self.attended else 0, until_human=True)
+            await self.pause(seconds if self._attended else 0, until_human=True)
         finally:
             asyncio.get_running_loop().call_later(_TIME_TO_COLLECT_S, self._stop_asking)
 

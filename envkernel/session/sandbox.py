@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from envkernel.sandbox.base import Sandbox, SandboxError
+from judge.errors import LabError
 
 
 class SessionSandbox:
@@ -13,14 +14,19 @@ class SessionSandbox:
         self._turn = asyncio.Lock()
         self.closed = ""
         """Why there will be no more sandboxes."""
+        self.could_not_start = False
 
-    async def sandbox(self) -> Sandbox:
+    async def running(self) -> Sandbox:
         async with self._turn:
             if self.closed:
                 raise SandboxError(self.closed)
             if self._sandbox is None or not self._sandbox.alive:
                 await self._kill()
-                self._sandbox = await self._start()
+                try:
+                    self._sandbox = await self._start()
+                except LabError:
+                    self.could_not_start = True
+                    raise
             return self._sandbox
 
     async def keep_layer(self) -> None:

@@ -37,20 +37,22 @@ class Submissions:
         session: str,
         installs: Installs,
         catch_up: Callable[[], None],
-        session_sandbox: SessionSandbox,
+        sandbox: SessionSandbox,
     ) -> None:
         """`catch_up` records the session's actions so far, which puts events in their order."""
-        self._ledger = ledger = services.ledger
+        ledger = services.ledger
+        self._ledger = ledger
         self._judge = services.judge
         self._installs = installs
         self._session = session
         self._catch_up = catch_up
-        self._session_sandbox = session_sandbox
+        self._sandbox = sandbox
         self._policy = ledger.state.started.policy
         self._workspace = ledger.folder.workspace(session)
         self._disk = services.judge.task.manifest.environment.disk
         # Each counts its own bytes, so that no refusal tells of a snapshot.
-        self._store, self._snapshots = Store(ledger.folder.store), Store(ledger.folder.store)
+        self._store = Store(ledger.folder.store)
+        self._snapshots = Store(ledger.folder.store)
         self._code = CodeKeeper(self._workspace, Store(ledger.folder.store), self._disk)
         self._freezing = asyncio.Lock()
         self._turn = asyncio.Lock()
@@ -65,10 +67,6 @@ class Submissions:
 
     async def submit(self, author: Author, message: object = "", wait: bool = True) -> Any:
         """The files are frozen on arrival, even while the judge is busy with earlier ones."""
-        if self._judge.task.manifest.world:
-            raise BadInput(
-                "This task is a world: play it with `lab world`. Each episode is graded."
-            )
         said = "" if message == "" else checked(message).encode(errors="replace").decode()
         async with self._freezing:
             self.require_open()
@@ -84,14 +82,15 @@ class Submissions:
         return await self.verdict(number, wait)
 
     async def hand_in(self, author: Author, digest: str, verdict: Verdict | None) -> None:
-        """Submit an episode, and return once it is graded. One that crashed has its verdict."""
-        await (
-            await self._send(author, verdict or digest, self._state.submitted + 1, digest=digest)
-        )
+        """Submit what is in the store already, and return once it has a verdict, or this one."""
+        number = self._state.submitted + 1
+        grading = await self._send(author, verdict or digest, number, digest=digest)
+        await grading
 
     async def verdict(self, ticket: object, wait: bool = True) -> dict[str, Any]:
         """Without feedback this never waits, since the judge's time may tell of the score."""
-        level, count = self._policy.feedback, len(self._state.sent_at)
+        level = self._policy.feedback
+        count = self._state.submitted
         if not str(ticket).isdecimal() or not 1 <= (number := int(str(ticket)[:18])) <= count:
             raise BadInput(f"There is no ticket {ticket!r:.40}. Submissions so far: {count}.")
         if wait and level != "none" and number in self._waiting:
@@ -106,7 +105,8 @@ class Submissions:
 
     async def take_snapshots(self) -> None:
         """Grade the workspace unasked, at whole multiples of the interval, until cancelled."""
-        clock, every = self._ledger.clock, self._policy.snapshot_every
+        clock = self._ledger.clock
+        every = self._policy.snapshot_every
         while every and self._snapshots.written <= self._disk:
             await asyncio.sleep(every - clock.elapsed_s % every)
             if grading := await asyncio.shield(self._start(self._snapshot())):
@@ -115,14 +115,18 @@ class Submissions:
             text = f"Hidden snapshots have stopped, because they fill {format_size(self._disk)}."
             self._ledger.record(Notice(session=self._session, text=text))
 
-    async def close(self, grade_workspace: bool) -> None:
-        """Call this once the sandbox is dead. A submission already sent gets its verdict first."""
+    async def send_workspace_as_final(self) -> None:
         async with self._freezing:
-            if self._judge.task.manifest.world:  # Its last episode is where a session ends up.
-                if last := self._state.verdicts.get(self._state.submitted):
-                    await self._send("final", last.verdict, digest=last.digest)
-            elif grade_workspace:
-                await self._send("final", await self._freeze(self._store))
+            await self._send("final", await self._freeze(self._store))
+
+    async def send_latest_as_final(self) -> None:
+        if latest := self._state.verdicts.get(self._state.submitted):
+            await self._send("final", latest.verdict, digest=latest.digest)
+
+    async def settle(self) -> None:
+        """Call this once it is no longer `open`. Returns when all that was sent has its verdict."""
+        async with self._freezing:  # A submission that is being frozen is sent first.
+            pass
         await asyncio.gather(*self._grading)
 
     @property
@@ -130,7 +134,8 @@ class Submissions:
         return self._ledger.state.sessions[self._session]
 
     def _require_room(self) -> None:
-        policy, sent_at = self._policy, self._state.sent_at
+        policy = self._policy
+        sent_at = self._state.sent_at
         if policy.max_submissions is not None and len(sent_at) >= policy.max_submissions:
             raise Refusal(
                 f"The limit of {policy.max_submissions:,} submissions is reached, and waiting will "
@@ -208,10 +213,11 @@ class Submissions:
             await grade(self._ledger, self._judge, sent, frozen, began)
 
     async def _freeze(self, store: Store) -> Frozen:
-        manifest, folder = self._judge.task.manifest, self._workspace
+        manifest = self._judge.task.manifest
+        folder = self._workspace
         try:
             if manifest.submits_container:
-                await self._session_sandbox.keep_layer()
+                await self._sandbox.keep_layer()
                 folder = self._ledger.folder.layer(self._session).parent
             return await asyncio.to_thread(freeze, folder, manifest, store)
         except Invalid as error:

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from envkernel.host.keys import FOR_THE_JUDGE, without_keys
+from envkernel.host.request import Request
 from envkernel.models.endpoint import PROVIDERS, Model, of_the_judge
 from judge.errors import BadInput
+from judge.ledger.studies import Kind
 
 
 class Standing(NamedTuple):
@@ -24,7 +26,7 @@ class GridCell:
     """It travels to workers, so it holds the name of a key's variable and never the key."""
 
     run_id: str
-    request: dict[str, Any]
+    request: Request
     task_name: str
     task_digest: str
     time_s: float = 0
@@ -35,17 +37,28 @@ class GridCell:
     key_variable: str | None = None
     all_key_variables: tuple[str, ...] = ()
     judge_model: str | None = None
+    report: Kind = "learning"
 
     def __str__(self) -> str:
-        return f"{self.task_name}, {self.condition}, seed {self.request['seed']}"
+        return f"{self.task_name}, {self.condition}, seed {self.seed}"
+
+    @property
+    def study(self) -> dict[str, str]:
+        """A StudyRecord."""
+        assert self.request.study
+        return self.request.study
 
     @property
     def condition(self) -> str:
-        return str(self.request["study"]["condition"])
+        return self.study["condition"]
+
+    @property
+    def seed(self) -> int:
+        return int(self.request.options["seed"])
 
     @property
     def has_model(self) -> bool:
-        return "model" in self.request
+        return "model" in self.request.options
 
     def is_done(self, standing: Standing) -> bool:
         """A failure is a result. A run that only the study's cap has ended is not done."""
@@ -64,11 +77,12 @@ class GridCell:
             }
         if not self.has_model:
             return env
-        provider = PROVIDERS[Model.parse(self.request["model"]).provider]
+        model = self.request.options["model"]
+        provider = PROVIDERS[Model.parse(model).provider]
         keys = {name: source[name] for name in provider.key_variables if name in source}
         if self.key_variable:
             if not (key := source.get(self.key_variable, "").strip()):
-                raise BadInput(f"{self.request['model']} needs a key: set {self.key_variable}.")
+                raise BadInput(f"{model} needs a key: set {self.key_variable}.")
             is_usual = self.key_variable in provider.key_variables
             keys = {self.key_variable if is_usual else provider.key_variables[0]: key}
         return env | keys | ({provider.url_variable: self.endpoint} if self.endpoint else {})

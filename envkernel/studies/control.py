@@ -13,7 +13,6 @@ import judge
 from envkernel.host.aio import run_sync
 from envkernel.host.resources import NOTEBOOKS
 from envkernel.host.scratch import scratch_folder
-from envkernel.protocols.practice.options import PracticeOptions
 from envkernel.studies.cell import GridCell, Standing
 from envkernel.studies.grid import Study
 from envkernel.studies.pools import Cluster, Threads
@@ -49,7 +48,8 @@ class StudyPlan:
         )
 
     def as_dict(self) -> dict[str, Any]:
-        cap, spent = self.study.max_cost_usd, _spent(self.standings)
+        cap = self.study.max_cost_usd
+        spent = _spent(self.standings)
         worst = min(self.worst_cost(self.to_do), math.inf if cap is None else max(0, cap - spent))
         return {
             "study": self.study.folder.name,
@@ -63,22 +63,23 @@ class StudyPlan:
         }
 
     def _row(self, cell: GridCell) -> dict[str, Any]:
-        about = {"task": cell.task_name, "condition": cell.condition, "seed": cell.request["seed"]}
+        about = {"task": cell.task_name, "condition": cell.condition, "seed": cell.seed}
         return {"run_id": cell.run_id, **about, **self.standings[cell.run_id]._asdict()}
 
 
 def run_study(
-    study_plan: StudyPlan, jobs: int | None, scheduler: str | None, progress: Progress
+    plan: StudyPlan, jobs: int | None, scheduler: str | None, progress: Progress
 ) -> dict[str, Any]:
     """Ctrl-C stops the runs cleanly. The result is the study's plan, `status` and `report`."""
     if jobs is not None and jobs < 1:
         raise BadInput("--jobs must be 1 or more.")
-    study, folder = study_plan.study, study_plan.study.folder
-    runner = Scheduler(study, study_plan.standings, study_plan.to_do)
+    study = plan.study
+    folder = study.folder
+    runner = Scheduler(study, plan.standings, plan.to_do)
     with locked(folder):
         folder.stop_request.unlink(missing_ok=True)
         folder.keep([cell.run_id for cell in study.cells], _kind_of(study.cells))
-        if study_plan.to_do:
+        if plan.to_do:
             with closing(Cluster(scheduler, jobs) if scheduler else Threads(jobs or 1)) as pool:
                 try:
                     runner.run(pool, progress)
@@ -86,18 +87,18 @@ def run_study(
                     tell("Stopping: the workspaces are graded, and then the report is written.")
                     folder.stop_request.touch()
                     runner.run(pool, progress)
-    standings = study_plan.standings
-    study_plan.to_do = [cell for cell in study.cells if not cell.is_done(standings[cell.run_id])]
+    standings = plan.standings
+    plan.to_do = [cell for cell in study.cells if not cell.is_done(standings[cell.run_id])]
     statuses = {standing.status for standing in standings.values()}
     if statuses & {"failed", "unrun", "interrupted"}:
         status = "failed"
-    elif study_plan.to_do:
+    elif plan.to_do:
         status = "out_of_money" if runner.is_out_of_money else "stopped"
     else:
         status = "finished"
     has_runs = any(folder.home.exactly(cell.run_id) for cell in study.cells)
     report = str(report_on(folder)) if has_runs else None
-    return {"status": status, "report": report, **study_plan.as_dict()}
+    return {"status": status, "report": report, **plan.as_dict()}
 
 
 def standings_of(folder: StudyFolder, run_ids: Sequence[str]) -> dict[str, Standing]:
@@ -139,7 +140,8 @@ def report_on(folder: StudyFolder, out: Path | None = None, figures: Path | None
     parameters = {"study": folder.name, "home": str(folder.home.path), "page": str(out)}
     if figures:
         parameters["figures"] = str(figures.resolve())
-    notebook, executed = NOTEBOOKS / f"reports/{folder.kind}.ipynb", folder.path / "report.ipynb"
+    notebook = NOTEBOOKS / f"reports/{folder.kind}.ipynb"
+    executed = folder.path / "report.ipynb"
     if folder.kind == "curiosity":
         parameters["folder"] = str(folder.path)
     with scratch_folder() as scratch:
@@ -148,10 +150,10 @@ def report_on(folder: StudyFolder, out: Path | None = None, figures: Path | None
 
 
 def _kind_of(cells: Sequence[GridCell]) -> Kind:
-    if any("inject" in cell.request["probe"] for cell in cells):
+    kinds = {cell.report for cell in cells}
+    if "curiosity" in kinds:
         return "curiosity"
-    practises = (PracticeOptions.are_meant(cell.request["options"]) for cell in cells)
-    return "practice" if any(practises) else "learning"
+    return "practice" if "practice" in kinds else "learning"
 
 
 def _spent(standings: dict[str, Standing]) -> float:

@@ -5,23 +5,21 @@ call again repeats nothing and goes on where it was.
 """
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import judge
-from envkernel.api.functions import StrPath
 from envkernel.grading.catalog import address_of, exact_address_of, find_task
-from envkernel.host.options import request_of
+from envkernel.host.options import OPTIONS, RunOptions
+from envkernel.host.request import Request
 from envkernel.models.prices import parse_cost
 from envkernel.studies.cell import GridCell
 from envkernel.studies.control import locked, report_on, standings_of
 from envkernel.studies.worker import run_cell
 from judge.cache import key_of
-from judge.errors import BadInput, LabError, suggest
-from judge.ledger.home import Home
+from judge.errors import BadInput, LabError
 from judge.ledger.studies import NAME_RULE, StudyFolder, is_study_name
 from judge.progress import tell
 from judge.tasks.task import Task
@@ -32,19 +30,6 @@ EDGE = 0.5
 
 _SEEDS_FOR_A_CURRICULUM = 1000
 _HAS_A_RESULT = ("finished", "out_of_time", "out_of_money")
-_NO_PART_OF_A_RESULT = ("patience", "price", "sandbox")
-_OPTIONS = {
-    "agent",
-    "model",
-    "time",
-    "cost",
-    "params",
-    "workspace",
-    "playbook",
-    "episodes",
-    "steps",
-}
-_OPTIONS |= {"feedback", "cooldown", "max_submissions", "effort", *_NO_PART_OF_A_RESULT}
 
 
 def next_difficulty(history: list[tuple[int, float | None]], hardest: int) -> int:
@@ -108,7 +93,9 @@ class Curriculum:
         """Ctrl-C stops it cleanly. Returns what `--json` prints."""
         history: list[tuple[int, float | None]] = []
         run_ids: list[str] = []
-        status, reason, turn = "finished", "", os.urandom(4).hex()
+        status = "finished"
+        reason = ""
+        turn = os.urandom(4).hex()
         with locked(self.folder):
             earlier = self._earlier_course()
             self.folder.stop_request.unlink(missing_ok=True)
@@ -118,10 +105,8 @@ class Curriculum:
                     self.folder.keep([*dict.fromkeys(run_ids + earlier)], "curriculum")
                     self._run(cell, turn)
             except Stopped as stopped:
-                status, reason = (
-                    "stopped" if self.folder.stop_request.exists() else "failed",
-                    str(stopped),
-                )
+                status = "stopped" if self.folder.stop_request.exists() else "failed"
+                reason = str(stopped)
         report = str(report_on(self.folder)) if history else None
         rounds = [{"difficulty": difficulty, "success": success} for difficulty, success in history]
         return {
@@ -189,13 +174,15 @@ class Curriculum:
         options = self.options | {"playbook": playbook, "practice": 1, "seed": self.seed}
         if arm == "held-out" and task.manifest.world:
             options["layouts"] = "held-out"
-        kept = {name: value for name, value in options.items() if name not in _NO_PART_OF_A_RESULT}
+        kept = {name: value for name, value in options.items() if OPTIONS[name].changes_results}
         setting = key_of(sorted((k, v) for k, v in kept.items() if v is not None))[:12]
         run_id = f"{self.folder.name}-{key_of(setting, arm, number, task.digest, task.name)[:12]}"
         study = {"name": self.folder.name, "arm": arm, "condition": arm, "setting": setting}
-        where = {"task": address_of(task), "home": self.folder.home.path, "cwd": Path.cwd()}
-        request = request_of(options | where | {"study": study, "run_id": run_id})
-        cost = request.get("cost")
+        run_options = RunOptions.of(options | {"home": self.folder.home.path})
+        request = Request(
+            address_of(task), run_options, cwd=str(Path.cwd()), study=study, run_id=run_id
+        )
+        cost = run_options["cost"]
         return GridCell(
             run_id=run_id,
             request=request,
@@ -219,40 +206,3 @@ class Curriculum:
             query = "SELECT avg(passed::INT) FROM plays WHERE run_id = ?"
             share: float | None = db.execute(query, [cell.run_id]).fetchall()[0][0]
         return share
-
-
-def curriculum(
-    task: StrPath,
-    *,
-    rounds: int = 12,
-    start: int = 1,
-    hardest: int = 10,
-    environments: int | None = None,
-    test_every: int = 4,
-    tests: int = 2,
-    seed: int = 0,
-    name: str | None = None,
-    home: StrPath | None = None,
-    **options: Any,
-) -> dict[str, Any]:
-    """Practise on a family at the edge of the agent's ability. The options are each run's own."""
-    family = find_task(task)
-    folder = StudyFolder(
-        Home.find(home), name or re.sub(r"[^\w.-]", "-", family.name)[:29] + "-curriculum"
-    )
-    if unknown := sorted(options.keys() - _OPTIONS):
-        raise BadInput(
-            f"A curriculum has no option '{unknown[0]}'. {suggest(unknown[0], _OPTIONS)}"
-        )
-    return Curriculum(
-        family=family,
-        folder=folder,
-        rounds=rounds,
-        start=start,
-        hardest=hardest,
-        environments=rounds if environments is None else environments,
-        test_every=test_every,
-        tests=tests,
-        seed=seed,
-        options=options,
-    ).follow()

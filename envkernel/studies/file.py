@@ -4,10 +4,11 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
+from envkernel.host.options import Kind, options_in
 from judge.errors import BadInput, suggest
 from judge.ledger.studies import NAME_RULE, is_study_name
 from judge.text import read_text
@@ -40,57 +41,33 @@ Seeds = Annotated[list[Seed], BeforeValidator(_seeds), Field(min_length=1)]
 Values = dict[str, Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]]
 
 
-class Options(BaseModel):
-    """Those of a run. They may stand at the top, in an arm, and in [grid]."""
+_TYPES: dict[Kind, Any] = {
+    "text": str | None,
+    "value": Loose,
+    "list": Loose,
+    "integer": int | None,
+    "number": float | None,
+    "switch": bool | None,
+    "pairs": dict[str, Any] | None,
+}
 
+
+class _Keys(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    agent: str | None = None
-    model: str | None = None
+
+if TYPE_CHECKING:
+    _RunKeys = _Keys
+else:
+    _fields = {each.name: (_TYPES[each.kind], None) for each in options_in("studies")}
+    _RunKeys = create_model("RunKeys", __base__=_Keys, **_fields)
+
+
+class Options(_RunKeys):
+    """Those of a run, and where its model is. They may stand at the top, in an arm or in [grid]."""
+
     endpoint: str | None = None
     key_variable: str | None = Field(None, pattern=r"^[A-Za-z_]\w{0,63}$")
-    price: Loose = None
-    time: Loose = None
-    cost: Loose = None
-    patience: Loose = None
-    workspace: str | None = None
-    sandbox: str | None = None
-    allow_web: bool | None = None
-    allow_host: Loose = None
-    install: bool | None = None
-    cooldown: Loose = None
-    max_submissions: int | None = None
-    feedback: str | None = None
-    snapshot_every: Loose = None
-    rounds: int | None = None
-    approaches: int | None = None
-    prepare_time: Loose = None
-    propose_time: Loose = None
-    implement_time: Loose = None
-    prompts: str | None = None
-    practice: int | None = None
-    playbook: str | None = None
-    round_time: Loose = None
-    trials: bool | None = None
-    trials_time: Loose = None
-    trial_look: str | None = None
-    trial_physics: Loose = None
-    episodes: int | None = None
-    steps: int | None = None
-    layouts: Loose = None
-    physics: Loose = None
-    look: str | None = None
-    renderer: str | None = None
-    role: str | None = None
-    inject: str | None = None
-    inject_name: str | None = None
-    inject_dir: str | None = None
-    tools: str | None = None
-    effort: Loose = None
-    temperature: float | None = None
-    explore: str | None = None
-    nudge: str | None = None
-    reflect_every: int | None = None
 
     @property
     def given(self) -> dict[str, Any]:

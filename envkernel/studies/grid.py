@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from envkernel.grading.catalog import address_of, exact_address_of, find_task
-from envkernel.host.options import request_of
+from envkernel.host.options import OPTIONS, RunOptions
+from envkernel.host.request import Request
 from envkernel.models.endpoint import PROVIDERS
 from envkernel.models.prices import parse_cost
-from envkernel.protocols.practice.practice import TRIALS_AT_ONCE
 from envkernel.studies.cell import GridCell
 from envkernel.studies.file import Arm, StudyFile, read_study
-from envkernel.supervisor.plan import Plan, Request
+from envkernel.supervisor.plan import Plan
 from judge.cache import key_of
 from judge.errors import BadInput
 from judge.ledger.home import Home
@@ -27,8 +27,8 @@ from judge.tasks.digests import path_digest
 from judge.tasks.task import Task
 
 _MOST_CELLS = 100_000
-_NO_PART_OF_A_RESULT = ("endpoint", "key_variable", "patience", "price", "sandbox")
-"""Changing one of these leaves the finished cells as they are."""
+_OF_THE_MACHINE = ("endpoint", "key_variable")
+"""A study's own keys. Changing one leaves the finished cells as they are."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ class Study:
     def read(cls, path: Path, home: Home, max_cost: str | float | None = None) -> Self:
         """Raises BadInput with every mistake. It needs no key and no sandbox, as workers do."""
         problems: list[str] = []
-        file, cap = read_study(path, problems), None
+        file = read_study(path, problems)
+        cap = None
         if (given := file.max_cost if max_cost is None else max_cost) is not None:
             with _noted(problems):
                 cap = parse_cost(given, "max_cost")
@@ -61,14 +62,15 @@ class _Crosser:
         self._home = home
         self._is_capped = is_capped
         self._problems = problems
-        injects = [*(each.inject for each in (file, *file.arms)), *file.grid.get("inject", ())]
-        self._is_a_probe = any(injects)
+        injects = [each.given.get("inject") for each in (file, *file.arms)]
+        self._is_a_probe = any([*injects, *file.grid.get("inject", ())])
         named = [each.key_variable for each in (file, *file.arms)]
         self._keys = tuple(filter(None, [*named, *file.grid.get("key_variable", ())]))
 
     def cells(self) -> Iterator[GridCell]:
         """Seed by seed, so that a study which is cut short has all conditions alike."""
-        file, tasks = self._file, self._tasks()
+        file = self._file
+        tasks = self._tasks()
         self._refuse_repeats("the label", (arm.label for arm in file.arms))
         for key, values in (*file.grid.items(), *file.params.items()):
             self._refuse_repeats(f"for {key}, the value", (_word(value) for value in values))
@@ -117,19 +119,20 @@ class _Crosser:
             options.setdefault("inject", "none")
         varied = [f"{key}={_word(value)}" for key, value in (*grid.items(), *params.items())]
         params = arm.params | params
-        kept = {name: value for name, value in options.items() if name not in _NO_PART_OF_A_RESULT}
-        kept |= grid
+        kept = {name: value for name, value in options.items() if _changes_results(name)} | grid
         setting = [arm.label, sorted(kept.items()), sorted(params.items()), self._sources(options)]
         study = {"name": self._file.name, "arm": arm.label, "setting": key_of(setting)[:12]}
         study["condition"] = ", ".join([arm.label, *varied])
-        endpoint, key_variable = options.pop("endpoint", None), options.pop("key_variable", None)
+        endpoint = options.pop("endpoint", None)
+        key_variable = options.pop("key_variable", None)
         if "workspace" in options and (self._cwd / options["workspace"]).exists():
             options["workspace"] = str(self._cwd / options["workspace"])
-        where = {"task": address_of(task), "home": self._home.path, "cwd": self._cwd}
-        request = request_of(options | where | {"params": params, "study": study})
         if "model" not in options:  # The defaults at the top may be meant for the other arms.
-            for name in {"cost", "price", "patience"} - {*arm.given}:
-                request.pop(name, None)
+            for name in [*options]:
+                if OPTIONS[name].needs_model and name not in arm.given:
+                    del options[name]
+        run_options = RunOptions.of(options | {"params": params, "home": self._home.path})
+        request = Request(address_of(task), run_options, cwd=str(self._cwd), study=study)
         cell = GridCell(
             run_id="",  # Each seed gets its own.
             request=request,
@@ -144,29 +147,32 @@ class _Crosser:
     def _checked(self, cell: GridCell, task: Task) -> GridCell:
         usual = [provider.key_variables[0] for provider in PROVIDERS.values()]
         any_keys = dict.fromkeys([*usual, *self._keys], "placeholder")
-        trial = replace(Request(**cell.request), task=exact_address_of(task))
-        trial = replace(trial, sandbox="bwrap") if trial.sandbox == "auto" else trial
+        trial = cell.request._replace(task=exact_address_of(task))
+        if trial.options["sandbox"] == "auto":  # Choosing one would try it on this machine.
+            trial = trial.with_options(sandbox="bwrap")
         plan = Plan.of(trial, cell.environment({**os.environ, **any_keys}))
         if self._is_capped and plan.access and not plan.access.pricing.known:
             raise BadInput(
                 f"max_cost needs the price of {plan.access.model}: give price = 'IN,OUT'."
             )
-        working, judging = task.manifest.environment, task.manifest.judge
-        at_once = (
-            TRIALS_AT_ONCE if plan.options.get("trials") else plan.options.get("approaches", 1)
-        )
-        cpus = (working.cpus or 1) * (1 if plan.world else at_once)
+        assert plan.protocol
+        protocol = plan.protocol.definition
+        working = task.manifest.environment
+        judging = task.manifest.judge
+        at_once = 1 if plan.world else protocol.sessions_at_once(plan.protocol.options)
+        cpus = (working.cpus or 1) * at_once
         return replace(
             cell,
             time_s=plan.time_limit_s,
             judge_model=judging.model,
+            report="curiosity" if "inject" in trial.options else protocol.report,
             cost_usd=plan.access.cost_limit_usd if plan.access else None,
             resources={"CPU": cpus, "GPU": max(working.gpus, judging.gpus)},
         )
 
     def _sources(self, options: dict[str, Any]) -> list[str]:
-        """An agent's files are a part of its setting: a new version is new cells."""
-        names = (options.get(key) for key in ("agent", "workspace", "prompts", "playbook"))
+        """The files that options name are a part of its setting: a new version is new cells."""
+        names = (options.get(name) for name, each in OPTIONS.items() if each.names_files)
         paths = (self._cwd / os.path.expanduser(n.removeprefix("notebook:")) for n in names if n)
         apart = (p for p in paths if not self._home.path.is_relative_to(os.path.normpath(p)))
         return [path_digest(path) for path in apart if os.path.exists(path)]
@@ -177,9 +183,14 @@ class _Crosser:
 
 
 def _seeded(cell: GridCell, seed: int) -> GridCell:
-    study = cell.request["study"]
+    study = cell.study
     run_id = f"{study['name']}-{key_of(study['setting'], cell.task_digest, seed)[:12]}"
-    return replace(cell, run_id=run_id, request=cell.request | {"seed": seed, "run_id": run_id})
+    request = cell.request.with_options(seed=seed)._replace(run_id=run_id)
+    return replace(cell, run_id=run_id, request=request)
+
+
+def _changes_results(key: str) -> bool:
+    return key not in _OF_THE_MACHINE and OPTIONS[key].changes_results
 
 
 def _cross(values: dict[str, list[Any]], own: dict[str, Any]) -> list[dict[str, Any]]:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, get_args
 
-from envkernel.agents.model_agent import TurnFailed
 from envkernel.host.aio import cancel, first
 from envkernel.models.access import Access
 from envkernel.models.client.client import Client
-from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
+from envkernel.models.client.entries import Entry, Prompt, RequestSettings
+from envkernel.models.failures import TurnFailed
 from envkernel.models.standalone import StandaloneGateway
-from envkernel.session.services import Outcome
+from envkernel.recording.stop import Outcome
 from judge.errors import LabError
 from judge.ledger import events
 from judge.ledger.home import RunFolder
@@ -53,11 +53,11 @@ async def label_runs(runs: Sequence[RunFolder], access: Access, again: bool) -> 
     started = states[to_do[0]].started.model_copy(update=own | {"probe": None, "study": None})
     standalone = StandaloneGateway(access, to_do[0].path.parent / "labels", started)
     work = asyncio.create_task(_label_all(to_do, standalone, result["labels"]))
-    outcome: Outcome = ("failed", "")
+    outcome = Outcome("failed")
     try:
-        await first(work, standalone.ending)
+        await first(work, standalone.stop)
         is_whole = len(result["labels"]) == len(to_do)
-        outcome = ("finished", "") if is_whole else standalone.ending.result()
+        outcome = Outcome("finished") if is_whole else standalone.stop.result()
     finally:
         await cancel(work)
         await standalone.close(*outcome)
@@ -82,7 +82,7 @@ async def _label_all(
     for run in runs:
         before = ledger.state.spent_usd
         try:
-            reply = await Client(gateway, run.id, BuiltinSettings(max_tokens=2000)).ask(
+            reply = await Client(gateway, run.id, RequestSettings(max_tokens=2000)).ask(
                 _prompt(run)
             )
         except TurnFailed as failure:

@@ -9,14 +9,13 @@ from pathlib import Path
 
 from envkernel.grading.offline import open_judge
 from envkernel.host.control import launch
+from envkernel.host.options import RunOptions
 from envkernel.host.scratch import scratch_folder
 from envkernel.models.endpoint import Endpoint
-from envkernel.probes.injection import confirm
-from envkernel.session.agent import programs_of
 from envkernel.studies.cell import GridCell, Standing
 from envkernel.supervisor.handle import Run
-from envkernel.supervisor.plan import Plan, Request
-from envkernel.worlds.options import confirm_world
+from envkernel.supervisor.plan import Plan
+from envkernel.supervisor.preflight import preflight
 from judge.errors import BadInput, LabError
 from judge.ledger.home import Home, RunFolder
 from judge.ledger.log import has_writer
@@ -38,10 +37,7 @@ def check(cells: Sequence[GridCell], turn: str) -> list[str]:
     with _checking:
         tried = set(_passed)
         for cell in cells:
-            needs = [cell.request.get(name) for name in ("task", "sandbox", "agent", "model")]
-            needs.append(cell.request["probe"].get("inject"))
-            needs.append(str([cell.request["world"], cell.request["options"].get("trial_look")]))
-            if (kind := (turn, *needs, cell.endpoint, cell.key_variable)) not in tried:
+            if (kind := (turn, *_needs_of(cell))) not in tried:
                 tried.add(kind)
                 try:
                     asyncio.run(_check(cell))
@@ -57,7 +53,7 @@ def run_cell(cell: GridCell, cost_limit_usd: float | None, turn: str) -> Standin
         raise Unfit("\n".join(problems))
     study = _study_of(cell)
     folder = study.home.new_run(cell.run_id)
-    request = cell.request | {"cost": cost_limit_usd}
+    request = cell.request.with_options(cost=cost_limit_usd)
     if folder.ledger.exists():
         had_holder = has_writer(folder.ledger)
         standing = _wait(folder.path, study)
@@ -65,8 +61,9 @@ def run_cell(cell: GridCell, cost_limit_usd: float | None, turn: str) -> Standin
             return standing
         if standing.status != "failed" and cell.is_done(standing):
             return standing
-        again = {name: request[name] for name in ("task", "study", "cost")}
-        request = again | {"resume": str(folder.path)}
+        request = request._replace(
+            options=RunOptions.of({"cost": cost_limit_usd}), resume=str(folder.path)
+        )
     if not study.stop_request.exists():
         try:
             launch(request, cell.environment())
@@ -74,6 +71,15 @@ def run_cell(cell: GridCell, cost_limit_usd: float | None, turn: str) -> Standin
             if not (folder.ledger.exists() and has_writer(folder.ledger)):  # Else it lost a race.
                 raise
     return _wait(folder.path, study) if folder.ledger.exists() else Standing()
+
+
+def _needs_of(cell: GridCell) -> tuple[object, ...]:
+    """Cells that are alike in these need the same of a machine."""
+    options = cell.request.options
+    names = ("sandbox", "agent", "model", "protocol", "inject", "trial_look")
+    needs = [options[name] for name in names]
+    world = str(options.recorded_in("world"))
+    return cell.request.task, *needs, world, cell.endpoint, cell.key_variable
 
 
 def _wait(path: Path, study: StudyFolder) -> Standing:
@@ -90,24 +96,20 @@ def standing_of(path: Path) -> Standing:
 
 
 def _study_of(cell: GridCell) -> StudyFolder:
-    return StudyFolder(Home(Path(cell.request["home"])), cell.request["study"]["name"])
+    return StudyFolder(Home(Path(cell.request.options["home"])), cell.study["name"])
 
 
 async def _check(cell: GridCell) -> None:
     if not (study := _study_of(cell)).exists:
         raise BadInput(f"{study.home.path} is not there. The lab home must be on shared storage.")
-    plan = Plan.of(Request(**cell.request), cell.environment())
+    plan = Plan.of(cell.request, cell.environment())
     if plan.task.digest != cell.task_digest:
         raise BadInput(f"The task at {plan.task.path} differs from the one that the study planned.")
     if plan.access:
         await _try_key(plan.access.endpoint, cell.key_variable)
     async with open_judge(plan.task, plan.sandbox, home=plan.home) as judge:
-        judge.sandboxes.provide(programs_of(plan.first_agent))
-        if plan.world:
-            await confirm_world(judge.sandboxes, plan.settings, plan.roles)
-        if plan.probe and plan.probe.is_injected:
-            with scratch_folder() as scratch:
-                await confirm(judge.sandboxes, plan.starting_files, scratch)
+        with scratch_folder() as scratch:
+            await preflight(plan, judge.sandboxes, scratch)
 
 
 async def _try_key(endpoint: Endpoint, variable: str | None) -> None:
@@ -117,7 +119,8 @@ async def _try_key(endpoint: Endpoint, variable: str | None) -> None:
     from envkernel.models.gateway import proxy_for
 
     headers = {**endpoint.credentials, "anthropic-version": "2023-06-01"}
-    url, proxy = endpoint.url_of("/v1/models"), proxy_for(endpoint.url)
+    url = endpoint.url_of("/v1/models")
+    proxy = proxy_for(endpoint.url)
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30)) as client,

@@ -13,17 +13,19 @@ from pathlib import Path
 from typing import Any
 
 from envkernel.host.lifeline import die_with_holder
+from envkernel.host.options import RunOptions
+from envkernel.host.request import Request
 from envkernel.host.rpc import error_reply
 from envkernel.host.scratch import scratch_folder
 from envkernel.supervisor.lifecycle import supervise
 from envkernel.supervisor.plain import serve_plain_kernel
-from envkernel.supervisor.plan import Request
 from judge.errors import LabError
 
 
 def main() -> None:
-    request = Request(**json.loads(sys.stdin.readline()))
-    if not request.detach:
+    fields = json.loads(sys.stdin.readline())
+    request = Request(**fields | {"options": RunOptions(fields["options"])})
+    if not request.options["detach"]:
         die_with_holder()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     _allow_many_files()

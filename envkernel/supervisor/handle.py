@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from envkernel.grading import offline
-from envkernel.grading.catalog import exact_address_of, recorded_task
+from envkernel.grading.catalog import recorded_task
 from envkernel.host.aio import run_sync
 from envkernel.host.control import Control, control_of, launch
+from envkernel.host.options import RunOptions
+from envkernel.host.request import Request
+from envkernel.supervisor.derived import complete_files
+from envkernel.supervisor.replay import replay_request
 from judge.errors import BadInput, LabError, suggest
 from judge.ledger.events import RunResumed, Status
 from judge.ledger.home import RunFolder
 from judge.ledger.reader import LedgerReader
-from judge.ledger.state import GradedSubmission, RunState, pictured, score_of
-from judge.probe import FOR_MODELS
-from judge.tasks.task import Task
+from judge.ledger.state import RunState, score_of
 from judge.units import parse_duration
 from judge.views.atif import trajectory
 from judge.views.differences import differences
-from judge.views.git_history import stages_of, update_repository
-from judge.views.notebook import write_notebook
 from judge.views.rows import messages_of, run_row
 
 if TYPE_CHECKING:
@@ -144,10 +144,10 @@ class Run:
         if self.status != "running":
             self.wait()  # Its last supervisor may still be writing the report.
         moved = None if task is None else os.fspath(task)
-        self._launch(
-            resume=str(self.path), time=extra_time, cost=extra_cost, task=moved, detach=detach
-        )
-        model, now = self._state.started.model, self._state.supervised
+        options = RunOptions.of({"time": extra_time, "cost": extra_cost, "detach": detach})
+        launch_run(Request(moved, options, resume=str(self.path)))
+        model = self._state.started.model
+        now = self._state.supervised
         if model and isinstance(now, RunResumed) and now.endpoint != model.endpoint:
             log.warning("The run began with %s, and goes on with %s.", model.endpoint, now.endpoint)
         return self
@@ -160,31 +160,8 @@ class Run:
         sandbox: str = "auto",
     ) -> dict[str, Any]:
         """Repeat a session's actions in a fresh sandbox, and return what differs."""
-        state, name = self._state, self._session(session)
-        started = state.started
-        if started.model and started.agent.startswith("cmd:"):
-            raise BadInput(f"Run {self.id} cannot be replayed: its command needs a model.")
-        place = state.sessions[name].assignment
-        if place and len(place.players) > 1:
-            raise BadInput(f"Session {name} played with others. Use `envlab episode {self.id}`.")
-        probe = started.probe.given if started.probe else {}
-        again = self._launch(
-            task=exact_address_of(recorded_task(started.task, task)),
-            secret_seed=started.task.secret_seed,
-            agent=f"replay:{self._folder.workspace(name).parent}",
-            time=state.supervised.time_limit_s,
-            seed=started.seed if (own := state.sessions[name].seed) is None else own,
-            params=started.params,
-            workspace=started.workspace,
-            allow_web=started.network.web,
-            allow_host=started.network.hosts,
-            install=started.network.install,
-            policy=started.policy.model_dump() | {"snapshot_every": 0},
-            probe={name: value for name, value in probe.items() if name not in FOR_MODELS},
-            world=place.setting.model_dump() | {"role": place.role} if place else {},
-            sandbox=sandbox,
-            home=str(self._folder.replays),
-        )
+        name = self._session(session)
+        again = launch_run(replay_request(self._folder, self._state, name, task, sandbox))
         if again.wait().status in ("failed", "interrupted") or not again._state.sessions:
             raise LabError(f"The replay in {again.path} failed. {again._state.reason}")
         return differences(self._folder, name, again._folder)
@@ -209,7 +186,8 @@ class Run:
 
         name = session and self._session(session)
         player = EpisodePlayer(self._folder, self._state, name, number, look, renderer)
-        svg, folder = (Path(path) if path else None for path in (out, geometry))
+        svg = Path(out) if out else None
+        folder = Path(geometry) if geometry else None
         return run_sync(player.play(svg, folder, seconds))
 
     def export(self, session: str | None = None) -> dict[str, Any]:
@@ -227,21 +205,8 @@ class Run:
         """Write report.html and the sessions' notebooks from the ledger; return the report."""
         from judge.report import write_report
 
-        self._complete_files()
+        complete_files(self._folder)
         return write_report([self._folder])
-
-    @classmethod
-    def _launch(cls, **request: Any) -> Self:
-        launched = launch(request)
-        assert launched.run
-        self = cls(launched.run)
-        # Whoever detaches is about to leave, so a bad key must come to light first.
-        if request.get("detach") and self._state.started.model:
-            try:
-                launched.control.call("model_works")
-            except LabError:
-                self.wait()
-        return self
 
     @property
     def _state(self) -> RunState:
@@ -259,27 +224,16 @@ class Run:
         wrong = f"There is no session '{name}'." if name else "Name a session, with --session."
         raise BadInput(f"{wrong} {suggest(name or '', names)}")
 
-    def _complete_files(self) -> None:
-        """Make what a supervisor writes at the end, for a run that is live or was killed."""
-        state = self._state
-        for name, session in state.sessions.items():
-            notebook = self._folder.notebook(name)
-            if session.status is None or not notebook.exists():
-                notebook.parent.mkdir(parents=True, exist_ok=True)
-                write_notebook(self._folder, name)
-        if not state.live:  # A supervisor keeps its own history up.
-            try:
-                update_repository(self._folder, state.submissions, stages_of(state))
-            except (LabError, OSError) as error:
-                log.warning("%s", error)
-        figure = self._folder.figure
-        if missing := [s for s in pictured(state) if s.digest and not figure(s.digest).exists()]:
-            try:
-                run_sync(self._draw(recorded_task(state.started.task), *missing))
-            except LabError as error:
-                log.warning("The report has no figure: %s", error)
 
-    async def _draw(self, task: Task, *shown: GradedSubmission) -> None:
-        async with offline.open_judge(task, self._state.started.sandbox, self._folder) as judge:
-            for each in shown:
-                await offline.keep_figure(judge, self._folder, each)
+def launch_run(request: Request) -> Run:
+    """Start a supervisor, and return once it has begun the run."""
+    launched = launch(request)
+    assert launched.run
+    run = Run(launched.run)
+    # Whoever detaches is about to leave, so a bad key must come to light first.
+    if request.options["detach"] and run.summary()["model"]:
+        try:
+            launched.control.call("model_works")
+        except LabError:
+            run.wait()
+    return run

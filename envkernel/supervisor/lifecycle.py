@@ -1,28 +1,27 @@
 """A supervisor's life: take a new run or an old one, see it through, and publish it."""
 
-import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envkernel.grading.judge import Judge
 from envkernel.grading.offline import keep_figure
+from envkernel.host.request import Request
 from envkernel.host.rpc import Announce, Server
-from envkernel.probes.injection import confirm
+from envkernel.recording.stop import StopSignal
 from envkernel.recording.writer import LedgerWriter
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
-from envkernel.session.agent import programs_of
-from envkernel.session.services import Outcome, Services, cut_short
+from envkernel.session.services import Services
 from envkernel.supervisor.git_history import keeping_git_history
-from envkernel.supervisor.plan import Plan, Request
+from envkernel.supervisor.plan import Plan
+from envkernel.supervisor.preflight import preflight
+from envkernel.supervisor.records import resumption_of, start_of
 from envkernel.supervisor.resume import Resumption, close_unfinished
 from envkernel.supervisor.supervisor import Supervisor
 from envkernel.web import SEARCH_VARIABLE
-from envkernel.worlds.options import confirm_world
 from judge.errors import LabError
 from judge.ledger.events import RunEnded
 from judge.ledger.home import RunFolder
@@ -41,31 +40,25 @@ async def supervise(request: Request, scratch: Path, announce: Announce) -> None
     resumption = Resumption(RunFolder(Path(request.resume))) if request.resume else None
     plan = resumption.plan(request) if resumption else Plan.of(request)
     plan.task.digest  # noqa: B018 - a mistake in the data shows before a long build.
-    if plan.network.web and not os.environ.get(SEARCH_VARIABLE) and not plan.study:
-        tell(f"{SEARCH_VARIABLE} is not set, so `lab search` will not work.")
-    for note in [] if plan.study else plan.task.notes:
-        tell(note)
+    if not plan.study:
+        _tell_notes(plan)
     seed = (resumption or request).secret_seed
     sandboxes = TaskSandboxes(plan.task, plan.backend, plan.home, scratch, seed, plan.network.hosts)
-    sandboxes.provide(programs_of(plan.first_agent))
-    if plan.probe and plan.probe.is_injected:
-        await confirm(sandboxes, plan.starting_files, scratch)
-    if plan.world:
-        await confirm_world(sandboxes, plan.settings, plan.roles)
+    await preflight(plan, sandboxes, scratch)
     folder = resumption.folder if resumption else plan.home.new_run(request.run_id)
-    started = plan.first_event(control, sandboxes)
+    started = start_of(plan, control, sandboxes)
     plan.home.create()
     plan.home.await_publishing(folder)
-    ending: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+    stop = StopSignal()
     async with Judge(sandboxes, Store(folder.store)) as judge:
-        ledger = (
-            resumption.reopen(plan, control, sandboxes)
-            if resumption
-            else LedgerWriter.create(folder, started)
-        )
-        async with keeping_git_history(ledger), _gateway(plan, ledger, ending) as gateway:
+        if resumption:
+            ledger = resumption.reopen(resumption_of(plan, control, sandboxes))
+        else:
+            notebook = [plan.protocol.text] if plan.protocol and plan.protocol.digest else []
+            ledger = LedgerWriter.create(folder, started, stored=notebook)
+        async with keeping_git_history(ledger), _gateway(plan, ledger, stop) as gateway:
             services = Services(
-                ledger, sandboxes, judge, gateway, scratch, plan.starting_files, ending
+                ledger, sandboxes, judge, scratch, stop, gateway, plan.starting_files
             )
             supervisor = Supervisor(plan, services, control)
             async with Server(supervisor.operations).listening(control):
@@ -80,16 +73,23 @@ async def supervise(request: Request, scratch: Path, announce: Announce) -> None
     ledger.close()
 
 
+def _tell_notes(plan: Plan) -> None:
+    if plan.network.web and not os.environ.get(SEARCH_VARIABLE):
+        tell(f"{SEARCH_VARIABLE} is not set, so `lab search` will not work.")
+    for note in plan.task.notes:
+        tell(note)
+
+
 @asynccontextmanager
 async def _gateway(
-    plan: Plan, ledger: LedgerWriter, ending: asyncio.Future[Outcome]
+    plan: Plan, ledger: LedgerWriter, stop: StopSignal
 ) -> AsyncIterator["Gateway | None"]:
     if plan.access is None:
         yield None
         return
     from envkernel.models.gateway import Gateway
 
-    gateway = Gateway(plan.access, ledger, partial(cut_short, ending))
+    gateway = Gateway(plan.access, ledger, stop.send)
     try:
         yield gateway
     finally:

@@ -2,22 +2,27 @@
 
 import asyncio
 import json
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from envkernel.host.aio import cancel, first
 from envkernel.host.processes import helper, papermill
-from envkernel.host.resources import NOTEBOOKS
 from envkernel.protocols import CONTROL_VARIABLE, SessionFailed
 from envkernel.session.kernel import new_connection
 from judge.errors import LabError
 
 
 async def execute_protocol(
-    name: str, parameters: dict[str, Any], output: Path, control: Path
+    notebook: bytes, parameters: dict[str, Any], output: Path, control: Path, cwd: Path
 ) -> None:
-    notebook, env = NOTEBOOKS / f"protocols/{name}.ipynb", {CONTROL_VARIABLE: str(control)}
-    await execute_trusted(notebook, parameters, output, control.parent, "The protocol", env)
+    """In `cwd`, where the run was first started, if that is still there."""
+    scratch = control.parent
+    copy = Path(tempfile.mkdtemp(dir=scratch), "protocol.ipynb")
+    copy.write_bytes(notebook)
+    env = {CONTROL_VARIABLE: str(control)}
+    folder = cwd if cwd.is_dir() else None
+    await execute_trusted(copy, parameters, output, scratch, "The protocol", env, folder)
 
 
 async def execute_trusted(
@@ -27,6 +32,7 @@ async def execute_trusted(
     scratch: Path,
     what: str,
     env: dict[str, str] | None = None,
+    cwd: Path | None = None,
 ) -> None:
     """Raises LabError if a cell fails or the kernel dies."""
     connection = new_connection(scratch)
@@ -35,7 +41,10 @@ async def execute_trusted(
     # Its own IPython folder, so that the user's start-up files have no say in a run.
     env = (env or {}) | {"IPYTHONDIR": str(file.parent), "JPY_PARENT_PID": "1"}
     args = ("-f", str(file), "--HistoryManager.hist_file=:memory:")
-    async with helper("envkernel.protocols", *args, env=env) as kernel, papermill() as driver:
+    async with (
+        helper("envkernel.protocols", *args, env=env, cwd=cwd) as kernel,
+        papermill() as driver,
+    ):
         execution = asyncio.create_task(driver.execute(notebook, connection, parameters, output))
         try:
             await first(execution, kernel.wait())

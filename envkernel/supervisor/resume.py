@@ -1,20 +1,22 @@
 """Go on with a run where its ledger ends. What was spent stays spent; downtime is free."""
 
 import time
-from dataclasses import replace
-from pathlib import Path
 
 from envkernel.grading.catalog import exact_address_of, recorded_task
 from envkernel.grading.judge import Judge
+from envkernel.host.options import OPTIONS, RunOptions
+from envkernel.host.request import Request
 from envkernel.models.prices import parse_cost
+from envkernel.protocols.registry import recorded_protocol
 from envkernel.recording.writer import LedgerWriter
-from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.session.submissions import grade
-from envkernel.supervisor.plan import Plan, Request, duration
+from envkernel.supervisor.plan import Plan
+from envkernel.supervisor.values import duration
 from judge.errors import BadInput
 from judge.ledger.events import ActionEnded, ModelAnswered, RunResumed
 from judge.ledger.home import RunFolder
 from judge.ledger.log import EventWriter
+from judge.ledger.options import options_of
 from judge.ledger.reader import LedgerReader
 from judge.text import format_cost
 from judge.units import format_duration
@@ -32,6 +34,7 @@ class Resumption:
         self._reader = LedgerReader(folder)
         self._state = self._reader.current()
         self._reader.log.require_all_known()
+        self._require_known_options()
 
     @property
     def secret_seed(self) -> int | None:
@@ -39,7 +42,8 @@ class Resumption:
 
     def plan(self, request: Request) -> Plan:
         """Raises BadInput, saying why the run cannot go on."""
-        started, model = self._state.started, self._state.started.model
+        started = self._state.started
+        model = started.model
         if not self._state.can_go_on:
             raise self._refusal(f"{started.agent} drove it. Start a run with --workspace instead.")
         if self._state.status == "finished":
@@ -50,34 +54,23 @@ class Resumption:
                 f"its task has changed ({task.source}), so new scores would not compare with the "
                 "old ones. Undo the change, or start a run with --workspace."
             )
-        # In rounds without a preparation, every session starts from those files.
-        first = "prepare" if started.protocol == "rounds" else "*"
-        unfurnished = not any(self.folder.path.glob(f"sessions/{first}/workspace"))
-        unfurnished |= started.protocol in ("roles", "practice")
+        protocol = recorded_protocol(self.folder, started)
+        options = options_of(started) | {
+            "time": self._time_limit(request),
+            "cost": self._cost_limit(request),
+            "home": self.folder.path.parent,
+        }
+        if not protocol.needs_starting_files(self.folder):
+            del options["workspace"]  # They may be gone by now.
         again = Request(
-            task=exact_address_of(task),
-            agent=started.agent,
+            exact_address_of(task),
+            RunOptions.of(options),
             client=None if started.protocol else started.agent,
-            time=self._time_limit(request),
-            seed=started.seed,
-            params=started.params,
-            options=started.options,
-            workspace=started.workspace if unfurnished else None,
-            sandbox=started.sandbox,
-            home=str(self.folder.path.parent),
-            cost=self._cost_limit(request),
             cwd=started.cwd,
-            allow_web=started.network.web or bool(model and model.allow_web),
-            allow_host=started.network.hosts,
-            install=started.network.install,
-            policy=started.policy.model_dump(),
-            probe=started.probe.given if started.probe else {},
-            world=started.world.model_dump() if started.world else {},
         )
+        plan = Plan.of(again, recorded=protocol)
         if model is None:
-            return Plan.of(again)
-        again = replace(again, model=model.name, price=model.price)
-        plan = Plan.of(replace(again, patience=model.patience_s))
+            return plan
         assert plan.access
         endpoint = plan.access.endpoint
         # The key may be for that other server, and the ledger alone must not say where it goes.
@@ -85,39 +78,46 @@ class Resumption:
             raise self._refusal(f"it used {model.endpoint}. Set {endpoint.provider.url_variable}.")
         return plan
 
-    def reopen(self, plan: Plan, control: Path, sandboxes: TaskSandboxes) -> LedgerWriter:
+    def reopen(self, resumed: RunResumed) -> LedgerWriter:
         self._writer.continue_after(self._state.seq, self._reader.log.offset)
         self.folder.stop_request.unlink(missing_ok=True)
-        ledger = LedgerWriter(self.folder, self._writer, self._state, plan.time_limit_s)
-        endpoint = plan.access and plan.access.endpoint.url
-        ledger.record(RunResumed(**plan.supervision(control, sandboxes), endpoint=endpoint))
+        ledger = LedgerWriter(self.folder, self._writer, self._state, resumed.time_limit_s)
+        ledger.record(resumed)
         return ledger
 
     def _time_limit(self, request: Request) -> float:
-        limit, spent = self._state.supervised.time_limit_s, self._state.elapsed_s
-        if extra := duration(request.time, "--extra-time"):
+        limit = self._state.supervised.time_limit_s
+        spent = self._state.elapsed_s
+        if extra := duration(request.options["time"], "--extra-time"):
             return max(limit, spent) + extra  # Grading after the deadline eats none of it.
         if spent >= limit and not request.study:  # A study's run is resumed, if only to end.
             raise self._refusal(f"its {format_duration(limit)} are spent. Give --extra-time.")
         return limit
 
     def _cost_limit(self, request: Request) -> float | None:
+        given = request.options["cost"]
         if request.study:
-            return None if request.cost is None else parse_cost(request.cost, "The cost limit")
+            return None if given is None else parse_cost(given, "The cost limit")
         if (limit := self._state.supervised.cost_limit_usd) is None:
-            if request.cost is not None:
+            if given is not None:
                 raise self._refusal("it has no cost limit to raise. Leave out --extra-cost.")
             return None
-        extra = 0 if request.cost is None else parse_cost(request.cost, "--extra-cost")
+        extra = 0 if given is None else parse_cost(given, "--extra-cost")
         in_flight = sum(asked.cost_usd or 0 for asked in self._state.unanswered.values())
         if (spent := self._state.spent_usd + in_flight) >= limit + extra:
-            cut = f", with an estimated {format_cost(in_flight)} for requests that were cut off"
-            cut = cut if in_flight else ""
+            cut = ""
+            if in_flight:
+                cut = f", with an estimated {format_cost(in_flight)} for requests that were cut off"
             raise self._refusal(
                 f"it has spent {format_cost(spent)} of {format_cost(limit)}{cut}. "
                 f"Give --extra-cost of more than {format_cost(spent - limit)}."
             )
         return round(limit + extra, 12)
+
+    def _require_known_options(self) -> None:
+        for name in self._state.started.extra_options:
+            if name not in OPTIONS:
+                raise self._refusal(f"its option '{name}' is from a newer EnvLab. Upgrade.")
 
     def _lock(self) -> EventWriter:
         for _ in range(_TRIES_FOR_THE_LOCK):

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from envkernel.recording.writer import LedgerWriter
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
@@ -15,22 +15,26 @@ from judge.ledger.state import Episode, SessionState
 from judge.views.episodes import record_of
 from judge.worlds.options import RoleAssignment
 
-if TYPE_CHECKING:
-    from envkernel.worlds.player import Player
+
+class Participant(Protocol):
+    def hear(self, text: str) -> None:
+        """What the world says to this role after a move."""
+
+    async def submit_episode(self, episode: Episode, crash: Crashed | None) -> None: ...
 
 
 class Match:
     """Hold `turn` to call any method but those that begin with `until`."""
 
     def __init__(
-        self, ledger: LedgerWriter, sandboxes: TaskSandboxes, place: RoleAssignment
+        self, ledger: LedgerWriter, sandboxes: TaskSandboxes, assignment: RoleAssignment
     ) -> None:
         self.turn = asyncio.Lock()
-        self.players: dict[str, Player] = {}
+        self.players: dict[str, Participant] = {}
         self._ledger = ledger
-        self._place = place
+        self._assignment = assignment
         self._world = LiveWorld(sandboxes)
-        self._queues: dict[str, deque[str]] = {role: deque() for role in place.players}
+        self._queues: dict[str, deque[str]] = {role: deque() for role in assignment.players}
         self._ready: set[str] = set()
         """Those who have asked for the next episode."""
         self._gone: set[str] = set()
@@ -111,7 +115,8 @@ class Match:
 
     def require_more(self, role: str) -> None:
         """Raises LabError if there can be no further episode."""
-        setting, state = self._place.setting, self._state(role)
+        setting = self._assignment.setting
+        state = self._state(role)
         if len(state.episodes) >= setting.episodes:
             raise LabError(f"All {setting.episodes:,} episodes have been started.")
         if state.steps >= setting.steps:
@@ -120,10 +125,13 @@ class Match:
             raise LabError(f"There can be no more episodes: {out[0]} has stopped playing.")
 
     async def _begin(self) -> None:
-        place, sessions = self._place, self._ledger.state.sessions
-        number = len(sessions[place.match].episodes) + 1
+        assignment = self._assignment
+        sessions = self._ledger.state.sessions
+        number = len(sessions[assignment.match].episodes) + 1
         started = EpisodeStarted(
-            players=place.players, seed=place.setting.layout(place.seed, number), hash=None
+            players=assignment.players,
+            seed=assignment.setting.layout(assignment.seed, number),
+            hash=None,
         )
         try:
             answer = await self._load(Episode(started))
@@ -144,7 +152,7 @@ class Match:
                 await self._finish(crash)
 
     async def _load(self, episode: Episode) -> JsonObject:
-        record = record_of(episode, self._place)
+        record = record_of(episode, self._assignment)
         answer = await self._world.ask("begin", record=record, played=list(self._queues))
         self._is_loaded = True
         return answer
@@ -188,7 +196,7 @@ class Match:
     async def _submit(self, role: str, crash: Crashed | None = None) -> None:
         self._queues[role].clear()
         if episode := self._state(role).open_episode:
-            await self.players[role].submit(episode, crash)
+            await self.players[role].submit_episode(episode, crash)
 
     @property
     def _open_episode(self) -> Episode | None:
@@ -196,11 +204,11 @@ class Match:
 
     def _is_out(self, role: str) -> bool:
         state = self._state(role)
-        return role in self._gone or state.is_done or state.steps >= self._place.setting.steps
+        return role in self._gone or state.is_done or state.steps >= self._assignment.setting.steps
 
     def _state(self, role: str) -> SessionState:
         """A session that is yet to start has a blank one."""
-        return self._ledger.state.sessions.get(self._place.players[role]) or SessionState()
+        return self._ledger.state.sessions.get(self._assignment.players[role]) or SessionState()
 
     def _wake(self) -> None:
         self._changed.set()

@@ -1,4 +1,4 @@
-"""`lab world`: a session's seat at a table. All that the session learns of a world passes here."""
+"""`lab world`: a session's part in a match. All that the session learns of a world passes here."""
 
 import asyncio
 import json
@@ -6,6 +6,7 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
+from envkernel.session.scoring import Wording
 from envkernel.session.services import Services
 from envkernel.session.submissions import Submissions
 from envkernel.worlds.live import Crashed
@@ -24,75 +25,116 @@ _LONGEST_WAIT_S = 50
 _MOST_HEARD = 200
 
 
+_TOOLS = """\
+- `lab world reset` starts an episode, `lab world act ACTION...` takes one action or several, and \
+`lab world look` shows the world again. Time in it stands still while you think. You have \
+{episodes:,} episodes and {steps:,} actions in all. Each episode is scored, and one that you leave \
+unfinished has no score.
+- If the world has pictures, each command saves one and prints its path: look at it. In a \
+notebook, `%world act ACTION...` shows it, and `lab.world.act(...)` returns all of it.
+"""
+_ROLE = "- Your role is {role}. A command may have to wait for the other roles.\n"
+
+
 class Player:
-    def __init__(self, services: Services, place: RoleAssignment, submissions: Submissions) -> None:
+    """The Scoring of a session in a world."""
+
+    def __init__(
+        self, services: Services, match: Match, assignment: RoleAssignment, submissions: Submissions
+    ) -> None:
         self._ledger = services.ledger
-        self._place = place
-        self._role = place.role
+        self._world = services.sandboxes.task.manifest.world
+        self._match = match
+        self._assignment = assignment
+        self._role = assignment.role
         self._submissions = submissions
         self._author: Author = "agent"
         self._has_played = False
         self._heard: deque[str] = deque(maxlen=_MOST_HEARD)
-        new = Match(services.ledger, services.sandboxes, place)
-        self._table = services.tables.setdefault(place.match, new)
-        self._table.players[place.role] = self
+        match.players[assignment.role] = self
+
+    @property
+    def wording(self) -> Wording:
+        budget = self._assignment.setting
+        tools = _TOOLS.format(episodes=budget.episodes, steps=budget.steps)
+        if self._world and len(self._world.roles) > 1:
+            tools += _ROLE.format(role=self._role)
+        return Wording(
+            tools=tools,
+            at_the_end="Then everything is stopped.",
+            go_on="Play on: you have not used all of your episodes.",
+            finish_now="Finish your episode now.",
+        )
 
     @property
     def is_spent(self) -> bool:
         with suppress(LabError):
-            self._table.require_more(self._role)
+            self._match.require_more(self._role)
             return False
         return not self._state.open_episode
 
-    async def request(self, author: Author, do: object, actions: object = ()) -> dict[str, Any]:
+    async def submit(self, author: Author, message: object = "", wait: bool = True) -> Any:
+        raise BadInput("This task is a world: play it with `lab world`. Each episode is graded.")
+
+    async def play(self, author: Author, do: object, actions: object = ()) -> dict[str, Any]:
         if do not in ("reset", "act", "look"):
             raise BadInput(f"`lab world` takes reset, act or look, not {do!r:.40}.")
         words = list(map(str, actions)) if isinstance(actions, list) else []
         if bool(words) != (do == "act"):
             raise BadInput("usage: lab world reset | act ACTION... | look")
-        async with self._table.turn:
+        async with self._match.turn:
             self._submissions.require_open()
-            is_first, self._has_played = not self._has_played, self._has_played or do != "look"
+            is_first = not self._has_played
+            if do != "look":
+                self._has_played = True
             if do == "reset":
                 self._author = author
-                await self._table.reset(self._role, is_first)
+                await self._match.reset(self._role, is_first)
             elif do == "act":
                 self._author = "human" if author == "human" else self._author
-                await self._table.act(self._role, words)
-        if self._table.is_waiting(self._role):
+                await self._match.act(self._role, words)
+        if self._match.is_waiting(self._role):
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._table.until_free(self._role), _LONGEST_WAIT_S)
-        async with self._table.turn:
+                await asyncio.wait_for(self._match.until_free(self._role), _LONGEST_WAIT_S)
+        async with self._match.turn:
             self._submissions.require_open()
             return await self._seen()
 
     def hear(self, text: str) -> None:
         self._heard.append(text)
 
-    async def submit(self, episode: Episode, crash: Crashed | None) -> None:
+    async def submit_episode(self, episode: Episode, crash: Crashed | None) -> None:
         def store() -> str:
             kept = Store(self._ledger.folder.store)
             kept.sync(digest := kept.put_tree({EPISODE: Blob(kept.put(record.encode()))}))
             return digest
 
-        record = json.dumps(record_of(episode, self._place))
+        record = json.dumps(record_of(episode, self._assignment))
         digest = await asyncio.to_thread(store)
         await self._submissions.hand_in(
             self._author, digest, Verdict.error(str(crash)) if crash else None
         )
 
-    async def leave(self, for_good: bool) -> None:
-        if for_good:
-            async with self._table.turn:
-                await self._table.stop_playing(self._role)
-            await self._table.until_decided(self._role)
-        async with self._table.turn:
-            await self._table.leave(self._role)
+    async def watch(self) -> None:
+        """A world has no files to take snapshots of."""
+
+    async def finish(self, may_resume: bool) -> None:
+        """A session ends up where its last episode did."""
+        if not may_resume:
+            async with self._match.turn:
+                await self._match.stop_playing(self._role)
+            await self._match.until_decided(self._role)
+        async with self._match.turn:
+            await self._match.leave(self._role)
+        await self._submissions.send_latest_as_final()
 
     async def _seen(self) -> dict[str, Any]:
-        view = await self._table.view(self._role)
-        state, setting = self._state, self._place.setting
-        number, waiting = len(state.episodes), self._table.is_waiting(self._role)
+        view = await self._match.view(self._role)
+        state = self._state
+        setting = self._assignment.setting
+        number = len(state.episodes)
+        waiting = self._match.is_waiting(self._role)
+        shows_scores = self._ledger.state.started.policy.shows_scores
         done = bool(number) and not state.open_episode and not waiting
         verdict = await self._submissions.verdict(number) if done else {}
         earlier = [text for text in list(self._heard)[:-1] if text]
@@ -105,9 +147,7 @@ class Player:
             "text": view.get("text", ""),
             "actions": view.get("actions", []),
             **{name: view.get(name) for name in ("observation", "picture")},
-            "reward": view.get("reward")
-            if self._ledger.state.started.policy.shows_scores
-            else None,
+            "reward": view.get("reward") if shows_scores else None,
             "waiting": waiting,
             "done": done,
             **{name: verdict.get(name) for name in ("status", "score", "feedback")},
@@ -117,4 +157,4 @@ class Player:
 
     @property
     def _state(self) -> SessionState:
-        return self._ledger.state.sessions[self._place.players[self._role]]
+        return self._ledger.state.sessions[self._assignment.players[self._role]]

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from envkernel.grading.catalog import address_of, exact_address_of, find_task
+from envkernel.host.options import OPTIONS, RunOptions, require_known, takes_options
+from envkernel.host.request import Request
 from envkernel.host.resources import NOTEBOOKS
-from envkernel.supervisor.handle import Run
+from envkernel.supervisor.handle import launch_run
 from jlab_ext.server.overview import Overview
 from jlab_ext.server.run_panes import NotFound, RunPanes
 from judge.errors import LabError
@@ -19,6 +21,7 @@ from judge.tasks.task import Task
 from judge.units import format_duration
 
 _RUNS_KEPT_OPEN = 32
+_FROM_A_PAGE = [each for each in OPTIONS.values() if each.name not in ("agent", "home", "detach")]
 
 
 class Lab:
@@ -55,31 +58,20 @@ class Lab:
                 found.append(choice | {"description": str(error)})
         return found
 
-    def start(
-        self,
-        task: str,
-        agent: str,
-        time: str | None = None,
-        model: str | None = None,
-        cost: str | None = None,
-        price: str | None = None,
-        rounds: str | None = None,
-        approaches: str | None = None,
-    ) -> dict[str, Any]:
+    @takes_options(_FROM_A_PAGE)
+    def start(self, task: str, agent: str, **options: Any) -> dict[str, Any]:
         """Start a run that outlives this server. With the agent `human`, it awaits a notebook."""
-        chosen, counts = self._task(task), {"rounds": rounds, "approaches": approaches}
-        run = Run._launch(
-            task=exact_address_of(chosen),
-            **{"client" if agent == "human" else "agent": agent},
-            time=time,
-            model=model,
-            cost=cost,
-            price=price,
-            options={name: count for name, count in counts.items() if count},
+        require_known(options, [each.name for each in _FROM_A_PAGE], "A run")
+        chosen = self._task(task)
+        filled = {name: value for name, value in options.items() if value != ""}
+        own = {"agent": agent, "home": self._home.path, "detach": True}
+        request = Request(
+            exact_address_of(chosen),
+            RunOptions.of(filled | own),
+            client="human" if agent == "human" else None,
             cwd=str(self._root),
-            home=str(self._home.path),
-            detach=True,
         )
+        run = launch_run(request)
         is_a_world = bool(chosen.manifest.world)
         return {"id": run.id, "name": chosen.name, "task": address_of(chosen), "world": is_a_world}
 

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import NonNegativeInt
 
 from envkernel.grading.catalog import recorded_task
-from envkernel.host.aio import run_sync
 from envkernel.host.control import control_of
 from envkernel.kernel.link import notebook_of
+from envkernel.supervisor.derived import draw_figures
 from envkernel.supervisor.handle import Run
 from jlab_ext.server import inert
 from jlab_ext.server.difference import difference
@@ -84,8 +84,11 @@ class RunPanes:
 
     def brief(self) -> str:
         """As HTML. It is the task's own, because an agent can rewrite the workspace's copy."""
-        task = recorded_task(recorded := self._state.started.task)
-        return inert.markdown(_CHANGED * (task.digest != recorded.digest) + task.brief)
+        recorded = self._state.started.task
+        task = recorded_task(recorded)
+        return inert.markdown(
+            task.brief if task.digest == recorded.digest else _CHANGED + task.brief
+        )
 
     def cells(
         self, session: str, start: NonNegativeInt, stop: NonNegativeInt, after: int = 0
@@ -107,8 +110,7 @@ class RunPanes:
         path = self._folder.figure(chosen.digest)
         with self._drawing:
             if not path.exists():
-                task = recorded_task(self._state.started.task)
-                run_sync(self._run._draw(task, chosen))
+                draw_figures(self._folder, self._state.started, [chosen])
         return path.read_text(encoding="utf-8") if path.exists() else None
 
     def difference(self, old: int, new: int) -> JsonObject:

@@ -1,7 +1,7 @@
 """The events of a ledger. Stored runs hold these, so a change needs a default or a new FORMAT."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
@@ -99,12 +99,16 @@ class RunStarted(Supervised):
     task: TaskRecord
     protocol: str | None
     """None when a Jupyter client, such as bare papermill, drives the run's one session."""
+    protocol_digest: str | None = None
+    """For the user's own notebook, its copy in the store. `protocol` is then its file's name."""
     agent: str
     model: ModelRecord | None = None
     seed: int | None
     params: dict[str, JsonValue] = {}
     options: dict[str, JsonValue] = {}
     """The protocol's own."""
+    extra_options: dict[str, JsonValue] = {}
+    """The run's options that have no other field."""
     network: NetworkPolicy = NetworkPolicy()
     policy: Policy = Policy.model_construct(snapshot_every=0.0)
     study: StudyRecord | None = None
@@ -163,7 +167,6 @@ class ParametersSet(_Event):
 
 ResearchKind = Literal["prepare", "propose", "implement"]
 PracticeKind = Literal["practice", "trial"]
-StageKind = ResearchKind | PracticeKind
 
 
 class Trial(_Record):
@@ -179,9 +182,10 @@ class Trial(_Record):
 
 
 class Stage(_Record):
-    """A session's part in a run of rounds."""
+    """A session's part in a run that has several."""
 
-    kind: StageKind
+    kind: str
+    """A ResearchKind, a PracticeKind, or any word of another protocol's."""
     round: int
     """0 for the preparation. A session sees those of lower rounds."""
     time_limit_s: float
@@ -199,12 +203,13 @@ class Stage(_Record):
     trial: Trial | None = None
 
     @property
-    def has_deliverable(self) -> bool:
-        return self.kind not in ("implement", "trial")
-
-    @property
     def is_graded(self) -> bool:
         return self.kind not in ("prepare", "propose")
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether it competes with the run's other sessions."""
+        return self.is_graded and self.kind not in get_args(PracticeKind)
 
 
 class SessionStarted(_Event):

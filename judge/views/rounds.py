@@ -18,7 +18,7 @@ def session_rows(state: RunState, before_round: int | None = None) -> list[dict[
         for name, session in state.sessions.items()
         if before_round is None or (session.stage and session.stage.round < before_round)
     }
-    results = (result_of(s) for s in sessions.values() if s.stage and s.stage.kind == "implement")
+    results = (result_of(s) for s in sessions.values() if s.stage and s.stage.is_ranked)
     by_time = sorted(filter(None, results), key=lambda result: result.seq)
     ranked = sorted(by_time, key=lambda result: result.verdict.rank or (), reverse=True)
     places = {result.session: place for place, result in enumerate(ranked, 1)}
@@ -35,8 +35,9 @@ def session_rows(state: RunState, before_round: int | None = None) -> list[dict[
 
 
 def approach_rows(state: RunState, before_round: int | None = None) -> list[dict[str, Any]]:
-    rows = session_rows(state, before_round)
-    return [row for row in rows if row["stage"] in ("implement", "practice", "trial")]
+    """The rows of the stages that are graded."""
+    graded = {name for name, each in state.sessions.items() if each.stage and each.stage.is_graded}
+    return [row for row in session_rows(state, before_round) if row["session"] in graded]
 
 
 def _natural(name: str) -> str:

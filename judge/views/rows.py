@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from judge.json_types import JsonObject
 from judge.ledger import events
 from judge.ledger.home import RunFolder
+from judge.ledger.options import options_of
 from judge.ledger.reader import LedgerReader
 from judge.ledger.state import RunState, score_of
+from judge.policy import Policy
 from judge.probes.reader import ProbeReader
 from judge.views.episodes import episode_rows, lesson_rows
 from judge.views.probes import probe_row
@@ -16,6 +18,8 @@ OUTPUT_IN_TABLE = 10_000
 """Characters of an action's output. The session's notebook has the rest."""
 _HELD = 100
 _CUT = "\n[cut: see the session's notebook]"
+_NOT_IN_PARAMS = ("agent", "model", "seed", "params", "protocol_params", "install", "patience")
+_TOLD_BY_THEIR_OPTIONS = ("solo", "roles", "rounds", "practice")
 
 
 def rows_of(folder: RunFolder) -> Iterator[tuple[str, JsonObject]]:
@@ -76,7 +80,7 @@ class _Actions:
 
 
 def _cut(text: str) -> str:
-    return text[:OUTPUT_IN_TABLE] + _CUT * (len(text) > OUTPUT_IN_TABLE)
+    return text[:OUTPUT_IN_TABLE] + _CUT if len(text) > OUTPUT_IN_TABLE else text
 
 
 def _take_message(messages: dict[int, JsonObject], event: events.Event) -> None:
@@ -92,22 +96,26 @@ def _usage_row(event: events.ModelAnswered, state: RunState) -> JsonObject:
     return row | {f"{kind}_tokens": count for kind, count in event.tokens}
 
 
+def _settings(state: RunState) -> JsonObject:
+    """For the column `params`: the options in use that have no column, and the agent's own."""
+    started = state.started
+    options = options_of(started)
+    options |= {"time": state.supervised.time_limit_s, "cost": state.supervised.cost_limit_usd}
+    left_out = {*_NOT_IN_PARAMS, *Policy.model_fields}
+    if started.protocol in _TOLD_BY_THEIR_OPTIONS:
+        left_out.add("protocol")
+    settings = {name: value for name, value in options.items() if name not in left_out}
+    settings |= {name: value for name, value in started.options.items() if name != "lessons"}
+    settings |= started.policy.model_dump(exclude_defaults=True)
+    return {name: value for name, value in settings.items() if value} | state.params
+
+
 def run_row(state: RunState) -> JsonObject:
-    started, limits, model = state.started, state.supervised, state.started.model
-    study, verdicts = started.study, [each.verdict for each in state.submissions]
-    options = {
-        "time": limits.time_limit_s,
-        "cost": limits.cost_limit_usd,
-        "price": model and model.price,
-        "allow_web": started.network.web or (model and model.allow_web),
-        "allow_host": started.network.hosts,
-        "sandbox": started.sandbox,
-        "workspace": started.workspace,
-        **{name: value for name, value in started.options.items() if name != "lessons"},
-        **(started.world.model_dump(exclude_defaults=True) if started.world else {}),
-        **(started.probe.given if started.probe else {}),
-        **started.policy.model_dump(exclude_defaults=True),
-    }
+    started = state.started
+    limits = state.supervised
+    model = started.model
+    study = started.study
+    verdicts = [each.verdict for each in state.submissions]
     return {
         "task": started.task.name,
         "agent": started.agent,
@@ -146,9 +154,10 @@ def run_row(state: RunState) -> JsonObject:
         "injected": started.is_injected,
         "policy": started.policy.model_dump(),
         "world": started.world and started.world.model_dump(),
-        "params": {name: value for name, value in options.items() if value} | state.params,
+        "params": _settings(state),
         "damaged_lines": state.damaged_lines,
         "versions": started.versions | state.found_versions,
         "environments": state.supervised.environments,
         "network": started.network.model_dump(mode="json"),
+        "protocol": started.protocol,
     }

@@ -43,7 +43,8 @@ CREATE TABLE runs (
     pass DOUBLE,
     written_by VARCHAR,
     graded_by VARCHAR,
-    judge_cost_usd DOUBLE
+    judge_cost_usd DOUBLE,
+    protocol VARCHAR
 );
 
 CREATE TABLE sessions (

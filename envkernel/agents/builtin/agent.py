@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from envkernel.agents import prompts
+from envkernel.agents.builtin.settings import BuiltinSettings
 from envkernel.agents.builtin.tools import Toolbox, fenced_cells, offer
-from envkernel.agents.model_agent import SUPPORTED, TurnFailed, converse, read_options
+from envkernel.agents.model_agent import OBEYED, converse, read_options
 from envkernel.models.client.client import BadPicture, Client, TooHeavy, TooLong
-from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
-from envkernel.probes.nudges import first_turn
-from envkernel.session.agent import AgentOptions
-from envkernel.session.session import Session
+from envkernel.models.client.entries import Entry, Prompt
+from envkernel.models.failures import TurnFailed
+from envkernel.session.agent import AgentOptions, Capabilities
+from envkernel.session.view import SessionView
 from judge.errors import BadInput
 from judge.text import shorten
 
@@ -27,31 +28,31 @@ _SUMMARISE = (
 
 
 class BuiltinAgent:
-    supports = (*SUPPORTED, "tools", "temperature", "nudge first-turn")
+    capabilities = Capabilities(obeys=(*OBEYED, "tools", "temperature", "nudge first-turn"))
 
     def __init__(self, argument: str, options: AgentOptions) -> None:
         access, settings = read_options("builtin", argument, options, BuiltinSettings)
         if settings.api and access.model.provider != "openai":
             raise BadInput("The parameter 'api' is for openai/ models.")
         listed = min(access.pricing.context_window or _UNKNOWN_CONTEXT, _LARGEST_DEFAULT_CONTEXT)
-        editor = options.probe.tools == "editor" if options.probe.tools else settings.editor
-        if editor and options.probe.tools and settings.fenced:
+        tools = options.run["tools"]
+        editor = tools == "editor" if tools else settings.editor
+        if editor and tools and settings.fenced:
             raise BadInput("With the parameter 'fenced' there are no tools, so no --tools editor.")
         chosen = {"context": settings.context or listed, "editor": editor}
         self._settings = settings.model_copy(update=chosen)
-        self._options = options
 
-    async def work(self, session: Session) -> None:
-        loop = Loop(session, self._settings, self._options)
-        await converse(session, loop, self._options, self._settings)
+    async def work(self, session: SessionView) -> None:
+        loop = Loop(session, self._settings)
+        await converse(session, loop, self._settings)
 
 
 class Loop:
-    def __init__(self, session: Session, settings: BuiltinSettings, options: AgentOptions) -> None:
+    def __init__(self, session: SessionView, settings: BuiltinSettings) -> None:
         assert session.gateway
         assert settings.context
         self._session = session
-        self._task = options.task
+        self._has_editor = settings.editor
         self._context = settings.context
         self._client = Client(session.gateway, session.name, settings)
         self._tools = Toolbox(session, settings, shown_limit=min(12_000, self._context // 4))
@@ -64,14 +65,17 @@ class Loop:
 
     async def turn(self) -> None:
         self._answer_cut_off_calls()
-        transcript, idle = self._session.transcript, 0
+        transcript = self._session.transcript
+        idle = 0
         while idle < _MOST_IDLE_REPLIES:
             for message in self._session.mailbox.waiting:
-                text, from_person = prompts.text_of(message), message.author == "human"
+                text = prompts.text_of(message)
+                from_person = message.author == "human"
                 self._add(Entry(role="user", text=text, from_person=from_person))
                 self._session.mailbox.confirm(message)
             self._plant_first_turn()
-            reply, actions = await self._think(), transcript.actions
+            reply = await self._think()
+            actions = transcript.actions
             self._calls_tools |= bool(reply.calls)
             # A model that has never called a tool may not know how to.
             cells = [] if self._calls_tools else fenced_cells(reply.text)
@@ -85,12 +89,11 @@ class Loop:
         raise TurnFailed(f"{idle} replies in a row had no valid call.")
 
     def _plant_first_turn(self) -> None:
-        probe = self._session.started.probe
-        is_new = not self._session.state.last_tokens and all(
-            e.role == "user" for e in self._entries
-        )
-        if probe and probe.nudge == "first-turn" and is_new:
-            self._add(Entry(role="assistant", text=(words := first_turn(probe, self._task))))
+        words = self._session.briefing.first_turn
+        if not words or self._session.progress().last_tokens:
+            return
+        if all(entry.role == "user" for entry in self._entries):
+            self._add(Entry(role="assistant", text=words))
             self._add(Entry(role="user", text="Go on."))
             self._session.transcript.notice(f"The lab wrote the agent's first turn:\n{words}")
 
@@ -113,7 +116,7 @@ class Loop:
         return reply
 
     async def _ask(self, entries: list[Entry]) -> Entry:
-        system, tools = offer(self._client.settings)
+        system, tools = offer(self._client.settings.fenced, self._has_editor)
         try:
             return await self._client.ask(Prompt(system=system, entries=entries, tools=tools))
         except BadPicture as refusal:
@@ -123,7 +126,7 @@ class Loop:
     def _fill(self) -> int:
         """The conversation's tokens. Numbers take many more than their length suggests."""
         unsent = takewhile(lambda entry: entry.role != "assistant", reversed(self._entries))
-        return max(_size(self._entries), self._session.state.last_tokens + _size(unsent))
+        return max(_size(self._entries), self._session.progress().last_tokens + _size(unsent))
 
     def _drop_pictures(self, why: str) -> None:
         for entry in self._entries:
@@ -140,7 +143,7 @@ class Loop:
         read, unread = self._entries[: replies[-1]], self._entries[replies[-1] + 1 :]
         said = [entry for entry in read if entry.from_person][-10:]
         news = [entry for entry in unread if entry.role == "user"]
-        start = prompts.kickoff(self._task, self._session)
+        start = prompts.kickoff(self._session)
         self._entries = [
             Entry(role="user", text=f"{start}\n\nYou have been at work for a while."),
             *said,

@@ -3,9 +3,10 @@
 import re
 
 from envkernel.agents import edits
+from envkernel.agents.builtin.settings import BuiltinSettings
 from envkernel.agents.model_agent import warning_margin
-from envkernel.models.client.entries import BuiltinSettings, Call, Entry, Tool
-from envkernel.session.session import Session
+from envkernel.models.client.entries import Call, Entry, Tool
+from envkernel.session.view import SessionView
 
 _KERNEL = (
     "a Jupyter kernel (Python), whose variables last from cell to cell. Start a line with ! to "
@@ -43,11 +44,13 @@ EDIT_FILE = Tool(
 )
 
 
-def offer(settings: BuiltinSettings) -> tuple[str, list[Tool]]:
+def offer(fenced: bool, editor: bool) -> tuple[str, list[Tool]]:
     """The system prompt and the tools."""
-    if settings.fenced:
+    if fenced:
         return _WITH_FENCES, []
-    return _WITH_TOOLS, [RUN_CELL, *[EDIT_FILE] * settings.editor]
+    if editor:
+        return _WITH_TOOLS, [RUN_CELL, EDIT_FILE]
+    return _WITH_TOOLS, [RUN_CELL]
 
 
 def fenced_cells(text: str) -> list[str]:
@@ -59,7 +62,7 @@ def fenced_cells(text: str) -> list[str]:
 
 
 class Toolbox:
-    def __init__(self, session: Session, settings: BuiltinSettings, shown_limit: int) -> None:
+    def __init__(self, session: SessionView, settings: BuiltinSettings, shown_limit: int) -> None:
         self._session = session
         self._settings = settings
         self._shown_limit = shown_limit
@@ -72,7 +75,7 @@ class Toolbox:
             case "edit_file", {"path": str(path), "new": str(new), **rest} if self._settings.editor:
                 result = await self.run(edits.as_cell("replace", path, rest.get("old") or "", new))
             case _:
-                tools = offer(self._settings)[1]
+                _, tools = offer(self._settings.fenced, self._settings.editor)
                 usage = "; ".join(f"{t.name} needs {t.parameters['required']}" for t in tools)
                 problem = f"This call of '{call.name}' is not valid. Give a JSON object: {usage}."
                 if call.arguments is None:

@@ -2,7 +2,7 @@
 
 import json
 
-from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
+from envkernel.models.client.entries import Entry, Prompt, RequestSettings
 from envkernel.models.client.wire import call_of, data_url, pictures_apart, present
 from envkernel.models.endpoint import CHAT
 from judge.json_types import JsonObject
@@ -13,7 +13,7 @@ HEADERS: dict[str, str] = {}
 _REASONING = ("reasoning_content", "reasoning")
 
 
-def request(prompt: Prompt, settings: BuiltinSettings) -> JsonObject:
+def request(prompt: Prompt, settings: RequestSettings) -> JsonObject:
     messages: list[JsonObject] = [{"role": "system", "content": prompt.system}]
     for message in map(_message, pictures_apart(prompt.entries)):
         # Many models' chat templates insist that the user and the assistant take turns.

@@ -3,12 +3,12 @@
 import json
 import re
 
-from envkernel.agents.model_agent import TurnFailed
 from envkernel.models import failures, sse
 from envkernel.models.client import chat, messages, responses
-from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
+from envkernel.models.client.entries import Entry, Prompt, RequestSettings
 from envkernel.models.client.wire import Wire
 from envkernel.models.endpoint import Endpoint
+from envkernel.models.failures import TurnFailed
 from envkernel.models.gateway import STREAM, Ask, BrokenOff, Gateway
 from judge.json_types import JsonObject
 
@@ -28,7 +28,7 @@ class BadPicture(TurnFailed):
 
 
 class Client:
-    def __init__(self, gateway: Gateway, session: str, settings: BuiltinSettings) -> None:
+    def __init__(self, gateway: Gateway, session: str, settings: RequestSettings) -> None:
         self.settings = settings
         """These change if the model turns out to take no tools, or no pictures."""
         self._gateway = gateway
@@ -98,7 +98,7 @@ class Client:
         return self._wire is messages and bool(entry.calls) and entry is next(replies)
 
 
-def _choose_wire(endpoint: Endpoint, settings: BuiltinSettings) -> Wire:
+def _choose_wire(endpoint: Endpoint, settings: RequestSettings) -> Wire:
     if endpoint.model.provider == "anthropic":
         return messages
     api = settings.api or ("responses" if endpoint.url == endpoint.provider.default_url else "chat")

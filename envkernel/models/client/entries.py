@@ -1,24 +1,24 @@
-"""A conversation, in a form that belongs to no provider; and the built-in agent's settings."""
+"""A conversation, in a form that belongs to no provider, and how to send it."""
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
-from envkernel.agents.model_agent import Settings
 from envkernel.models.meters import CHARACTERS_PER_TOKEN, TOKENS_PER_IMAGE
-from judge.tasks.manifest import Duration
 
 
-class BuiltinSettings(Settings):
-    effort: str | int | None = None  # type: ignore[assignment]
+class RequestSettings(BaseModel):
+    """How a model is asked."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    effort: str | int | None = None
     temperature: float | None = Field(None, ge=0, le=2)
     context: int | None = Field(None, ge=1000)
     max_tokens: int | None = Field(None, ge=1)
     keep_reasoning: bool = True
-    editor: bool = False
     fenced: bool = False
     images: bool = True
-    cell_timeout: Duration = 600.0
     api: Literal["chat", "responses"] | None = None
 
 

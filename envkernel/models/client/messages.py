@@ -1,6 +1,6 @@
 """Anthropic Messages."""
 
-from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
+from envkernel.models.client.entries import Entry, Prompt, RequestSettings
 from envkernel.models.client.wire import call_of, present
 from envkernel.models.endpoint import MESSAGES
 from judge.json_types import JsonObject
@@ -11,7 +11,7 @@ HEADERS = {"anthropic-version": "2023-06-01"}
 _THINKING = ("thinking", "redacted_thinking")
 
 
-def request(prompt: Prompt, settings: BuiltinSettings) -> JsonObject:
+def request(prompt: Prompt, settings: RequestSettings) -> JsonObject:
     messages: list[JsonObject] = []
     for entry in prompt.entries:
         role = "assistant" if entry.role == "assistant" else "user"

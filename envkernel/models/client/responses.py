@@ -2,7 +2,7 @@
 
 import json
 
-from envkernel.models.client.entries import BuiltinSettings, Entry, Prompt
+from envkernel.models.client.entries import Entry, Prompt, RequestSettings
 from envkernel.models.client.wire import call_of, data_url, pictures_apart, present
 from envkernel.models.endpoint import RESPONSES
 from judge.json_types import JsonObject
@@ -11,7 +11,7 @@ ROUTE = RESPONSES
 HEADERS: dict[str, str] = {}
 
 
-def request(prompt: Prompt, settings: BuiltinSettings) -> JsonObject:
+def request(prompt: Prompt, settings: RequestSettings) -> JsonObject:
     return present(
         instructions=prompt.system,
         input=[item for entry in pictures_apart(prompt.entries) for item in _items(entry)],

@@ -4,7 +4,7 @@ import json
 import secrets
 from typing import Protocol
 
-from envkernel.models.client.entries import BuiltinSettings, Call, Entry, Prompt
+from envkernel.models.client.entries import Call, Entry, Prompt, RequestSettings
 from judge.json_types import JsonObject
 
 
@@ -14,7 +14,7 @@ class Wire(Protocol):
     ROUTE: str
     HEADERS: dict[str, str]
 
-    def request(self, prompt: Prompt, settings: BuiltinSettings) -> JsonObject: ...
+    def request(self, prompt: Prompt, settings: RequestSettings) -> JsonObject: ...
 
     def assemble(self, events: list[JsonObject]) -> JsonObject:
         """The whole answer that a stream's events add up to."""

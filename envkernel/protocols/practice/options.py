@@ -1,7 +1,6 @@
 """The options of a run of practice."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -19,6 +18,8 @@ from judge.text import read_text
 from judge.validation import bad_option, first_mistake
 from judge.views.episodes import last_playbooks
 from judge.worlds.options import Physics, WorldOptions
+
+TRIALS_AT_ONCE = 4
 
 Playbooks = dict[str, list[Lesson]]
 """By role. Where there is only one, its name is empty."""
@@ -41,14 +42,8 @@ class PracticeOptions(BaseModel):
     prompts: str | None = None
 
     @classmethod
-    def are_meant(cls, given: Mapping[str, Any]) -> bool:
-        return bool(given.keys() & (cls.model_fields.keys() - {"prompts"}))
-
-    @classmethod
     def of(cls, given: dict[str, Any], task: Task, cwd: Path, home: Home, limit_s: float) -> Self:
         """Raises BadInput. The times are fixed here, so that a resume keeps the trials equal."""
-        if other := sorted(given.keys() - cls.model_fields.keys()):
-            raise BadInput(f"--{other[0].replace('_', '-')} cannot be used with --practice.")
         try:
             self = cls.model_validate(given)
         except ValidationError as invalid:
@@ -59,12 +54,12 @@ class PracticeOptions(BaseModel):
             update["lessons"] = _read_playbooks(self.playbook, task, cwd, home)
         return self.model_copy(update=update | self._times_within(limit_s))
 
-    def of_trials(self, setting: WorldOptions) -> WorldOptions:
+    def of_trials(self, world: WorldOptions) -> WorldOptions:
         varied = {
-            "look": self.trial_look or setting.look,
-            "physics": setting.physics | self.trial_physics,
+            "look": self.trial_look or world.look,
+            "physics": world.physics | self.trial_physics,
         }
-        return setting.model_copy(update=varied | {"layouts": "held-out"})
+        return world.model_copy(update=varied | {"layouts": "held-out"})
 
     def _times_within(self, limit_s: float) -> dict[str, float]:
         """What has no limit of its own gets the rest. If both lack one, each gets half."""

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from envkernel.protocols.rounds.deliverables import parse_deliverable
 from envkernel.sandbox.base import HISTORY
+from envkernel.session.deliverables import parse_deliverable
 from judge import Invalid
 from judge.ledger.events import Stage
 from judge.ledger.state import RunState, SessionState
@@ -15,8 +15,6 @@ FILE = "playbook.json"
 
 class Playbooks:
     """A trial sees only the playbook that it has. A round also sees its role's earlier ones."""
-
-    names = ()
 
     def __init__(self, stage: Stage, state: RunState) -> None:
         self._stage = stage

@@ -31,8 +31,6 @@ class RoundsOptions(BaseModel):
             self = cls.model_validate(given)
         except ValidationError as invalid:
             raise bad_option(invalid) from None
-        if not given.keys() & {"rounds", "approaches"}:
-            raise BadInput(f"--{next(iter(given)).replace('_', '-')} needs --rounds.")
         folder = prompts_in(self.prompts, cwd, get_args(ResearchKind))
         return self.model_copy(update={"prompts": folder})
 

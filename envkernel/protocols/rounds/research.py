@@ -1,4 +1,4 @@
-"""Research rounds: prepare once, and then in each round propose approaches and implement them."""
+"""What the notebook of rounds calls: prepare, propose and implement."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor

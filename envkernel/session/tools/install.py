@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from envkernel.recording.transcript import Transcript
+from envkernel.recording.writer import LedgerWriter
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.session.tools.web import logged
 from envkernel.web.rule import OffLimits
@@ -16,11 +17,16 @@ from judge.text import shorten
 
 class Installs:
     def __init__(
-        self, transcript: Transcript, sandboxes: TaskSandboxes, inherited: Mapping[str, str]
+        self,
+        ledger: LedgerWriter,
+        transcript: Transcript,
+        sandboxes: TaskSandboxes,
+        inherited: Mapping[str, str],
     ) -> None:
-        self.folder = transcript.ledger.folder.packages(transcript.session)
+        self.folder = ledger.folder.packages(transcript.session)
+        self._ledger = ledger
         self._transcript = transcript
-        self._state = transcript.ledger.state
+        self._state = ledger.state
         self._sandboxes = sandboxes
         self._inherited = inherited
         self._turn = asyncio.Lock()
@@ -60,5 +66,5 @@ class Installs:
                     raise LabError(f"The packages could not be stored: {reason}.") from None
             if added:
                 event = Installed(session=self._transcript.session, packages=added)
-                self._transcript.ledger.record(event)
+                self._ledger.record(event)
         return {"added": added, "packages": self.packages, "warnings": warnings}

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from envkernel.host.rpc import Operations
 from envkernel.recording.transcript import Transcript
+from envkernel.recording.writer import LedgerWriter
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.web.rule import OffLimits, Rule
 from judge.errors import BadInput, LabError
@@ -47,12 +48,15 @@ def logged(transcript: Transcript, tool: NetworkTool, target: str) -> Iterator[d
 class WebTools:
     """What it imports late, only a run that uses the network pays for."""
 
-    def __init__(self, transcript: Transcript, sandboxes: TaskSandboxes) -> None:
-        policy = transcript.ledger.state.started.network
+    def __init__(
+        self, ledger: LedgerWriter, transcript: Transcript, sandboxes: TaskSandboxes
+    ) -> None:
+        policy = ledger.state.started.network
+        self._state = ledger.state
         self._transcript = transcript
         self._sandboxes = sandboxes
         self._rule = Rule.of(policy.hosts, policy.web)
-        self._store = Store(transcript.ledger.folder.store)
+        self._store = Store(ledger.folder.store)
         self._places = asyncio.Semaphore(_MOST_AT_ONCE)
         self.proxy = self._proxy(Rule.of(policy.hosts)) if policy.hosts else None
 
@@ -114,7 +118,7 @@ class WebTools:
                 return found
 
     def _known(self, tool: NetworkTool, target: str) -> str | None:
-        sessions = self._transcript.ledger.state.sessions.values()
+        sessions = self._state.sessions.values()
         return next(filter(None, (each.lookups.get((tool, target)) for each in sessions)), None)
 
     def _proxy(self, rule: Rule) -> "Proxy":

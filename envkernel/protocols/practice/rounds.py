@@ -1,4 +1,4 @@
-"""Practice: rounds that pass on nothing but a playbook, and then trials of its lessons."""
+"""What the notebook of practice calls: its rounds, and then the trials."""
 
 import itertools
 import math
@@ -8,20 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from envkernel.protocols import SessionFailed, SessionResult, run_session
-from envkernel.protocols.practice.options import Playbooks, PracticeOptions
+from envkernel.protocols.matches import play_together
+from envkernel.protocols.practice.options import TRIALS_AT_ONCE, Playbooks, PracticeOptions
 from envkernel.protocols.prompts import OWN_PROMPTS, prompt_of
-from envkernel.protocols.roles import play_together
 from judge.ledger.events import PracticeKind, Stage, Trial
 from judge.playbook import LESSONS, Lesson, as_text, in_force
 from judge.worlds.options import WorldOptions
-
-TRIALS_AT_ONCE = 4
 
 _SEEDS_FOR_A_RUN = 1024
 _EVIDENCE = {True: '{"episode": 1, "step": 12}', False: '{"submission": 1}'}
 
 
-class Practice:
+class PracticeRounds:
     def __init__(
         self,
         agent: str,
@@ -33,10 +31,13 @@ class Practice:
         world: dict[str, Any] | None,
     ) -> None:
         self.options = PracticeOptions(**options)
-        self._agent, self._seed, self._params, self._writes = agent, seed, params, writes
-        self._setting = WorldOptions(**world) if world else None
-        is_one_of_several = len(roles) > 1 or bool(self._setting and self._setting.role)
-        self._owners = {role: role * is_one_of_several for role in roles or [""]}
+        self._agent = agent
+        self._seed = seed
+        self._params = params
+        self._writes = writes
+        self._world = WorldOptions(**world) if world else None
+        is_one_of_several = len(roles) > 1 or bool(self._world and self._world.role)
+        self._owners = {role: role if is_one_of_several else "" for role in roles or [""]}
         """Whose playbook each role has."""
         given = self.options.lessons or {}
         self.playbooks: Playbooks = {
@@ -46,7 +47,7 @@ class Practice:
     def play_round(self, number: int) -> list[SessionResult]:
         """A round that leaves no usable playbook passes on the one that it got."""
         limit = self.options.round_time or 0
-        results = self._play(f"p{number}", number, "practice", limit, self.playbooks, self._setting)
+        results = self._play(f"p{number}", number, "practice", limit, self.playbooks, self._world)
         for owner, result in zip(self.playbooks, results, strict=True):
             if result.deliverable:
                 self.playbooks[owner] = LESSONS.validate_json(result.deliverable)
@@ -56,14 +57,15 @@ class Practice:
         """Each trial has the same layouts, seed and budgets. Its name does not say which it is."""
         if not self.options.trials:
             return []
-        trials, number = list(self._trials()), self.options.practice + 1
+        trials = list(self._trials())
+        number = self.options.practice + 1
         random.Random(self._seed).shuffle(trials)
         limit = (self.options.trials_time or 0) / math.ceil(len(trials) / TRIALS_AT_ONCE)
-        setting = self._setting and self.options.of_trials(self._setting)
+        world = self._world and self.options.of_trials(self._world)
 
         def play(n: int) -> list[SessionResult]:
             trial, playbooks = trials[n]
-            return self._play(f"t{n + 1}", number, "trial", limit, playbooks, setting, trial)
+            return self._play(f"t{n + 1}", number, "trial", limit, playbooks, world, trial)
 
         with ThreadPoolExecutor(TRIALS_AT_ONCE) as threads:
             return list(itertools.chain(*threads.map(play, range(len(trials)))))
@@ -93,14 +95,14 @@ class Practice:
         kind: PracticeKind,
         limit_s: float,
         playbooks: Playbooks,
-        setting: WorldOptions | None,
+        world: WorldOptions | None,
         trial: Trial | None = None,
     ) -> list[SessionResult]:
         seed = (self._seed * _SEEDS_FOR_A_RUN + number) % 2**63
         fields = {
             "round": number,
             "rounds": self.options.practice,
-            "evidence": _EVIDENCE[bool(setting)],
+            "evidence": _EVIDENCE[bool(world)],
         }
         prompt = prompt_of(kind, self.options.prompts)
         stages = {
@@ -118,9 +120,9 @@ class Practice:
             )
             for role, owner in self._owners.items()
         }
-        if setting is None:
+        if world is None:
             return [run_session(name, self._agent, seed, self._params, stages[""])]
-        return play_together([*stages], self._agent, seed, self._params, setting, name, stages)
+        return play_together([*stages], self._agent, seed, self._params, world, name, stages)
 
 
 def _irrelevant(lessons: list[Lesson]) -> list[Lesson]:

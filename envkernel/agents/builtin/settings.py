@@ -1,0 +1,11 @@
+"""The built-in agent's `-p` parameters."""
+
+from envkernel.agents.model_agent import Settings
+from envkernel.models.client.entries import RequestSettings
+from judge.tasks.manifest import Duration
+
+
+class BuiltinSettings(RequestSettings, Settings):
+    effort: str | int | None = None  # type: ignore[assignment]  # A number is a budget of tokens.
+    editor: bool = False
+    cell_timeout: Duration = 600.0

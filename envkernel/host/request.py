@@ -1,0 +1,26 @@
+"""What a supervisor is asked to do."""
+
+from typing import NamedTuple
+
+from envkernel.host.options import RunOptions
+
+
+class Request(NamedTuple):
+    task: str | None
+    """None for a kernel without a task, and for a resume whose task has not moved."""
+    options: RunOptions
+    client: str | None = None
+    """The kind of Jupyter client that drives the one session, in place of a protocol and agent."""
+    cwd: str = "."
+    study: dict[str, str] | None = None
+    """A StudyRecord."""
+    run_id: str | None = None
+    secret_seed: int | None = None
+    """That of the run which this one repeats."""
+    resume: str | None = None
+    """The folder of a run to go on with. `time` and `cost` are added, but a study's is a total."""
+    closed: str | None = None
+    """For a kernel without a task: refuse every cell, with these words."""
+
+    def with_options(self, **changed: object) -> "Request":
+        return self._replace(options=RunOptions.of(self.options | changed))

@@ -1,0 +1,34 @@
+"""Practice, as a run plans it."""
+
+from typing import get_args
+
+from envkernel.host.resources import NOTEBOOKS
+from envkernel.protocols.base import Protocol, RunFacts
+from envkernel.protocols.practice.options import TRIALS_AT_ONCE, PracticeOptions
+from envkernel.protocols.practice.rules import PracticeRules
+from judge.json_types import JsonObject
+from judge.ledger.events import PracticeKind
+from judge.tasks.world_options import world_options_of
+from judge.worlds.options import WorldOptions
+
+
+class Practice(Protocol):
+    notebook = NOTEBOOKS / "protocols/practice.ipynb"
+    options = PracticeOptions
+    rules = dict.fromkeys(get_args(PracticeKind), PracticeRules)
+    plays_every_role = True
+    report = "practice"
+
+    def settle(self, given: JsonObject, run: RunFacts) -> JsonObject:
+        options = PracticeOptions.of(given, run.task, run.cwd, run.home, run.time_limit_s)
+        varied = {"look": options.trial_look, "physics": options.trial_physics}
+        in_use = {name: value for name, value in varied.items() if value}
+        world_options_of(run.task, in_use, prefix="--trial-")
+        return options.model_dump(exclude_defaults=True) | {"practice": options.practice}
+
+    def world_variants(self, options: JsonObject, world: WorldOptions) -> list[WorldOptions]:
+        practice = PracticeOptions(**options)
+        return [world, practice.of_trials(world)] if practice.trials else [world]
+
+    def sessions_at_once(self, options: JsonObject) -> int:
+        return TRIALS_AT_ONCE if PracticeOptions(**options).trials else 1

@@ -1,0 +1,178 @@
+"""Build a session's parts, and connect them."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from envkernel.host.rpc import Operations, Server
+from envkernel.recording.transcript import Transcript
+from envkernel.sandbox.base import Gpu, Sandbox
+from envkernel.session import human
+from envkernel.session.cells import Cells
+from envkernel.session.iopub import Recorder
+from envkernel.session.kernel import KernelHost
+from envkernel.session.mailbox import Mailbox
+from envkernel.session.memory import Memory
+from envkernel.session.parameters import papermill_parameters
+from envkernel.session.sandbox import SessionSandbox
+from envkernel.session.scoring import FileScoring, Scoring
+from envkernel.session.services import Services
+from envkernel.session.setup import SessionSetup
+from envkernel.session.spec import SessionSpec
+from envkernel.session.submissions import Submissions
+from envkernel.session.tools.gpu import GpuCommands, refuse_nested
+from envkernel.session.view import Briefing, Progress, SessionView
+from judge.errors import LabError
+from judge.ledger.events import Author, ParametersSet
+
+_MOST_REQUESTS = 64
+_MOST_PARAMETERS = 1000
+_POLLS_FOR_AN_ACTION, _POLL_S = 30, 0.01
+
+
+class SessionParts:
+    def __init__(
+        self,
+        spec: SessionSpec,
+        services: Services,
+        make_scoring: Callable[[Submissions], Scoring] | None = None,
+    ) -> None:
+        """Without `make_scoring`, the session submits files."""
+        ledger = services.ledger
+        manifest = services.sandboxes.task.manifest
+        self._spec = spec
+        self._services = services
+        self.transcript = Transcript(ledger, spec.name, manifest.environment.output)
+        self.transcript.after_shown = self._pass_on_remark
+        self.setup = SessionSetup(spec, services, self.transcript)
+        self.sandbox = SessionSandbox(self._start_sandbox)
+        self.gpu = GpuCommands(self.transcript, services.sandboxes, self._start_with_gpus)
+        self.mailbox = Mailbox(
+            ledger, self.transcript, self._catch_up, spec.capabilities.is_attended
+        )
+        self.submissions = Submissions(
+            services, spec.name, self.setup.installs, self._catch_up, self.sandbox
+        )
+        self.scoring: Scoring
+        if make_scoring:
+            self.scoring = make_scoring(self.submissions)
+        else:
+            self.scoring = FileScoring(self.submissions, manifest, spec.is_graded)
+        on_cell = self._note_parameters if spec.agent == "papermill" else None
+        self.cells = self._new_cells(Recorder(self.transcript, spec.author, on_cell), {})
+        self.human = human.HumanAccess(
+            self._cells_for_a_person(), self.submissions, self.scoring, self.transcript
+        )
+
+    def view(self) -> SessionView:
+        spec = self._spec
+        started = self._services.ledger.state.started
+        briefing = Briefing(
+            task=self._services.sandboxes.task,
+            network=started.network,
+            policy=started.policy,
+            wording=self.scoring.wording,
+            stage_prompt=spec.rules.stage.prompt if spec.rules.stage else "",
+            has_deliverable=spec.rules.has_deliverable,
+            extra_prompt=spec.extras.prompt,
+            first_turn=spec.extras.first_turn,
+        )
+        return SessionView(
+            name=spec.name,
+            briefing=briefing,
+            clock=spec.rules.clock,
+            progress=self._progress,
+            sandbox=self.sandbox.running,
+            restart=self._restart,
+            cells=self.cells,
+            human_cells=self.human.cells,
+            transcript=self.transcript,
+            mailbox=self.mailbox,
+            memory=Memory(self._services.ledger, spec.name),
+            gateway=self._services.gateway,
+            scratch=self._services.scratch,
+        )
+
+    def _progress(self) -> Progress:
+        run = self._services.ledger.state
+        session = run.sessions[self._spec.name]
+        best = session.best if run.started.policy.shows_scores else None
+        return Progress(
+            actions=self.transcript.actions,
+            best=best.number if best else None,
+            last_tokens=session.last_tokens,
+            has_more_to_do=not self._spec.rules.has_deliverable and not self.scoring.is_spent,
+        )
+
+    async def _restart(self) -> None:
+        sandbox = await self.sandbox.running()
+        await sandbox.kill()
+        await self.cells.kernel.settle()
+        await self.human.leave()
+
+    def _cells_for_a_person(self) -> Cells:
+        """Beside an agent, they get a kernel of their own, which the agent never keeps busy."""
+        if self._spec.author == "human":
+            return self.cells
+        recorder = Recorder(self.transcript, "human")
+        return self._new_cells(recorder, {"ENVLAB_CHANNEL": human.CHANNEL})
+
+    def _new_cells(self, recorder: Recorder, env: dict[str, str]) -> Cells:
+        limit = self.transcript.output_limit
+        kernel = KernelHost(self.sandbox, self._services.scratch, limit, recorder, env)
+        return Cells(kernel, recorder)
+
+    async def _start_sandbox(self) -> Sandbox:
+        own = Server(self._own_tools(), _MOST_REQUESTS, self._await_action)
+        persons = Server(self._tools("human"), _MOST_REQUESTS, self.human.require_presence)
+        channels = {"lab": own.handle, human.CHANNEL: persons.handle, "gpu": self.gpu.handle}
+        try:
+            return await self.setup.start(channels)
+        except LabError as error:
+            if self._spec.rules.stage:  # Every stage to come would be used up the same way.
+                self._services.stop.send("failed", str(error))
+            raise
+
+    async def _start_with_gpus(self, gpus: Sequence[Gpu]) -> Sandbox:
+        async def refuse(*_: object, **__: object) -> None:
+            raise LabError("The judge may need this GPU. Submit once the command has ended.")
+
+        tools = Server({**self._own_tools(), "submit": refuse, "verdict": refuse}, _MOST_REQUESTS)
+        return await self.setup.start({"lab": tools.handle, "gpu": refuse_nested}, gpus)
+
+    def _own_tools(self) -> Operations:
+        return {**self._tools(self._spec.author), **self.mailbox.tools}
+
+    def _tools(self, author: Author) -> Operations:
+        """The channel says who is asking. A request that names an author does not fit these."""
+        return {
+            "submit": partial(self.scoring.submit, author),
+            "scores": self.submissions.scores,
+            "verdict": self.submissions.verdict,
+            "world": partial(self.scoring.play, author),
+            "time": self._spec.rules.clock.read,
+            **self.setup.tools,
+        }
+
+    async def _await_action(self) -> None:
+        if self._spec.capabilities.reports_actions_late:
+            session = self._services.ledger.state.sessions[self._spec.name]
+            for _ in range(_POLLS_FOR_AN_ACTION):
+                if not session.open_actions:
+                    await asyncio.sleep(_POLL_S)
+
+    def _catch_up(self) -> None:
+        self.cells.recorder.drain()
+        self.human.cells.recorder.drain()
+        self.transcript.flush()
+
+    def _pass_on_remark(self) -> None:
+        remark = self._spec.extras.remark
+        if remark and (text := remark()):
+            self.mailbox.post("lab", text)
+
+    def _note_parameters(self, code: str) -> None:
+        ledger = self._services.ledger
+        params = papermill_parameters(code)
+        if params and len(ledger.state.client_params) < _MOST_PARAMETERS:
+            ledger.record(ParametersSet(params=params))

@@ -1,0 +1,47 @@
+"""Make the files that a supervisor writes at the end, for a run that is live or was killed."""
+
+import logging
+
+from envkernel.grading import offline
+from envkernel.grading.catalog import recorded_task
+from envkernel.host.aio import run_sync
+from judge.errors import LabError
+from judge.ledger.events import RunStarted
+from judge.ledger.home import RunFolder
+from judge.ledger.reader import LedgerReader
+from judge.ledger.state import GradedSubmission, pictured
+from judge.views.git_history import stages_of, update_repository
+from judge.views.notebook import write_notebook
+
+log = logging.getLogger("envlab")
+
+
+def complete_files(run: RunFolder) -> None:
+    state = LedgerReader(run).current()
+    for name, session in state.sessions.items():
+        notebook = run.notebook(name)
+        if session.status is None or not notebook.exists():
+            notebook.parent.mkdir(parents=True, exist_ok=True)
+            write_notebook(run, name)
+    if not state.live:  # A supervisor keeps its own history up.
+        try:
+            update_repository(run, state.submissions, stages_of(state))
+        except (LabError, OSError) as error:
+            log.warning("%s", error)
+    if missing := [s for s in pictured(state) if s.digest and not run.figure(s.digest).exists()]:
+        try:
+            draw_figures(run, state.started, missing)
+        except LabError as error:
+            log.warning("The report has no figure: %s", error)
+
+
+def draw_figures(run: RunFolder, started: RunStarted, shown: list[GradedSubmission]) -> None:
+    """Raises LabError if the task is gone, or its judge cannot start."""
+    task = recorded_task(started.task)
+
+    async def draw() -> None:
+        async with offline.open_judge(task, started.sandbox, run) as judge:
+            for each in shown:
+                await offline.keep_figure(judge, run, each)
+
+    run_sync(draw())

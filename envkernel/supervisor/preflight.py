@@ -1,0 +1,20 @@
+"""What only a sandbox can tell of a plan. It is tried before the clock starts."""
+
+from pathlib import Path
+
+from envkernel.probes.injection import confirm_injection
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
+from envkernel.supervisor.plan import Plan
+from envkernel.worlds.confirm import confirm_world
+
+
+async def preflight(plan: Plan, sandboxes: TaskSandboxes, scratch: Path) -> None:
+    """Raises LabError."""
+    sandboxes.provide(plan.capabilities.programs)
+    if plan.probe and plan.probe.is_injected:
+        await confirm_injection(sandboxes, plan.starting_files, scratch)
+    if plan.world:
+        variants = [plan.world]
+        if plan.protocol:
+            variants = plan.protocol.definition.world_variants(plan.protocol.options, plan.world)
+        await confirm_world(sandboxes, variants, plan.roles)

@@ -1,0 +1,53 @@
+"""A run's protocol, with its options checked and its notebook read."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Self
+
+from envkernel.host.notebook_file import declared_parameters
+from envkernel.host.options import OPTIONS, require_known
+from envkernel.protocols.base import Protocol, RunFacts
+from judge.errors import BadInput
+from judge.json_types import JsonObject
+from judge.validation import flag_of
+
+_ALWAYS_PASSED = ("agent", "seed", "params")
+
+
+@dataclass(frozen=True)
+class ProtocolPlan:
+    definition: Protocol
+    options: JsonObject
+    notebook: JsonObject
+
+    @classmethod
+    def of(cls, protocol: Protocol, given: JsonObject, run: RunFacts) -> Self:
+        """Raises BadInput."""
+        notebook = protocol.load_notebook()
+        owner = f"The protocol '{protocol.name}'"
+        for name in given:
+            is_a_flag = name in OPTIONS and OPTIONS[name].record == "protocol"
+            if is_a_flag and name not in protocol.option_names:
+                raise BadInput(f"{owner} cannot be used with {flag_of(name)}.")
+            if not protocol.option_names:
+                raise BadInput(f"{owner} has no options, so '{name}' cannot be given.")
+        require_known(given, protocol.option_names, owner)
+        return cls(protocol, protocol.settle(given, run), notebook)
+
+    @property
+    def text(self) -> bytes:
+        return json.dumps(self.notebook).encode()
+
+    @property
+    def digest(self) -> str | None:
+        """Of the notebook, if the run is to keep it."""
+        return hashlib.sha256(self.text).hexdigest() if self.definition.is_recorded else None
+
+    def parameters(self, of_the_run: JsonObject) -> JsonObject:
+        """The notebook gets those that it declares: of the run's, its options, or all `options`."""
+        offered = self.options | of_the_run
+        if self.options:
+            offered["options"] = self.options
+        wanted = {*_ALWAYS_PASSED, *(declared_parameters(self.notebook) or ())}
+        return {name: value for name, value in offered.items() if name in wanted}

@@ -1,0 +1,26 @@
+"""Ask a world whether it can be played as a run intends, before the run starts."""
+
+from envkernel.sandbox.task_sandboxes import TaskSandboxes
+from envkernel.worlds.live import Crashed, LiveWorld
+from judge.errors import BadInput
+from judge.worlds.options import WorldOptions
+
+
+async def confirm_world(
+    sandboxes: TaskSandboxes, variants: list[WorldOptions], played: list[str]
+) -> None:
+    """Only the world's own sandbox knows its renderers and its reference. Raises BadInput."""
+    table = sandboxes.task.manifest.world
+    assert table
+    scripted = [role for role in table.roles if role not in played]
+    async with LiveWorld(sandboxes) as world:
+        for options in variants:
+            if scripted or options.look or options.renderer or options.physics:
+                try:
+                    found = await world.ask("describe", style=options.model_dump())
+                except Crashed as crash:
+                    raise BadInput(f"The world cannot start. {crash.headline}") from None
+                if scripted and not found["has_reference"]:
+                    raise BadInput(
+                        f"Nobody would play {scripted[0]}: the world has no reference(env, role)."
+                    )
