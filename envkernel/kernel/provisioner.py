@@ -154,10 +154,11 @@ def _request(env: Mapping[str, str]) -> tuple[Request, Link | None]:
         notebooks = sys.argv if _program() in _BATCH_TOOLS else []
     link = next((read_link(Path(name)) for name in notebooks if name.endswith(".ipynb")), None)
     task = env.get(_TASK) or (link.task if link else None)
-    return Request(task, _options_in(env), client), link
+    return Request(task, options_in_variables(env), client), link
 
 
-def _options_in(env: Mapping[str, str]) -> RunOptions:
+def options_in_variables(env: Mapping[str, str]) -> RunOptions:
+    """Raises BadInput for a variable that misspells one of them."""
     names = {f"ENVLAB_{name.upper()}": name for name, each in OPTIONS.items() if each.has_variable}
     known = [_TASK, *names]
     for variable in env:

@@ -15,7 +15,7 @@ from judge.ledger.events import Stage
 from judge.ledger.home import Home, RunFolder
 from judge.ledger.studies import Kind
 from judge.tasks.task import Task
-from judge.validation import bad_option
+from judge.validation import reason_of
 from judge.worlds.options import WorldOptions
 
 
@@ -67,7 +67,9 @@ class Protocol:
         try:
             return self.options.model_validate(given).model_dump(mode="json")
         except ValidationError as invalid:
-            raise bad_option(invalid) from None
+            error = invalid.errors()[0]
+            names = [f"-P {name}" for name in error["loc"][:1]]
+            raise BadInput(": ".join([*names, reason_of(error)])) from None
 
     def world_variants(self, options: JsonObject, world: WorldOptions) -> list[WorldOptions]:
         """Each way in which it will play the world, to be tried before the clock starts."""
