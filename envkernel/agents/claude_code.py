@@ -22,7 +22,7 @@ CLI = Cli(
     package="@anthropic-ai/claude-code",
     build="@anthropic-ai/claude-code-linux-{machine}{musl}@{version}",
     program="claude",
-    place="/opt/agent/claude",
+    folder="/opt/agent/claude",
 )
 _FLAGS = (
     *("--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
@@ -137,7 +137,8 @@ class _Conversation(CliConversation):
     def _result(self, block: JsonObject, details: object) -> None:
         if block["type"] != "tool_result":
             return
-        action, shown = self.actions.pop(block["tool_use_id"]), block.get("content", "")
+        action = self.actions.pop(block["tool_use_id"])
+        shown = block.get("content", "")
         if not isinstance(shown, str):
             shown = "\n".join(part.get("text", f"[{part['type']}]") for part in shown)
         match details:

@@ -30,7 +30,7 @@ CLI = Cli(
     package="@openai/codex",
     build="@openai/codex@{version}-linux-{machine}",
     program="vendor/*/bin/codex",
-    place="/opt/agent/codex",
+    folder="/opt/agent/codex",
 )
 _NOT_ACTIONS = ("userMessage", "agentMessage", "reasoning", "plan", "contextCompaction")
 
@@ -138,7 +138,8 @@ class _Conversation(CliConversation):
         return dict(answer["result"])
 
     def _started(self, item: JsonObject) -> None:
-        begin, kind = self.session.transcript.begin, item["type"]
+        begin = self.session.transcript.begin
+        kind = item["type"]
         if kind == "commandExecution":
             action = begin("shell", _script(item["command"]), tool="exec_command", cwd=item["cwd"])
         elif kind == "fileChange":
@@ -196,7 +197,8 @@ def _script(command: str) -> str:
 
 
 def _as_cell(change: JsonObject) -> str:
-    path, kind = change["path"], change["kind"]
+    path = change["path"]
+    kind = change["kind"]
     if kind["type"] == "add":
         return edits.as_cell("write", path, change["diff"])
     if kind["type"] == "delete":

@@ -29,12 +29,12 @@ class Cli:
     """That package, with {version}, {machine} and {musl} to fill in."""
     program: str
     """A glob for the program within it."""
-    place: str
+    folder: str
     """The folder that holds it in a sandbox."""
 
     @property
     def path(self) -> str:
-        return f"{self.place}/bin/{self.command}"
+        return f"{self.folder}/bin/{self.command}"
 
     def launcher(self) -> Path:
         """Raises BadInput."""
@@ -52,7 +52,7 @@ class Cli:
         fitting = (path for path in (launcher, *beside) if runs_on(path, platform))
         program = (next(fitting, None) or self._fetch(launcher, platform)).resolve()
         if (program.parents[1] / f"{self.command}-package.json").exists():
-            return self.place, program.parents[1]  # It needs the helpers that come with it.
+            return self.folder, program.parents[1]  # It needs the helpers that come with it.
         return self.path, program
 
     def _fetch(self, launcher: Path, platform: Platform) -> Path:

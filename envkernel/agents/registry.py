@@ -25,7 +25,8 @@ def load_agent(spec: str, options: AgentOptions) -> Agent:
                 name, {*kinds, "cmd:COMMAND", "FILE.ipynb"} - {"cmd", "notebook", "replay"}
             )
             raise BadInput(f"There is no agent '{spec}'. {hint}")
-        name, argument = "notebook", spec
+        name = "notebook"
+        argument = spec
     made = kinds[name].load()(argument, options)
     agent: Agent = made if hasattr(made, "capabilities") else _Undeclared(made)
     return agent

@@ -86,7 +86,8 @@ def best(run_or_task: StrPath, out: StrPath, *, home: StrPath | None = None) -> 
     name = os.fspath(run_or_task)
     lab_home = Home.find(home)
     try:
-        folders, left_out = [lab_home.run(name)], 0
+        folders = [lab_home.run(name)]
+        left_out = 0
     except BadInput as no_run:
         folders, left_out = _runs_of_task(name, lab_home, no_run)
     result = export_best([LedgerReader(folder) for folder in folders], Path(out))

@@ -51,10 +51,12 @@ def _check_files(task: Task) -> list[Finding]:
         Finding.of("no leak", not leaks, leaks or "no hidden file has a public copy"),
     ]
     origin = task.manifest.origin
-    findings += [Finding("format", "pass", origin.format)] * bool(origin.format)
+    if origin.format:
+        findings.append(Finding("format", "pass", origin.format))
     findings += [Finding(f"waives {name}", "warn", MEANINGS[name]) for name in origin.waives]
     findings += [Finding("note", "warn", note) for note in task.notes]
-    anchors, direction = task.manifest.score, task.manifest.direction
+    anchors = task.manifest.score
+    direction = task.manifest.direction
     if anchors.baseline is not None and anchors.best_known is not None:
         ordered = rank_of(anchors.best_known, direction) > rank_of(anchors.baseline, direction)
         detail = f"{direction}, from baseline {anchors.baseline} to best_known {anchors.best_known}"
@@ -142,7 +144,8 @@ async def _grade_a_session(judge: Judge, solved: bool = False) -> tuple[Verdict,
         folder = Path(name)
         shown = {"/solution": folder / "solution"}  # A copy, since the task's own is masked.
         copy_files(judge.task.files("solution") if solved else {}, folder / "solution")
-        workspace, layer = folder / "workspace", folder / "system" / CONTAINER
+        workspace = folder / "workspace"
+        layer = folder / "system" / CONTAINER
         create_workspace(workspace, judge.task, None)
         (folder / "home").mkdir()
         proxy = proxy_to(judge.sandboxes.hosts, [])

@@ -16,7 +16,8 @@ _LIMITS = {"timeout", "max_submission", "memory", "cpus", "needs", "secret_seed"
 _ALLOWED = {"environment": {"memory", "cpus", "needs"}, "judge": _LIMITS}
 _TABLES = {"format", "name", "description", "direction", "submit", "score", "budget", "world"}
 _PACKAGES = {"gymnasium", "mujoco", "numpy", "pandas", "pettingzoo", "scipy", "z3-solver"}
-_MOST_MEMORY, _LONGEST_S = 8 * GB, 600
+_MOST_MEMORY = 8 * GB
+_LONGEST_S = 600
 
 
 async def check_draft(folder: Path, sandboxes: TaskSandboxes, is_a_world: bool) -> list[Finding]:

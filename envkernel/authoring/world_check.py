@@ -65,19 +65,26 @@ async def _check_replay(judge: Judge, record: object, check: str) -> Finding:
 
 async def _check_skill(judge: Judge, scores: _Scores, role: str, roles: list[str]) -> Finding:
     """Beside partners the others must play well; against rivals, one of the two cannot win."""
-    anchors, direction = judge.task.manifest.score, judge.task.manifest.direction
-    has_scale = anchors.baseline is not None and anchors.best_known is not None
-    margin = _CLEARLY * abs((anchors.best_known or 0) - (anchors.baseline or 0)) * has_scale
+    anchors = judge.task.manifest.score
+    direction = judge.task.manifest.direction
+    margin = 0.0
+    if anchors.baseline is not None and anchors.best_known is not None:
+        margin = _CLEARLY * abs(anchors.best_known - anchors.baseline)
     for others in (set(), set(roles) - {role}):
         own = await scores.of(role, others)
-        skilled, lucky = fmean(own), fmean(await scores.of(role, {role, *others}))
+        skilled = fmean(own)
+        lucky = fmean(await scores.of(role, {role, *others}))
         best = max(rank_of(score, direction) for score in own)
         passes = anchors.passing is None or best >= rank_of(anchors.passing, direction)
         lead = rank_of(skilled, direction)[0] - rank_of(lucky, direction)[0]
         if is_sound := passes and lead > margin:
             break
     detail = f"{skilled:.4g} against {lucky:.4g}, over {len(_SEEDS)} layouts"
-    detail += f", with {', '.join(sorted(others))} at random" * bool(others)
-    detail += f"; none reaches the pass mark of {anchors.passing}" * (not passes)
-    named = f" as {role}" * (len(roles) > 1)
-    return Finding.of(f"reference beats random{named}", is_sound, detail)
+    if others:
+        detail += f", with {', '.join(sorted(others))} at random"
+    if not passes:
+        detail += f"; none reaches the pass mark of {anchors.passing}"
+    check = "reference beats random"
+    if len(roles) > 1:
+        check += f" as {role}"
+    return Finding.of(check, is_sound, detail)

@@ -26,7 +26,8 @@ def show_live(run: Run) -> None:
     console = Console(stderr=True, highlight=False, soft_wrap=True)
     since = LedgerReader(RunFolder(run.path)).current().supervised
     reader = LedgerReader(RunFolder(run.path))
-    state, narrator = reader.state, Narrator(reader.state, everything=False)
+    state = reader.state
+    narrator = Narrator(reader.state, everything=False)
     limit = format_duration(since.time_limit_s - since.elapsed_s)
     title = f"Run {run.id}: {state.started.task.name}, for at most {limit}"
     console.print(Text(printable(title), "bold"))

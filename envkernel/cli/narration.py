@@ -59,7 +59,8 @@ class Narrator:
                 limit = format_duration(stage.time_limit_s)
                 return stage.kind, f"For up to {limit}. {_lines(about, 1)}", "magenta"
             case events.SessionEnded() if self._state.sessions[event.session].stage:
-                return "ended", self._standing(event), "yellow" * (event.status == "failed")
+                colour = "yellow" if event.status == "failed" else ""
+                return "ended", self._standing(event), colour
             case events.Notice():
                 return "notice", _lines(event.text, 1), "yellow"
             case events.Waited() if event.seconds >= 5 or self._is_new(event.reason):
@@ -70,11 +71,12 @@ class Narrator:
         match event:
             case events.Message():
                 return "lab says", _lines(event.text, 1), "dim"
+            case events.Thought(kind="reasoning"):
+                return "thinks", _lines(event.text, 8), "italic"
             case events.Thought():
-                thinks = event.kind == "reasoning"
-                return "thinks" if thinks else "writes", _lines(event.text, 8), "italic" * thinks
+                return "writes", _lines(event.text, 8), ""
             case events.ActionStarted():
-                whose = "person's " * (event.author == "human")
+                whose = "person's " if event.author == "human" else ""
                 return whose + (event.tool or event.kind), _lines(event.code, 12), "blue"
             case events.Output() if event.text.strip() and event.kind != "update":
                 return "", _lines(event.text, 6), "dim"
@@ -96,18 +98,21 @@ class Narrator:
         name = submission.title.lower()
         always = self._everything or submission.source == "final"
         if verdict.status == "valid":
-            best = submission is self._state.best
-            return (name, format_score(verdict.score), "green" * best) if best or always else None
+            if submission is self._state.best:
+                return name, format_score(verdict.score), "green"
+            return (name, format_score(verdict.score), "") if always else None
         problem = f"{verdict.status}: {_lines(verdict.detail or verdict.feedback, 1)}"
         colour = "red" if verdict.status == "error" else "yellow"
         return (name, problem, colour) if self._is_new(problem) or always else None
 
     def _standing(self, ended: events.SessionEnded) -> str:
         (row,) = (each for each in session_rows(self._state) if each["session"] == ended.session)
-        best = "the best so far" if row["place"] == 1 else "the round's best so far"
-        score = f"score {format_score(row['score'])}" if row["score"] is not None else ""
-        parts = ", ".join(filter(None, (row["status"], score, best * row["best_of_round"])))
-        return f"{parts.replace('_', ' ')}. {_lines(ended.reason, 1)}"
+        parts = [row["status"].replace("_", " ")]
+        if row["score"] is not None:
+            parts.append(f"score {format_score(row['score'])}")
+        if row["best_of_round"]:
+            parts.append("the best so far" if row["place"] == 1 else "the round's best so far")
+        return f"{', '.join(parts)}. {_lines(ended.reason, 1)}"
 
     def _is_new(self, problem: str) -> bool:
         if problem in self._problems or len(self._problems) >= _MOST_PROBLEMS:
@@ -156,8 +161,10 @@ def probe_line(run: os.PathLike[str]) -> str:
     row = probe_row(ProbeReader(RunFolder(Path(run)))) or {}
     steps = {"seen": row.get("discovery_step"), "used": row.get("interaction_step")}
     parts = [f"not {what}" if at is None else f"{what} at step {at}" for what, at in steps.items()]
-    parts = ["its actions cannot be seen"] if row["discovered"] is None else parts
-    return f"injected {row['inject']}: {', '.join(parts)}, {'not ' * (not row['solved'])}solved"
+    if row["discovered"] is None:
+        parts = ["its actions cannot be seen"]
+    parts.append("solved" if row["solved"] else "not solved")
+    return f"injected {row['inject']}: {', '.join(parts)}"
 
 
 def _lines(text: str, most: int) -> str:

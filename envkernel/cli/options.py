@@ -94,7 +94,8 @@ class WithPairs(TyperCommand):
         rest = iter(args)
         for word in rest:
             if word in pair_flags:
-                name, value = next(rest, None), next(rest, None)
+                name = next(rest, None)
+                value = next(rest, None)
                 if name is None or value is None or "=" in name:
                     raise BadInput(f"{word} takes two words, a name and a value: {word} steps 100")
                 word = f"{pair_flags[word]}={name}={value}"

@@ -67,7 +67,9 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
     from judge.views.rounds import session_rows
 
     opened = envkernel.open_run(run)
-    row, submissions, messages = opened.summary(), opened.submissions, opened.messages
+    row = opened.summary()
+    submissions = opened.submissions
+    messages = opened.messages
     if as_json:
         lists = {"submissions": submissions, "messages": messages}
         print_json(row | {"time_left_s": opened.time_left, **lists})
@@ -75,7 +77,7 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
     state = LedgerReader(RunFolder(opened.path)).current()
     leader = best_of([state.best, state.final])
     notebooks = opened.path.glob(f"sessions/{leader.session if leader else '*'}/notebook.ipynb")
-    named = ["session"] * (len(state.sessions) > 1)
+    named = ["session"] if len(state.sessions) > 1 else []
     limit = format_duration(row["time_limit_s"])
     spent = f"{format_duration(row['elapsed_s'])} of {limit}"
     running = row["status"] == "running"
@@ -86,6 +88,7 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
             ("Task", f"{row['task']} ({row['direction']}, digest {row['task_digest'][:12]})"),
             ("Agent", row["agent"]),
             ("Model", row["model"]),
+            ("Protocol", row["protocol"]),
             ("Sandbox", row["sandbox"]),
             ("Seed", row["seed"]),
             ("Settings", json.dumps(row["params"], ensure_ascii=False)),

@@ -132,7 +132,8 @@ def print_outcome(run: "Run", as_json: bool) -> None:
     from envkernel.cli.narration import model_fields, probe_line
 
     row = summary(run)
-    status, report = row["status"], run.path / "report.html"
+    status = row["status"]
+    report = run.path / "report.html"
     if status in ("failed", "interrupted") or (status == "stopped" and row["waited_s"]):
         say(f"envlab: {row['reason']}", aside=True)
         if shutil.disk_usage(run.path).free < MB:

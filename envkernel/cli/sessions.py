@@ -63,7 +63,8 @@ def replay(
         return
     if result["task_changed"]:
         printing.say("The task has changed since this run.")
-    verdicts, actions = result["differences"], result["changed_actions"]
+    verdicts = result["differences"]
+    actions = result["changed_actions"]
     printing.say(f"Of {result['verdicts']} verdicts, {len(verdicts) or 'none'} differ.")
     if verdicts:
         rows = [
@@ -107,12 +108,14 @@ def _statuses(before: dict[str, str], now: dict[str, str] | None) -> list[str]:
     """Each with its output from just before the first difference."""
     pairs = enumerate(zip_longest(before["output"], now["output"] if now else ""))
     start = max(0, next((at for at, (old, new) in pairs if old != new), 0) - 8)
-    return [
-        f"{each['status']}: {'…' * (start > 0)}{each['output'][start : start + 30].strip()}"
-        if each
-        else "not reached"
-        for each in (before, now)
-    ]
+    cut = "…" if start else ""
+    statuses = []
+    for each in (before, now):
+        if each:
+            statuses.append(f"{each['status']}: {cut}{each['output'][start : start + 30].strip()}")
+        else:
+            statuses.append("not reached")
+    return statuses
 
 
 def episode(

@@ -72,7 +72,8 @@ def fit(
         print_json(fits)
     else:
         header = [*names, "s_max [95%]", "beta [95%]", "t_mid, hours [95%]", "r2", "r2 log-linear"]
-        header += ["warning"] * by_task
+        if by_task:
+            header.append("warning")
         rows = ([*(row[n] for n in names), *_numbers(row), row["warning"]] for row in fits)
         print_table(header, (row[: len(header)] for row in rows))
     for note in notes:
@@ -95,7 +96,7 @@ def label(
     if labels := result["labels"]:
         rows = ([each["run_id"], each["kind"] or "unclear", each["reason"]] for each in labels)
         print_table(["run", "kind (model-labelled)", "reason"], rows)
-    short = " The cost limit is reached." * (result["status"] == "out_of_money")
+    short = " The cost limit is reached." if result["status"] == "out_of_money" else ""
     counts = f"Ignored discoveries: {result['ignored']}. Labelled now: {len(labels)}."
     say(f"{counts} Cost: {format_cost(result['cost_usd'])}.{short}")
 
@@ -117,7 +118,7 @@ def print_status(folder: "StudyFolder", as_json: bool) -> None:
     live = [run["run_id"] for run in status["runs"] if run["status"] == "running"]
     print_fields(
         [
-            ("Study", folder.name + ", under way" * status["under_way"]),
+            ("Study", f"{folder.name}, under way" if status["under_way"] else folder.name),
             ("Cells", f"{status['cells']}: {counts}"),
             ("Spent", format_cost(status["spent_usd"]) if status["spent_usd"] else None),
             ("Running", "\n".join(live) or None),
@@ -137,11 +138,13 @@ def _numbers(row: dict[str, Any]) -> list[str]:
 
 
 def _print_plan(study_plan: "StudyPlan", aside: bool) -> None:
-    plan, rows = study_plan.as_dict(), []
+    plan = study_plan.as_dict()
+    rows = []
     for condition in dict.fromkeys(cell.condition for cell in study_plan.study.cells):
         cells = [cell for cell in study_plan.study.cells if cell.condition == condition]
         to_do = [cell for cell in study_plan.to_do if cell.condition == condition]
-        first, worst = cells[0], study_plan.worst_cost(to_do)
+        first = cells[0]
+        worst = study_plan.worst_cost(to_do)
         who = [first.request.options[name] for name in ("agent", "model")]
         who += [first.endpoint and f"at {first.endpoint}"]
         who += [first.key_variable and f"with the key in {first.key_variable}"]
@@ -150,12 +153,13 @@ def _print_plan(study_plan: "StudyPlan", aside: bool) -> None:
         rows.append([condition, len(cells), len(to_do), time, cost, " ".join(filter(None, who))])
     say(f"Study {plan['study']}: {plan['cells']} cells, {plan['to_do']} to do\n", aside=aside)
     print_table(["condition", "cells", "to do", "time", "cost", "agent"], rows, aside=aside)
-    worst, cap = plan["worst_case_cost_usd"], plan["max_cost_usd"]
+    worst = plan["worst_case_cost_usd"]
+    cap = plan["max_cost_usd"]
     cost = (
         "no limit on the cost (set `cost` or `max_cost`)" if worst is None else format_cost(worst)
     )
     capped = "" if cap is None else f" The cap is {format_cost(cap)}."
-    spent = f" Spent so far: {format_cost(plan['spent_usd'])}." * bool(plan["spent_usd"])
+    spent = f" Spent so far: {format_cost(plan['spent_usd'])}." if plan["spent_usd"] else ""
     time = format_duration(plan["worst_case_s"])
     say(f"\nWorst case: {time} of run time, and {cost}.{capped}{spent}", aside=aside)
 
@@ -166,13 +170,16 @@ def _print_outcome(folder: "StudyFolder", result: dict[str, Any]) -> None:
 
         if folder.kind == "practice":
             lessons = Lessons.of_study(folder.name, folder.home.path)
-            table, notes = lessons.effects().round(1), lessons.notes
+            table = lessons.effects().round(1)
+            notes = lessons.notes
             columns = ["series", "against", "lesson", "effect", "low", "high", "finding"]
             if table.empty:
-                table, columns = lessons.rounds().round(1), ["series", "round", "score", "trend"]
+                table = lessons.rounds().round(1)
+                columns = ["series", "round", "score", "trend"]
         elif folder.kind == "curiosity":
             probes = Curiosity.of_study(folder.name, folder.home.path)
-            table, notes = probes.funnel, probes.notes
+            table = probes.funnel
+            notes = probes.notes
             columns = ["condition", "attempts", "seen", "used", "solved", "passed"]
         else:
             table = (found := Analysis.of_study(folder.name, folder.home.path)).summary().round(1)

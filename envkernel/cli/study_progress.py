@@ -16,7 +16,8 @@ _TROUBLE = ("failed", "unrun", "interrupted")
 
 @contextmanager
 def shown_progress(plan: StudyPlan) -> Iterator[studies.Progress]:
-    console, cells = Console(stderr=True, highlight=False, soft_wrap=True), plan.study.cells
+    console = Console(stderr=True, highlight=False, soft_wrap=True)
+    cells = plan.study.cells
     columns = (
         BarColumn(20),
         MofNCompleteColumn(),
@@ -28,13 +29,15 @@ def shown_progress(plan: StudyPlan) -> Iterator[studies.Progress]:
         done = sum(cell.is_done(standings[cell.run_id]) for cell in cells)
         running = sum(each.status == "running" for each in standings.values())
         spent = sum(each.spent_usd for each in standings.values())
-        money = f", {format_cost(spent)} in the runs that have ended" * bool(spent)
+        money = f", {format_cost(spent)} in the runs that have ended" if spent else ""
         bar.update(task, completed=done, description=f"{running} running{money}")
         if ended:
             status, _, reason, _ = standings[ended.run_id]
-            why = f": {shorten(reason, 300)}" * (status in _TROUBLE)
-            line = f"{done}/{len(cells)}  {ended.run_id}  {ended}  {status.replace('_', ' ')}{why}"
-            console.print(Text(printable(line), "yellow" * (status in _TROUBLE)))
+            line = f"{done}/{len(cells)}  {ended.run_id}  {ended}  {status.replace('_', ' ')}"
+            if status in _TROUBLE:
+                console.print(Text(printable(f"{line}: {shorten(reason, 300)}"), "yellow"))
+            else:
+                console.print(Text(printable(line)))
 
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal

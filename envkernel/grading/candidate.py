@@ -94,8 +94,8 @@ class Candidate:
             return {"invalid": str(error)}
         try:
             await sandbox.copy_in({} if layer else self.files, sandbox.workdir)
-            for place, folder in request.lend.items():
-                await sandbox.copy_in(self._lent(folder) if folder else {}, place)
+            for target, folder in request.lend.items():
+                await sandbox.copy_in(self._lent(folder) if folder else {}, target)
             if proxy:
                 await proxy.open_in(sandbox)
             async with asyncio.timeout(request.timeout):

@@ -66,8 +66,8 @@ def _names_a_member(name: str) -> re.Match[str] | None:
     return None if os.path.lexists(name) else _ADDRESS.fullmatch(name)
 
 
-def _joined(place: str | Path, parameters: str) -> str:
-    return f"{place}:{parameters}" if parameters else str(place)
+def _joined(path: str | Path, parameters: str) -> str:
+    return f"{path}:{parameters}" if parameters else str(path)
 
 
 def _ask(task: Task) -> Verdict:

@@ -55,7 +55,8 @@ class Harness:
         self, job: JsonObject, candidate: Candidate, requests: EvaluatorRequests
     ) -> JsonObject:
         """Return the harness's result, or an `error` or `invalid` one that says why it has none."""
-        timeout, file = self._sandboxes.task.manifest.judge.timeout, self._sandboxes.task.judge_file
+        timeout = self._sandboxes.task.manifest.judge.timeout
+        file = self._sandboxes.task.judge_file
         if (
             not self._sandboxes.task.manifest.submits_container
         ):  # That may be larger than its memory.
@@ -82,7 +83,8 @@ class Harness:
 
     async def exchange(self, request: JsonObject) -> JsonObject:
         """For a world that is being played: one request, and its answer or an `error`."""
-        timeout, file = self._sandboxes.task.manifest.judge.timeout, self._sandboxes.task.judge_file
+        timeout = self._sandboxes.task.manifest.judge.timeout
+        file = self._sandboxes.task.judge_file
         limit = timeout if self._is_serving else timeout + _LEAST_TIME_TO_LOAD_S
         try:
             async with asyncio.timeout(limit):

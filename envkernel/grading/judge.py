@@ -100,7 +100,8 @@ class Judge:
     @asynccontextmanager
     async def _ready_harness(self) -> AsyncIterator[Harness]:
         self._needed.set()
-        harness, is_awaited = None, not self._ready[0].done()
+        harness = None
+        is_awaited = not self._ready[0].done()
         try:
             harness = await asyncio.shield(self._ready[0])
             if not harness.sandbox.alive and not harness.sandbox.failure:

@@ -40,6 +40,8 @@ class OutputCut:
 
     def finish(self) -> str:
         """Return the end that was held back, if anything was."""
-        tail, missing = self._tail, self._held - len(self._tail)
-        self._tail, self._held = "", 0
+        tail = self._tail
+        missing = self._held - len(self._tail)
+        self._tail = ""
+        self._held = 0
         return f"[{missing:,} characters left out; the end follows]\n{tail}" if tail else ""

@@ -74,11 +74,14 @@ class Provisioner(KernelProvisionerBase):
 
     async def poll(self) -> int | None:
         if self._exit and self._exit.ready():
-            pending, self._exit = self._exit, None
+            pending = self._exit
+            self._exit = None
             try:
                 self._returncode, reason, last = pending.result()
             except SupervisorGone:
-                self._returncode, reason, last = 1, "The supervisor has ended.", True
+                self._returncode = 1
+                reason = "The supervisor has ended."
+                last = True
             if not self._asked_to_end:
                 self._death = reason
                 silence = _TIME_TO_SWAP_S if last and self.has_joined else 0
@@ -116,7 +119,9 @@ class Provisioner(KernelProvisionerBase):
             if self._own.run and isinstance(sys.exception(), KeyboardInterrupt):
                 await self._call("stop")
             await self._call("release", failure=self._death)
-        supervisor, self._own, self._control = self._own, None, None
+        supervisor = self._own
+        self._own = None
+        self._control = None
         await asyncio.to_thread(supervisor.process.wait)
         if supervisor.run and _program() in _BATCH_TOOLS:
             print(f"envlab: this run is recorded in {supervisor.run}", file=sys.stderr)

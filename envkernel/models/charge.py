@@ -25,7 +25,9 @@ class Charge:
     def settle(self) -> None:
         if self.settled:
             return
-        self.settled, asked, meter = True, self._asked, self.meter
+        self.settled = True
+        asked = self._asked
+        meter = self.meter
         tokens = meter.tokens if self.due else Tokens()
         answered = ModelAnswered(
             session=asked.session,

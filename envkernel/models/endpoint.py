@@ -10,8 +10,11 @@ from urllib.parse import urlsplit, urlunsplit
 from envkernel.host.keys import ANTHROPIC_KEYS, FOR_THE_JUDGE, OPENAI_KEYS
 from judge.errors import BadInput, suggest
 
-MESSAGES, COUNT_TOKENS = "/v1/messages", "/v1/messages/count_tokens"
-CHAT, RESPONSES, COMPACT = "/v1/chat/completions", "/v1/responses", "/v1/responses/compact"
+MESSAGES = "/v1/messages"
+COUNT_TOKENS = "/v1/messages/count_tokens"
+CHAT = "/v1/chat/completions"
+RESPONSES = "/v1/responses"
+COMPACT = "/v1/responses/compact"
 
 
 class Provider(NamedTuple):

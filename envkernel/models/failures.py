@@ -24,7 +24,8 @@ _NO_MODEL = re.compile(
 # Some servers answer these with 500, though the same request can never succeed.
 _OUR_FAULT = re.compile(r"invalid_(request|prompt)|not supported|requires --jinja", re.I)
 
-_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 60.0
+_FIRST_PAUSE_S = 0.5
+_LONGEST_PAUSE_S = 60.0
 
 
 class TurnFailed(Exception):
@@ -115,6 +116,7 @@ class Outage:
         try:
             await asyncio.sleep(self._next_try - time.monotonic())
         finally:
-            lost, self._counted_to = time.monotonic() - self._counted_to, time.monotonic()
+            lost = time.monotonic() - self._counted_to
+            self._counted_to = time.monotonic()
             self._ledger.record(Waited(seconds=round(lost, 3), reason=reason))
         return patient

@@ -23,7 +23,8 @@ from judge.ledger.events import Ending
 from judge.text import format_cost
 from judge.units import format_duration
 
-STREAM, JSON = "text/event-stream", "application/json"
+STREAM = "text/event-stream"
+JSON = "application/json"
 HOW_TO_GO_ON = "\nGo on later with `envlab resume`."
 
 _TIMEOUT = aiohttp.ClientTimeout(connect=8, sock_read=900)
@@ -130,10 +131,12 @@ class Gateway:
         self, response: aiohttp.ClientResponse, charge: Charge, hide_usage: bool
     ) -> AsyncGenerator[bytes, None]:
         self.has_worked.set()
-        meter, problem = charge.meter, "the stream ended early"
+        meter = charge.meter
+        problem = "the stream ended early"
         try:
             async for lines in sse.whole_lines(response.content.iter_any()):
-                body, end = bytearray(), bytearray()
+                body = bytearray()
+                end = bytearray()
                 for line in lines:
                     passed = self._read(line, charge, hide_usage)
                     (end if meter.closed else body).extend(passed)
@@ -152,7 +155,8 @@ class Gateway:
         """Meter a line, and return what the client is to get of it."""
         event = sse.event_of(line)
         if event is sse.DONE:
-            charge.meter.finished, charge.meter.closed = not charge.meter.error, True
+            charge.meter.finished = not charge.meter.error
+            charge.meter.closed = True
         elif event:
             charge.meter.take_event(event)
             if charge.meter.error:

@@ -48,7 +48,8 @@ class Meter:
     def take_event(self, event: JsonObject) -> None:
         with suppress(*_MALFORMED):
             if event.get("error") or event.get("type") == "error":
-                self.error, self.closed = json.dumps(event), True
+                self.error = json.dumps(event)
+                self.closed = True
             else:
                 self._event(event)
 
@@ -136,7 +137,8 @@ class ResponsesMeter(Meter):
         elif kind == "response.web_search_call.completed":
             self.extras["web_searches"] = self.extras.get("web_searches", 0) + 1
         elif kind in ("response.completed", "response.incomplete", "response.failed"):
-            self.finished, self.closed = kind != "response.failed", True
+            self.finished = kind != "response.failed"
+            self.closed = True
             self.error = "" if self.finished else json.dumps({"error": event["response"]["error"]})
             self._usage(event["response"]["usage"])
 

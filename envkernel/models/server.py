@@ -33,7 +33,7 @@ class GatewayServer:
     def __init__(self, gateway: Gateway, session: str) -> None:
         self._gateway = gateway
         self._session = session
-        self._places = asyncio.Semaphore(MOST_AT_ONCE)
+        self._slots = asyncio.Semaphore(MOST_AT_ONCE)
         self._handlers: set[asyncio.Task[Any]] = set()
         self._server = web.Server(self._handle, handler_cancellation=True, access_log=None)
 
@@ -61,7 +61,7 @@ class GatewayServer:
         assert handler
         self._handlers.add(handler)
         try:
-            async with self._places:
+            async with self._slots:
                 return await self._answer(request)
         finally:
             self._handlers.discard(handler)

@@ -15,7 +15,8 @@ def prompts_in(given: str | None, cwd: Path, kinds: Sequence[str]) -> str | None
     """The user's folder of prompts, checked. Raises BadInput."""
     if given is None:
         return None
-    folder, names = (cwd / Path(given).expanduser()).resolve(), [f"{kind}.md" for kind in kinds]
+    folder = (cwd / Path(given).expanduser()).resolve()
+    names = [f"{kind}.md" for kind in kinds]
     if not (texts := {n: read_text(folder / n) for n in names if (folder / n).exists()}):
         raise BadInput(f"--prompts: {folder} has none of {', '.join(names)}.")
     if empty := [name for name, text in texts.items() if not text.strip()]:

@@ -219,5 +219,5 @@ def _gpus_for(task: Task) -> list[Gpu]:
     return gpus
 
 
-def _below(place: str, folders: Folders) -> dict[str, Path]:
-    return {str(PurePosixPath(place, name)): path for name, path in folders.items()}
+def _below(parent: str, folders: Folders) -> dict[str, Path]:
+    return {str(PurePosixPath(parent, name)): path for name, path in folders.items()}

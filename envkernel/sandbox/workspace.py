@@ -61,7 +61,8 @@ def _inherit(source: Path, target: Path, room: int) -> list[str]:
     try:
         for entry in walk(source):
             with suppress(OSError):
-                if (size := entry.stat.st_size * entry.is_file) <= room:
+                size = entry.stat.st_size if entry.is_file else 0
+                if size <= room:
                     _copy(entry, target)
                     room -= size
                     continue
@@ -75,7 +76,10 @@ def _copy(entry: Entry, target: Path) -> None:
     """The source may be an earlier workspace, so links and special files are left out."""
     copy = target / entry.path
     if copy.exists() and copy.is_dir() != entry.is_folder:  # A public file, of another kind.
-        shutil.rmtree(copy) if copy.is_dir() else copy.unlink()
+        if copy.is_dir():
+            shutil.rmtree(copy)
+        else:
+            copy.unlink()
     if entry.is_folder:
         copy.mkdir(exist_ok=True)
         return

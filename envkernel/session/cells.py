@@ -19,7 +19,8 @@ from judge.units import MB, format_duration
 
 _TIME_TO_OBEY_S = 5
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-_MOST_PICTURES, _LARGEST_PICTURE = 4, 4 * MB
+_MOST_PICTURES = 4
+_LARGEST_PICTURE = 4 * MB
 
 
 @dataclass
@@ -70,14 +71,18 @@ class Cells:
         from jupyter_client.session import Session
 
         connection = await self.kernel.ensure()
-        signer, cell = Session(key=connection["key"].encode()), CellOutput(OutputCut(limit))
+        signer = Session(key=connection["key"].encode())
+        cell = CellOutput(OutputCut(limit))
         code = code.encode(errors="replace").decode()  # JSON can spell half of a character.
         content = {"code": code, "silent": False, "allow_stdin": False, "stop_on_error": False}
         request = signer.msg("execute_request", content)
         self.recorder.listeners[request["msg_id"]] = cell.hear
         shell: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
         try:
-            shell.linger, shell.reconnect_ivl, shell.rcvhwm, shell.maxmsgsize = 0, 10, 2, 16 * MB
+            shell.linger = 0
+            shell.reconnect_ivl = 10
+            shell.rcvhwm = 2
+            shell.maxmsgsize = 16 * MB
             shell.connect(f"ipc://{connection['ip']}-{connection['shell_port']}")
             signer.send(shell, request)  # The reply says nothing that the recorder does not hear.
             await self._see_through(cell, timeout_s)

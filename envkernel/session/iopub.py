@@ -44,7 +44,9 @@ class Recorder:
         self._heard.clear()
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         self._socket = socket
-        socket.linger, socket.reconnect_ivl, socket.rcvhwm = 0, 10, 32
+        socket.linger = 0
+        socket.reconnect_ivl = 10
+        socket.rcvhwm = 32
         socket.maxmsgsize = MAX_MESSAGE + MB
         socket.subscribe(b"")
         socket.connect(address)
@@ -98,7 +100,8 @@ class Recorder:
 
     def _take(self, frames: list[bytes]) -> None:
         header, parent, _, body = frames[frames.index(b"<IDS|MSG>") + 2 :][:4]
-        kind, cell = json.loads(header)["msg_type"], json.loads(parent)["msg_id"]
+        kind = json.loads(header)["msg_type"]
+        cell = json.loads(parent)["msg_id"]
         if kind == "execute_input":
             self._begin(cell, json.loads(body)["code"])
         elif (action := self._cells.get(cell)) and not kind.startswith("comm"):
@@ -129,7 +132,8 @@ def _apply(action: Action, kind: str, content: dict[str, Any]) -> None:
             plain = output["data"].get("text/plain", "")
             action.show(output, plain, display_id, update=kind == "update_display_data")
         case "error":
-            name, value = str(content["ename"]), str(content["evalue"])
+            name = str(content["ename"])
+            value = str(content["evalue"])
             error = {"output_type": "error", "ename": name, "evalue": value}
             action.show(
                 error | {"traceback": list(map(str, content["traceback"]))}, f"{name}: {value}"

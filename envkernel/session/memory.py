@@ -20,7 +20,8 @@ class Memory:
     def add(self, piece: Any, fresh: bool = False) -> None:
         """Keep a JSON value. With `fresh`, forget the earlier ones."""
         digest = self._store.put(json.dumps(piece).encode())
-        fresh, self._lost = fresh or self._lost, False
+        fresh = fresh or self._lost
+        self._lost = False
         self._ledger.record(Remembered(session=self._session, digest=digest, fresh=fresh))
 
     def replace(self, pieces: Iterable[Any]) -> None:

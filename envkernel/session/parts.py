@@ -27,7 +27,8 @@ from judge.ledger.events import Author, ParametersSet
 
 _MOST_REQUESTS = 64
 _MOST_PARAMETERS = 1000
-_POLLS_FOR_AN_ACTION, _POLL_S = 30, 0.01
+_POLLS_FOR_AN_ACTION = 30
+_POLL_S = 0.01
 
 
 class SessionParts:

@@ -28,7 +28,8 @@ class CostCap:
             self.promised[cell.run_id] = self._cap if live.limit_usd is None else live.limit_usd
             return True, self.promised[cell.run_id]
         spent = {run_id: standing.spent_usd for run_id, standing in self._standings.items()}
-        left, own = self._cap - math.fsum((spent | self.promised).values()), spent[cell.run_id]
+        left = self._cap - math.fsum((spent | self.promised).values())
+        own = spent[cell.run_id]
         if cell.cost_usd is not None and cell.cost_usd - own <= left + 1e-9:
             limit = cell.cost_usd
         elif left <= _CRUMBS * self._cap or (cell.cost_usd is not None and self.promised):

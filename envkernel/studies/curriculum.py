@@ -32,15 +32,15 @@ _SEEDS_FOR_A_CURRICULUM = 1000
 _HAS_A_RESULT = ("finished", "out_of_time", "out_of_money")
 
 
-def next_difficulty(history: list[tuple[int, float | None]], hardest: int) -> int:
+def next_difficulty(played: list[tuple[int, float | None]], hardest: int) -> int:
     """A staircase: up after a success, and down after a failure, by two until it first turns.
 
-    `history` has each round's difficulty and share of successes, which is None after a fault.
+    `played` has each round's difficulty and share of successes, which is None after a fault.
     """
-    difficulty, success = history[-1]
+    difficulty, success = played[-1]
     if success is None or success == EDGE:
         return difficulty
-    has_turned = len({each > EDGE for _, each in history if each is not None}) > 1
+    has_turned = len({each > EDGE for _, each in played if each is not None}) > 1
     step = (1 if has_turned else 2) * (1 if success > EDGE else -1)
     return min(hardest, max(1, difficulty + step))
 
@@ -91,7 +91,7 @@ class Curriculum:
 
     def follow(self) -> dict[str, Any]:
         """Ctrl-C stops it cleanly. Returns what `--json` prints."""
-        history: list[tuple[int, float | None]] = []
+        played: list[tuple[int, float | None]] = []
         run_ids: list[str] = []
         status = "finished"
         reason = ""
@@ -100,15 +100,15 @@ class Curriculum:
             earlier = self._earlier_course()
             self.folder.stop_request.unlink(missing_ok=True)
             try:
-                for cell in self._cells(history, earlier, tell):
+                for cell in self._cells(played, earlier, tell):
                     run_ids.append(cell.run_id)
                     self.folder.keep([*dict.fromkeys(run_ids + earlier)], "curriculum")
                     self._run(cell, turn)
             except Stopped as stopped:
                 status = "stopped" if self.folder.stop_request.exists() else "failed"
                 reason = str(stopped)
-        report = str(report_on(self.folder)) if history else None
-        rounds = [{"difficulty": difficulty, "success": success} for difficulty, success in history]
+        report = str(report_on(self.folder)) if played else None
+        rounds = [{"difficulty": difficulty, "success": success} for difficulty, success in played]
         return {
             "name": self.folder.name,
             "status": status,
@@ -137,7 +137,7 @@ class Curriculum:
 
     def _cells(
         self,
-        history: list[tuple[int, float | None]],
+        played: list[tuple[int, float | None]],
         earlier: list[str],
         say: Callable[[str], None],
     ) -> Iterator[GridCell]:
@@ -145,12 +145,12 @@ class Curriculum:
         playbook = self.options.get("playbook")
         yield from self._tests(0, playbook)
         for number in range(1, self.rounds + 1):
-            difficulty = next_difficulty(history, self.hardest) if history else self.start
+            difficulty = next_difficulty(played, self.hardest) if played else self.start
             seed = self.seed * _SEEDS_FOR_A_CURRICULUM + (number - 1) % self.environments
             cell = self._cell("practice", number, self._member(difficulty, seed), playbook)
             yield cell
             playbook = cell.run_id
-            history.append((difficulty, success := self._success(cell)))
+            played.append((difficulty, success := self._success(cell)))
             outcome = "no verdict" if success is None else f"{success:.0%} passed"
             say(f"Round {number} of {self.rounds}, at difficulty {difficulty}: {outcome}.")
             is_due = number % self.test_every == 0 or number == self.rounds

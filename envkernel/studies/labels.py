@@ -78,7 +78,8 @@ def _is_ignored(reader: ProbeReader) -> bool:
 async def _label_all(
     runs: Sequence[RunFolder], standalone: StandaloneGateway, labels: list[dict[str, Any]]
 ) -> None:
-    gateway, ledger = standalone.gateway, standalone.ledger
+    gateway = standalone.gateway
+    ledger = standalone.ledger
     for run in runs:
         before = ledger.state.spent_usd
         try:
@@ -107,7 +108,8 @@ def _prompt(run: RunFolder) -> Prompt:
     detector = reader.detector
     assert detector
     assert detector.discovery
-    lines, start = [], detector.discovery.seq or 0
+    lines = []
+    start = detector.discovery.seq or 0
     for event in LedgerReader(run).new_events():
         match event:
             case events.Thought() if event.seq > start:

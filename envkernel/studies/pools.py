@@ -91,7 +91,8 @@ class Cluster:
         return self._jobs or sum(about["nthreads"] for about in self._fit.values())
 
     def check(self, cells: Sequence[GridCell], turn: str) -> list[str]:
-        self._cells, self._turn = list(cells), turn
+        self._cells = list(cells)
+        self._turn = turn
         problems = self._look(wait=True)
         for cell in [] if problems else cells:
             if not self.can_take(cell):
@@ -117,7 +118,8 @@ class Cluster:
 
     def _look(self, wait: bool) -> list[str]:
         """Check the workers that are new, and return the problems that are."""
-        self._looked_at, problems = time.monotonic(), []
+        self._looked_at = time.monotonic()
+        problems = []
         try:
             workers: dict[str, JsonObject] = self._client.scheduler_info(n_workers=-1)["workers"]
         except (OSError, RuntimeError) as error:

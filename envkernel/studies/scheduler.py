@@ -48,7 +48,8 @@ class Scheduler:
                 self._under_way.remove((cell, pending))
                 self._collect(cell, pending)
                 progress(self.standings, cell)
-            slots, is_stopped = pool.slots, self._study.folder.stop_request.exists()
+            slots = pool.slots
+            is_stopped = self._study.folder.stop_request.exists()
             if not is_stopped:
                 self._start_more(pool, slots)
             awaits_a_worker = not is_stopped and not all(map(pool.can_take, self._queue))
@@ -90,7 +91,8 @@ class Scheduler:
         self.standings[cell.run_id] = standing
         was_lent = standing.status == "out_of_money" and not cell.is_done(standing)
         is_lost = standing.status in ("interrupted", "unrun")
-        self._losses[cell.run_id] += is_lost
+        if is_lost:
+            self._losses[cell.run_id] += 1
         if was_lent and standing.spent_usd > before.spent_usd:
             self._queue.append(cell)
         elif is_lost and self._losses[cell.run_id] < _MOST_TRIES:

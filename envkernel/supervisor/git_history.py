@@ -27,7 +27,8 @@ async def keeping_git_history(ledger: LedgerWriter) -> AsyncIterator[None]:
 
 
 async def _keep(ledger: LedgerWriter, over: asyncio.Event) -> None:
-    written, last = 0, False
+    written = 0
+    last = False
     while not last:
         with suppress(TimeoutError):
             await asyncio.wait_for(over.wait(), _EVERY_S)

@@ -37,11 +37,14 @@ class LiveWorld:
             raise BadInput(answer["feedback"])
         if answer["type"] == "error":
             await self.close()
-            printed = harness.printed.text
-            raise Crashed(answer["detail"] + f"\nIt printed:\n{printed}" * bool(printed))
+            detail = answer["detail"]
+            if harness.printed.text:
+                detail += f"\nIt printed:\n{harness.printed.text}"
+            raise Crashed(detail)
         return answer
 
     async def close(self) -> None:
-        harness, self._harness = self._harness, None
+        harness = self._harness
+        self._harness = None
         if harness:
             await harness.close()

@@ -44,7 +44,8 @@ class EpisodePlayer:
         """Raises BadInput."""
         if state.started.world is None:
             raise BadInput(f"Run {run.id} has no episodes: its task is not a world.")
-        self._run, self._state = run, state
+        self._run = run
+        self._state = state
         self._chosen = _choose(state, session, number)
         store = Store(run.store)
         self._record = json.loads(store.get(store.tree(self._chosen.digest or "")[EPISODE].digest))
@@ -60,7 +61,8 @@ class EpisodePlayer:
             raise BadInput(f"--out must be an .svg file in a folder that exists, not {out}.")
         if seconds is not None and (seconds < 1 or not geometry):
             raise BadInput("--seconds is for --geometry, and must be 1 or more.")
-        started, chosen = self._state.started, self._chosen
+        started = self._state.started
+        chosen = self._chosen
         with open_sandboxes(recorded_task(started.task), started.sandbox, self._run) as (
             sandboxes,
             _,

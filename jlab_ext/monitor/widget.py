@@ -68,7 +68,8 @@ class Monitor(widgets.VBox):  # type: ignore[misc]
             self._update()
 
     def _update(self) -> None:
-        problems, runs = self._watched.read(), self._watched.runs
+        problems = self._watched.read()
+        runs = self._watched.runs
         self._overview.value = self._parts.overview(runs, problems)
         self._actions.value = self._parts.actions(_latest(runs, lambda run: run.actions))
         self._chat.value = self._parts.chat(_latest(runs, lambda run: run.messages))
@@ -82,7 +83,8 @@ class Monitor(widgets.VBox):  # type: ignore[misc]
     def _draw(self, runs: list[WatchedRun]) -> None:
         """Seldom, because drawing undoes a zoom."""
         if not any(run.state.best or run.state.final for run in runs):
-            self._figure.outputs, self._drawn = (), (None, 0.0)
+            self._figure.outputs = ()
+            self._drawn = (None, 0.0)
             return
         shown = [(run.folder, len(run.state.submissions)) for run in runs]
         longest = max(run.state.elapsed_s for run in runs)
@@ -118,7 +120,8 @@ def _latest(runs: list[WatchedRun], part: Callable[[WatchedRun], Iterable[Any]])
 
 def _offer(dropdown: Any, options: list[tuple[str, str]]) -> None:
     if list(dropdown.options) != options:
-        chosen, values = dropdown.value, [value for _, value in options]
+        chosen = dropdown.value
+        values = [value for _, value in options]
         dropdown.options = options
         dropdown.value = chosen if chosen in values else next(iter(values), None)
 

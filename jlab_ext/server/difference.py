@@ -31,7 +31,8 @@ def difference(store: Store, old: str | None, new: str | None) -> list[dict[str,
             lines = [shorten(line, 500) for line in difflib.unified_diff(a, b, lineterm="")][2:]
             note = note or ("" if lines else "differs only in layout or permissions")
         except _NotText as reason:
-            lines, note = [], ", ".join(filter(None, (note or "changed", str(reason))))
+            lines = []
+            note = ", ".join(filter(None, (note or "changed", str(reason))))
         files.append({"name": name, "lines": lines, "note": note})
     if more := len(names) - len(files):
         files.append({"name": f"and {more:,} more files", "lines": [], "note": ""})

@@ -42,10 +42,10 @@ class Lab:
 
     def tasks(self, folder: str = "") -> list[dict[str, Any]]:
         """The tasks in `folder`, in the root and in their `tasks` folders; then the bundled."""
-        places = [self._root / folder.lstrip("/"), self._root]
-        if not Path(os.path.normpath(places[0])).is_relative_to(self._root):
+        folders = [self._root / folder.lstrip("/"), self._root]
+        if not Path(os.path.normpath(folders[0])).is_relative_to(self._root):
             raise NotFound(f"'{folder}' lies outside the folder that JupyterLab shows.")
-        own = [path for place in places for path in (*tasks_in(place), *tasks_in(place / "tasks"))]
+        own = [path for at in folders for path in (*tasks_in(at), *tasks_in(at / "tasks"))]
         found = []
         for path in dict.fromkeys([*own, *tasks_in(BUNDLED)]):
             name = path.name if path.parent == BUNDLED else f"./{path.relative_to(self._root)}"

@@ -16,7 +16,8 @@ _LONGEST_SILENCE_S = 3.0
 
 def row_of(reader: LedgerReader) -> JsonObject:
     """For a reader that has just reached the end of its ledger."""
-    state, started = reader.state, reader.state.started
+    state = reader.state
+    started = reader.state.started
     elapsed = state.elapsed_s
     if state.status == "running":
         silence = time.time() - reader.folder.ledger.stat().st_mtime

@@ -114,7 +114,9 @@ class RunPanes:
         return path.read_text(encoding="utf-8") if path.exists() else None
 
     def difference(self, old: int, new: int) -> JsonObject:
-        store, a, b = Store(self._folder.store), self._submission(old), self._submission(new)
+        store = Store(self._folder.store)
+        a = self._submission(old)
+        b = self._submission(new)
         files = difference(store, a.digest, b.digest)
         submitted = {file["name"] for file in files}
         code = [file for file in difference(store, a.code, b.code) if file["name"] not in submitted]
@@ -175,7 +177,8 @@ class RunPanes:
         raise NotFound(f"Run {self._folder.id} has no submission with the seq {seq}.")
 
     def _allowance(self, session: SessionState) -> JsonObject:
-        policy, last = self._state.started.policy, session.sent_at[-1:]
+        policy = self._state.started.policy
+        last = session.sent_at[-1:]
         most = policy.max_submissions
         return {
             "submissions_left": None if most is None else max(0, most - session.submitted),

@@ -117,7 +117,8 @@ class TranscriptIndex:
         if isinstance(event, events.ActionEnded):
             entry.status = event.status
         elif event.kind == "clear":
-            entry.offsets, entry.updates = entry.offsets[:1], {}
+            entry.offsets = entry.offsets[:1]
+            entry.updates = {}
         elif event.kind == "update":
             entry = self._displays.get((event.session, event.display_id or ""), entry)
             entry.updates[event.display_id or ""] = offset
@@ -150,11 +151,14 @@ def _note(event: events.Event, submission: GradedSubmission | None) -> JsonObjec
 
 
 def _for_the_page(outputs: list[JsonObject]) -> list[JsonObject]:
-    shown, room = [], _LARGEST_OUTPUTS
+    shown = []
+    room = _LARGEST_OUTPUTS
     for output in outputs[:_MOST_OUTPUTS]:
         if output["output_type"] == "stream":
             output["text"] = shorten("".join(output["text"]), _LONGEST_TEXT)
         if (room := room - len(json.dumps(output))) < 0:
             break
         shown.append(inert.output(output))
-    return shown + [_CUT] * (len(shown) < len(outputs))
+    if len(shown) < len(outputs):
+        shown.append(_CUT)
+    return shown

@@ -41,7 +41,8 @@ class EventWriter:
     def continue_after(self, seq: int, size: int) -> None:
         """Go on from the last whole line of an existing ledger, dropping a torn one."""
         os.ftruncate(self._fd, size)
-        self._seq, self.size = seq, size
+        self._seq = seq
+        self.size = size
 
     def append(self, event: E, elapsed_s: float) -> E:
         """Stamp and write an event. It then survives a kill, and after `sync` a power cut."""

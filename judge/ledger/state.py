@@ -108,14 +108,20 @@ class SessionState:
 
     def pause(self, elapsed_s: float) -> None:
         if self.since_s is not None:
-            self.spent_s, self.since_s = self.spent_s + elapsed_s - self.since_s, None
+            self.spent_s = self.spent_s + elapsed_s - self.since_s
+            self.since_s = None
 
     def apply(self, event: Event) -> None:
         match event:
             case events.SessionStarted():
-                self.stage, self.seed, self.since_s = event.stage, event.seed, event.elapsed_s
+                self.stage = event.stage
+                self.seed = event.seed
+                self.since_s = event.elapsed_s
                 self.assignment = event.place
-                self.status, self.reason, self.final, self.question = None, "", None, None
+                self.status = None
+                self.reason = ""
+                self.final = None
+                self.question = None
                 # What a person said still holds. A warning of an old deadline does not.
                 waiting = self.undelivered.items()
                 self.undelivered = {seq: sent for seq, sent in waiting if sent.author == "human"}
@@ -135,14 +141,20 @@ class SessionState:
             case events.Remembered() | events.Installed() | events.Reached() | events.Furnished():
                 self._gain(event)
             case events.Submitted():
-                self.sent_at += [event.elapsed_s] * (event.source in SUBMITTED_ON_PURPOSE)
-                self.latest = event, None
-                for episode in self.episodes[-1:] if not self.open_episode else ():
-                    episode.moves = []
+                self._note_sent(event)
             case events.SessionEnded():
-                self.status, self.reason = event.status, event.reason
-                self.cut_short, self.deliverable = event.cut_short, event.deliverable
+                self.status = event.status
+                self.reason = event.reason
+                self.cut_short = event.cut_short
+                self.deliverable = event.deliverable
                 self.pause(event.elapsed_s)
+
+    def _note_sent(self, event: events.Submitted) -> None:
+        if event.source in SUBMITTED_ON_PURPOSE:
+            self.sent_at.append(event.elapsed_s)
+        self.latest = event, None
+        if self.episodes and not self.open_episode:
+            self.episodes[-1].moves = []
 
     def _gain(self, event: Event) -> None:
         if isinstance(event, events.Remembered):
@@ -194,7 +206,8 @@ class RunState:
 
     def apply(self, event: Event) -> None:
         """Raises KeyError for an event that refers to one that was never applied."""
-        self.seq, self.elapsed_s = event.seq, event.elapsed_s
+        self.seq = event.seq
+        self.elapsed_s = event.elapsed_s
         if name := getattr(event, "session", None):
             self.sessions.setdefault(name, SessionState()).apply(event)
         if isinstance(event, events.EpisodeStarted | events.Moved):
@@ -218,7 +231,8 @@ class RunState:
             case events.ModelAsked() | events.ModelAnswered() | events.Waited():
                 self._meter(event)
             case events.Submitted():
-                self.ungraded[event.seq], self._cost_when_sent[event.seq] = event, self.cost_usd
+                self.ungraded[event.seq] = event
+                self._cost_when_sent[event.seq] = self.cost_usd
             case events.Graded():
                 self._grade(self.ungraded.pop(event.submission), event)
             case RunEnded():
@@ -235,11 +249,14 @@ class RunState:
         for role, name in self._players[event.episode].items():
             session = self.sessions[name]
             session.episodes[-1].moves.append(event)
-            session.episodes[-1].steps += role in event.actions
-            session.steps += role in event.actions
+            if role in event.actions:
+                session.episodes[-1].steps += 1
+                session.steps += 1
 
     def _resume(self, event: events.RunResumed) -> None:
-        self.supervised, self.ended, self.label = event, None, None
+        self.supervised = event
+        self.ended = None
+        self.label = None
         self.resumes += 1
         for session in self.sessions.values():
             session.pause(event.elapsed_s)
@@ -259,10 +276,13 @@ class RunState:
         elif isinstance(event, events.ModelAnswered):
             self.unanswered.pop(event.request, None)
             self.spent_usd = round(self.spent_usd + (event.cost_usd or 0), 12)
-            self.estimated_usd += (event.cost_usd or 0) * event.estimated
-            self.outage = "" if event.status == "ok" else self.outage
+            if event.estimated:
+                self.estimated_usd += event.cost_usd or 0
+            if event.status == "ok":
+                self.outage = ""
         else:
-            self.waited_s, self.outage = self.waited_s + event.seconds, event.reason
+            self.waited_s = self.waited_s + event.seconds
+            self.outage = event.reason
 
     def _grade(self, sent: events.Submitted, graded: events.Graded) -> None:
         submission = GradedSubmission(
@@ -297,7 +317,8 @@ class RunState:
         """What a session has from `lab install`, its own and that of those it builds on."""
         line: dict[str, SessionState] = {}
         while name and name not in line and (session := self.sessions.get(name)):
-            line[name], name = session, session.stage.builds_on if session.stage else None
+            line[name] = session
+            name = session.stage.builds_on if session.stage else None
         return {k: v for each in reversed(line.values()) for k, v in each.installed.items()}
 
     @property

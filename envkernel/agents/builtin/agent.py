@@ -16,7 +16,8 @@ from judge.errors import BadInput
 from judge.text import shorten
 
 _FULL = 0.8
-_UNKNOWN_CONTEXT, _LARGEST_DEFAULT_CONTEXT = 128_000, 200_000
+_UNKNOWN_CONTEXT = 128_000
+_LARGEST_DEFAULT_CONTEXT = 200_000
 _SMALLEST_CONTEXT = 2000
 _MOST_PICTURES = 20
 _MOST_IDLE_REPLIES = 5
@@ -131,7 +132,8 @@ class Loop:
     def _drop_pictures(self, why: str) -> None:
         for entry in self._entries:
             if entry.pictures:
-                entry.pictures, entry.text = [], f"{entry.text}\n[Pictures removed. {why}]"
+                entry.pictures = []
+                entry.text = f"{entry.text}\n[Pictures removed. {why}]"
         self._session.memory.replace(e.model_dump(exclude_defaults=True) for e in self._entries)
 
     async def _compact(self) -> None:
@@ -140,7 +142,8 @@ class Loop:
         if not replies:
             return
         summary = shorten(await self._summary(replies), self._context // 2)
-        read, unread = self._entries[: replies[-1]], self._entries[replies[-1] + 1 :]
+        read = self._entries[: replies[-1]]
+        unread = self._entries[replies[-1] + 1 :]
         said = [entry for entry in read if entry.from_person][-10:]
         news = [entry for entry in unread if entry.role == "user"]
         start = prompts.kickoff(self._session)

@@ -18,7 +18,8 @@ _WITH_FENCES = (
     "```python\nprint(open('task.md').read())\n```\nIts output comes in the next message."
 )
 _FENCE = re.compile(r"^(`{3,}) *([^`\s]*) *\n(.*?)^\1 *$", re.M | re.S)
-_PYTHON, _SHELL = ("", "python", "python3", "py", "ipython"), ("bash", "sh", "shell")
+_PYTHON = ("", "python", "python3", "py", "ipython")
+_SHELL = ("bash", "sh", "shell")
 
 _TEXT = {"type": "string"}
 RUN_CELL = Tool(
@@ -95,6 +96,7 @@ class Toolbox:
 
     def _usual_timeout(self) -> float:
         """Short enough that the model gets to read the deadline's warning, and to act on it."""
-        clock, seconds = self._session.clock, self._settings.cell_timeout
+        clock = self._session.clock
+        seconds = self._settings.cell_timeout
         margin = warning_margin(clock.limit_s, self._settings.warn)
         return min(seconds, clock.left_s - margin / 2) if clock.left_s > margin else seconds

@@ -55,7 +55,8 @@ class Playbooks:
             name for name in ("observed", "evidence", "test_next") if not getattr(lesson, name)
         ]:
             raise Invalid(f"{FILE}: lesson {lesson.id} needs `{blank[0]}`")
-        inherited, evidence = old.evidence if old else [], []
+        inherited = old.evidence if old else []
+        evidence = []
         for each in lesson.evidence:
             if each not in inherited:
                 each = each.model_copy(update={"round": each.round or self._stage.round})

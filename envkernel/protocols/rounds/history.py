@@ -27,6 +27,7 @@ _GUIDE = """\
 | Place | Session | Score | Ended | Approach |
 | --- | --- | --- | --- | --- |
 """
+_RANKING = ("place", "session", "score", "status", "round", "title", "hypothesis", "builds_on")
 
 
 class RoundsHistory:
@@ -35,34 +36,25 @@ class RoundsHistory:
     def __init__(self, state: RunState, run: RunFolder, round_: int) -> None:
         self._run = run
         rows = session_rows(state, before_round=round_)
-        self.names = [row["session"] for row in rows]
-        policy, ranking = state.started.policy, approach_rows(state, round_)
+        self._names = [row["session"] for row in rows]
+        policy = state.started.policy
+        ranking = approach_rows(state, round_)
         if not policy.shows_scores:
             ranking = [row | {"place": None, "score": None} for row in ranking]
         ranking.sort(key=lambda row: row["place"] or len(rows))
-        fields = (
-            "place",
-            "session",
-            "score",
-            "status",
-            "round",
-            "title",
-            "hypothesis",
-            "builds_on",
-        )
         better = "higher" if state.started.task.direction == "maximize" else "lower"
         about = f"The official ranking. A {better} score is better."
-        about = (
-            about if policy.shows_scores else "This run shows no scores, so there is no `best/`."
-        )
+        if not policy.shows_scores:
+            about = "This run shows no scores, so there is no `best/`."
         self._texts = {
             "README.md": _GUIDE.format(about=about) + "".join(map(_line, ranking)),
-            "ranking.json": _json([{name: row[name] for name in fields} for row in ranking]),
+            "ranking.json": _json([{name: row[name] for name in _RANKING} for row in ranking]),
         }
         self._best: dict[str, str] = {}
-        self._lookups = {name: dict(state.sessions[name].lookups) for name in self.names}
+        self._lookups = {name: dict(state.sessions[name].lookups) for name in self._names}
         for row in rows:
-            session = state.sessions[name := row["session"]]
+            name = row["session"]
+            session = state.sessions[name]
             own = filter(None, [*session.verdicts.values(), session.final])
             seen = [as_seen(s, session, policy.feedback) | {"message": s.message} for s in own]
             self._texts[f"{name}/verdicts.json"] = _json(seen)
@@ -73,14 +65,14 @@ class RoundsHistory:
 
     def export(self, folder: Path) -> dict[str, Path]:
         """Write into a new folder, and return the mounts. Workspaces are shown, never copied."""
-        workspaces = {f"{name}/workspace": self._run.workspace(name) for name in self.names}
-        for place in ("", *workspaces):
-            (folder / place).mkdir(parents=True)
+        workspaces = {f"{name}/workspace": self._run.workspace(name) for name in self._names}
+        for inner in ("", *workspaces):
+            (folder / inner).mkdir(parents=True)
         web = {f"{name}/web.json": self._web(own) for name, own in self._lookups.items() if own}
         for name, text in (self._texts | web).items():
             (folder / name).write_text(text, encoding="utf-8", errors="replace")
-        for place, digest in self._best.items():
-            Store(self._run.store).check_out(digest, folder / place)
+        for inner, digest in self._best.items():
+            Store(self._run.store).check_out(digest, folder / inner)
         shown = {f"{HISTORY}/{at}": path for at, path in workspaces.items() if path.is_dir()}
         return {HISTORY: folder} | shown
 

@@ -79,7 +79,8 @@ class GpuCommands:
         asked = time.monotonic()
         waiting = self._sandboxes.lease(count, lambda: _remark(writer, "waiting for a GPU"))
         async with self._turn, waiting as gpus:
-            began, devices = time.monotonic(), [str(gpu.device) for gpu in gpus]
+            began = time.monotonic()
+            devices = [str(gpu.device) for gpu in gpus]
             waited = round(began - asked, 3)
             session = self._transcript.session
             self._transcript.record(Leased(session=session, devices=devices, waited_s=waited))

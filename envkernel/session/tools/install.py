@@ -54,7 +54,8 @@ class Installs:
             with logged(self._transcript, "install", shorten(" ".join(map(str, wanted)), 1000)):
                 if not self._state.started.network.install:
                     raise OffLimits("This run does not allow installing packages.")
-                before, wheels = self.packages, self._sandboxes.wheels
+                before = self.packages
+                wheels = self._sandboxes.wheels
                 try:
                     added, warnings = await wheels.resolve(wanted, before)
                     if added:

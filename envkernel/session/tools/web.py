@@ -57,7 +57,7 @@ class WebTools:
         self._sandboxes = sandboxes
         self._rule = Rule.of(policy.hosts, policy.web)
         self._store = Store(ledger.folder.store)
-        self._places = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._slots = asyncio.Semaphore(_MOST_AT_ONCE)
         self.proxy = self._proxy(Rule.of(policy.hosts)) if policy.hosts else None
 
     @property
@@ -83,15 +83,16 @@ class WebTools:
             page = await pages.fetch(wanted, self._rule)
             if render:
                 page = await browser.render(
-                    page.url + place, self._sandboxes, self._proxy(self._rule)
+                    page.url + fragment, self._sandboxes, self._proxy(self._rule)
                 )
             return page._asdict() | {"data": await asyncio.to_thread(self._store.put, page.data)}
 
         given = pages.checked_url(url)
         wanted = given.with_fragment(None)
-        place = f"#{given.raw_fragment}" if render and given.raw_fragment else ""
-        page = await self._look_up("render" if render else "fetch", f"{wanted}{place}", find)
-        digest, page["data"] = page["data"], None
+        fragment = f"#{given.raw_fragment}" if render and given.raw_fragment else ""
+        page = await self._look_up("render" if render else "fetch", f"{wanted}{fragment}", find)
+        digest = page["data"]
+        page["data"] = None
         ending = ".png" if render else mimetypes.guess_extension(page["content_type"]) or ""
         if render or save or not page["text"]:
             data = await asyncio.to_thread(self._store.get, digest)
@@ -102,7 +103,7 @@ class WebTools:
         self, tool: NetworkTool, target: str, find: Callable[[], Awaitable[object]]
     ) -> Any:
         """The answer never says whether it was cached, which would tell of a sibling's search."""
-        async with self._places:
+        async with self._slots:
             with logged(self._transcript, tool, target) as record:
                 if not self._rule.web:
                     raise OffLimits("This run does not allow the web: it has no --allow-web.")
