@@ -14,6 +14,17 @@ import scripted
 import support
 
 PR_SET_CHILD_SUBREAPER = 36
+LONGEST = {
+    "integration/test_bundled_tasks.py",
+    "integration/test_conformance.py",
+    "integration/test_formats.py",
+    "integration/test_makers.py",
+    "integration/test_practice.py",
+    "integration/test_studies.py",
+    "system/test_install.py",
+    "system/test_model_agents.py",
+    "system/test_panes.py",
+}
 
 # A background job ignores Ctrl-C, and the programs that tests send it to would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -23,19 +34,17 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    # The longest files first, so that no worker is left with one while the others idle.
-    longest = (
-        "test_panes",
-        "test_model_agents",
-        "test_conformance",
-        "test_install",
-        "test_studies",
-        "test_makers",
-        "test_formats",
-        "test_tasks",
-        "test_practice",
-    )
-    items.sort(key=lambda item: item.path.stem not in longest)
+    """The longest files first, so that no worker is left with one while the others idle."""
+    items.sort(key=place_in_queue)
+
+
+def place_in_queue(item):
+    tier = item.path.parent.name
+    if f"{tier}/{item.path.name}" in LONGEST:
+        return 0
+    if tier == "unit":
+        return 2
+    return 1
 
 
 @pytest.fixture(autouse=True)

@@ -175,7 +175,7 @@ def test_the_conformance_suite_passes(install, backend):
         lend_cache(install.folder / "user/cache")
         env |= {name: value for name, value in os.environ.items() if FOR_PIP.match(name)}
         user = {"extra_groups": [os.getgid()]} if install.user else {}  # The socket's group.
-    suite = tests / "envkernel/sandbox/test_conformance.py"
+    suite = tests / "integration/test_conformance.py"
     options = [
         "-q",
         "-p",

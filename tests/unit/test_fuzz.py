@@ -126,7 +126,7 @@ PARSERS = {
         ROOT / "notebooks/protocols/solo.ipynb",
         BadInput,
     ),
-    "ledger": (ledger, ROOT / "tests/judge/released/format-1/events.jsonl", LedgerError),
+    "ledger": (ledger, ROOT / "tests/released/format-1/events.jsonl", LedgerError),
 }
 
 
