@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import pytest
 
-from envkernel.cli.starting import parse_value
+from envkernel.cli.options import parse_value
 from support import BIN, envlab, envlab_json, make_notebook, make_task, refusal, write
 
 SUBMIT = "cmd:echo {} > answer.json; lab submit"

@@ -8,8 +8,9 @@ import pytest
 
 import envkernel
 from envkernel import BadInput
-from envkernel.host.options import request_of
-from envkernel.supervisor.plan import Plan, Request
+from envkernel.host.options import RunOptions
+from envkernel.host.request import Request
+from envkernel.supervisor.plan import Plan
 from judge.analysis import Lessons
 from judge.analysis.lessons import _mean
 from judge.analysis.stats import chance_of_mean
@@ -168,4 +169,4 @@ def test_a_wrong_lesson_looks_like_any_other():
 )
 def test_bad_options_are_refused(task, options, words):
     with pytest.raises(BadInput, match=words):
-        Plan.of(Request(**request_of({"task": task, "agent": "cmd:true", **options})))
+        Plan.of(Request(str(task), RunOptions.of({"agent": "cmd:true", **options})))

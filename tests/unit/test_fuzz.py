@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from gymnasium import spaces
 
-from envkernel.cli.starting import parse_value
+from envkernel.cli.options import parse_value
 from envkernel.host.notebook_file import read_notebook
 from envkernel.models import meters
 from envkernel.models.prices import parse_cost, parse_price
