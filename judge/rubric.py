@@ -26,7 +26,8 @@ def items_met(
     instructions = _INSTRUCTIONS.format(fence=fence, items=listed, count=len(items))
     for _ in range(_TRIES):
         answer = ask_model(instructions, f"{fence}\n{text}\n{fence}")
-        if (met := _marks(answer)) and len(met) == len(items):
+        met = _marks(answer)
+        if met and len(met) == len(items):
             return met
     raise RuntimeError(f"The model did not answer with {len(items)} marks: {answer[-500:]}")
 

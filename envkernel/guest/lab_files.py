@@ -20,7 +20,8 @@ def replace(path: str, old: str, new: str, everywhere: bool = False) -> None:
         write(path, new)
         return
     text = Path(path).read_bytes().decode()
-    if (count := text.count(old)) == 0 or (count > 1 and not everywhere):
+    count = text.count(old)
+    if count == 0 or (count > 1 and not everywhere):
         raise ValueError(f"{path} has {count} places with that text, and must have exactly one")
     write(path, text.replace(old, new))
 

@@ -44,7 +44,8 @@ async def fetch(url: URL, rule: Rule) -> Page:
     try:
         async with asyncio.timeout(TIMEOUT_S):
             for _ in range(_MOST_REDIRECTS + 1):
-                if isinstance(found := await _get(url, rule), Page):
+                found = await _get(url, rule)
+                if isinstance(found, Page):
                     return found
                 url = found
     except TimeoutError:

@@ -83,7 +83,8 @@ class Chart:
         # Text stays text, which journals ask for; and a $ in a label is no formula.
         settings: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "text.parse_math": False}
         with rc_context(settings | {"font.size": 9, "svg.hashsalt": "envlab"}):
-            axes = (figure := Figure((5.5, 3.4))).subplots()
+            figure = Figure((5.5, 3.4))
+            axes = figure.subplots()
             for label, colour, style, rows in self._lines():
                 _draw(axes, printable(label), colour, style, rows)
             axes.set(xlabel=self.x, ylabel=self.y)

@@ -29,7 +29,8 @@ def fit_file(path: Path, by_task: bool) -> tuple[list[dict[str, Any]], list[str]
         try:
             fits.append({"model": model, **_fit(analysis, model, own[usable[own.index]])})
         except BadInput as error:
-            raise BadInput(f"{path}{f', model {model!r}' if model else ''}: {error}") from None
+            where = f"{path}, model {model!r}" if model else path
+            raise BadInput(f"{where}: {error}") from None
     left_out = f"Rows left out, for a blank score or zero hours: {(~usable).sum()}."
     return fits, analysis.notes if analysis else [left_out] * (not usable.all())
 

@@ -111,7 +111,8 @@ class Curiosity(OfChosenRuns):
         if pd.isna(row[f"{of}_step"]):
             return None
         notebook = self._home.new_run(row["run_id"]).notebook("main")
-        cell = "" if pd.isna(seq := row[f"{of}_seq"]) else f"#cell-id=e{int(seq)}"
+        seq = row[f"{of}_seq"]
+        cell = "" if pd.isna(seq) else f"#cell-id=e{int(seq)}"
         about = {name: row[f"{of}_{name}"] for name in ("evidence", "code")}
         link = quote(os.path.relpath(notebook, start)) + cell
         return about | {"step": int(row[f"{of}_step"]), "link": link}

@@ -32,7 +32,8 @@ class Course(Charted):
         self.title = title
         with judge.connect(home) as db:
             runs = db.execute(_RUNS, {"ids": list(run_ids)}).df()
-        if not (is_practice := runs["arm"] == "practice").any():
+        is_practice = runs["arm"] == "practice"
+        if not is_practice.any():
             raise BadInput(f"{title} has had no round yet.")
         is_new = is_practice & ~runs.duplicated(["arm", "difficulty", "seed"])
         self._runs = runs.assign(round=is_practice.cumsum(), environments=is_new.cumsum())

@@ -41,7 +41,8 @@ class _Charts:
         self._time = f"time ({unit})"
 
     def curve(self, name: str, title: str, by: "Axis", task: str | None = None) -> Iterator[Chart]:
-        if len(table := self._analysis.curves(by, task)):
+        table = self._analysis.curves(by, task)
+        if len(table):
             x = table[by] / (self._scale if by == "elapsed_s" else 1)
             label = {"elapsed_s": self._time, "cost_usd": "cost (dollars)"}.get(by, "submissions")
             best = "best so far" if "current" in table else "score"  # A file's may fall.
@@ -70,7 +71,8 @@ class _Charts:
             yield Chart("fit", "The scaling fit", self._time, _SCORE, data, styles, colours, True)
 
     def restarts(self) -> Iterator[Chart]:
-        if len(table := self._analysis.restarts()):
+        table = self._analysis.restarts()
+        if len(table):
             names, x = table["condition"] + " / " + table["restarts_of"], table["elapsed_s"]
             table = table.assign(condition=names)
             one = _line(table, "one long run", x / self._scale, table["score"])
@@ -80,7 +82,8 @@ class _Charts:
             yield Chart("restarts", title, self._time, _SCORE, data, styles, list(names.unique()))
 
     def differences(self) -> Iterator[Chart]:
-        if len(table := self._analysis.differences()):
+        table = self._analysis.differences()
+        if len(table):
             names = table["condition"] + " \N{MINUS SIGN} " + table["against"]
             data = _line(table.assign(condition=names), "difference", names, table["difference"])
             title, styles = "Paired differences", {"difference": POINTS}

@@ -58,7 +58,8 @@ def fit_curve(hours: ArrayLike, scores: ArrayLike, resamples: ArrayLike = ()) ->
     bounds = lowest, np.log([ceiling, _BETAS[1], times.max() * _REACH])
     best = _solve(x, y, _rough(x, y, bounds), bounds)
     low, high = _interval(x, y, best)
-    if len(others := np.asarray(resamples, dtype=float)[:_MOST_REFITS]):
+    others = np.asarray(resamples, dtype=float)[:_MOST_REFITS]
+    if len(others):
         again = [_solve(x, each, best, bounds, tolerance=1e-6) for each in others]
         ends = np.quantile(again, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
         low, high = np.minimum(low, ends[0]), np.maximum(high, ends[1])

@@ -57,7 +57,8 @@ class Analysis(Charted):
         """The cells that the study had when it was last run."""
         folder = StudyFolder.find(Home.find(home), name)
         with judge.connect(home) as db:
-            tables = sources.from_lab(db, planned := folder.run_ids())
+            planned = folder.run_ids()
+            tables = sources.from_lab(db, planned)
         missing = len(planned) - len(tables[0])
         notes = [f"Cells that have not been run: {missing} of {len(planned)}."] * (missing > 0)
         return cls(f"Study {folder.name}", tables, notes)
@@ -118,7 +119,8 @@ class Analysis(Charted):
         return fit_curve(times / 3600, mean.value, mean.resamples if resample else ())
 
     def fitted_points(self, runs: pd.DataFrame) -> tuple[Array, Mean]:
-        times = (grid := self._grid(runs, "elapsed_s", _TIMES_TO_FIT))[grid > 0]
+        grid = self._grid(runs, "elapsed_s", _TIMES_TO_FIT)
+        times = grid[grid > 0]
         return times, self._mean(runs, "elapsed_s", "best_any", times)
 
     def differences(self) -> pd.DataFrame:
@@ -193,7 +195,10 @@ class Analysis(Charted):
         parts = []
         for condition, every in self._conditions():
             runs = every if task is None else every[every["task"] == task]
-            if runs.empty or not len(grid := self._grid(runs, by, steps)):
+            if runs.empty:
+                continue
+            grid = self._grid(runs, by, steps)
+            if not len(grid):
                 continue
             best = self._mean(runs, by, "best_any", grid)
             columns = {by: grid, "score": best.value, "low": best.low, "high": best.high}

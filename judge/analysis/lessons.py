@@ -177,7 +177,8 @@ class Lessons(OfChosenRuns):
         return charts
 
     def _notes(self, sessions: pd.DataFrame, planned: int) -> Iterator[str]:
-        if len(scripted := self.plays[self.plays["model"].isna()]["condition"].unique()):
+        scripted = self.plays[self.plays["model"].isna()]["condition"].unique()
+        if len(scripted):
             yield f"These agents are scripted, and no model ran: {'; '.join(scripted)}."
         if count := sessions["cut_short"].sum():
             yield f"Sessions that their run's end cut short, and that are left out: {count}."
@@ -205,7 +206,9 @@ def _finding(gains: Any, low: float, high: float) -> str:
     if pd.isna(low):
         return "not measured"
     is_clear = (low > 0 or high < 0) and chance_of_mean(gains) <= 1 - LEVEL
-    return "no clear effect" if not is_clear else "helps" if low > 0 else "harms"
+    if not is_clear:
+        return "no clear effect"
+    return "helps" if low > 0 else "harms"
 
 
 def _trend(change: float, before: Any, now: Any) -> str:

@@ -102,9 +102,10 @@ def _packages(file: Path) -> list[str] | None:
     if not file.is_file():
         return None
     lines = list(read_requirements(file))
-    if local := [
+    local = [
         each.local for each in lines if each.local and not (each.local / "openevolve").is_dir()
-    ]:
+    ]
+    if local:
         raise BadInput(f"{file} names {local[0]}. EnvLab supports only an index's packages there.")
     return [*(each.text for each in lines if not each.local), "numpy"]
 

@@ -41,7 +41,8 @@ def read_predictions(
         raise Invalid(f"{name}: {problem}") from None
     at = {column: find_column(header, column) for column in (id_column, *columns)}
     for column in columns if separator == ";" else ():
-        if "." in (odd := two_ways([row[at[column]] for row in rows])):
+        odd = two_ways([row[at[column]] for row in rows])
+        if "." in odd:
             raise Invalid(
                 f"{name}: the point in {odd!r} could mark decimals or thousands. Put commas "
                 "between the cells"
@@ -121,7 +122,12 @@ def separator_of(text: str, columns: Sequence[str]) -> str:
             top.extend(islice(reader, _MOST_ABOVE_THE_HEADER))
         return len(header_of(top, columns)[1])
 
-    return max(_DELIMITERS, key=lambda each: (w := width(each), 0 if w else text.count(each)))
+    def merit(separator: str) -> tuple[int, int]:
+        if columns_found := width(separator):
+            return columns_found, 0
+        return 0, text.count(separator)
+
+    return max(_DELIMITERS, key=merit)
 
 
 def split(text: str, separator: str) -> Rows:
@@ -205,6 +211,6 @@ def _as_typed(number: str) -> str:
 
 
 def _clean(cell: str) -> str:
-    return (
-        cell if cell.isascii() else unicodedata.normalize("NFC", cell).strip("\ufeff\u200b")
-    ).strip()
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).strip("\ufeff\u200b")
+    return cell.strip()

@@ -110,7 +110,8 @@ class Home:
 
     def secret(self) -> str:
         """Made once. Tasks may be public, so their hidden cases come from this."""
-        if not (path := self.path / ".secret").exists():
+        path = self.path / ".secret"
+        if not path.exists():
             self.create()
             with tempfile.NamedTemporaryFile("w", dir=self.path, prefix=".secret-") as draft:
                 print(os.urandom(16).hex(), file=draft, flush=True)

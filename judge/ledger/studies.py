@@ -29,7 +29,8 @@ class StudyFolder:
 
     @classmethod
     def find(cls, home: Home, name: str) -> Self:
-        if not (self := cls(home, name)).exists:
+        self = cls(home, name)
+        if not self.exists:
             known = [path.parent.name for path in home.path.glob("studies/*/cells.json")]
             hint = suggest(name, known) if known else "Run it with `envlab study`."
             raise BadInput(f"There is no study '{name}' in {home.path}. {hint}")

@@ -40,9 +40,8 @@ def read_sheet(path: Path, wanted: list[str]) -> Sheet:
             for at, (n, c) in enumerate(cells, 1)
             if n or any(c)
         ]
-        if twice := [
-            name for name, count in Counter(name for name, _ in named).items() if count > 1
-        ]:
+        twice = [name for name, count in Counter(name for name, _ in named).items() if count > 1]
+        if twice:
             raise Invalid(f"it has two columns named '{twice[0]}'")
         columns = {name: _with_blanks(column, name, warnings) for name, column in named}
         return Sheet(columns, separator, warnings)

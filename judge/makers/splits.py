@@ -82,10 +82,13 @@ def by_time(column: list[str]) -> dict[int, str]:
     times: list[Any] = [float(text) for text in column] if is_numeric(column) else [*column]
     ordered = sorted(times)
     public, private = (ordered[int(share * len(times))] for share in (0.6, 0.8))
-    return {
-        row: "private" if time >= private else "public" if time >= public else "train"
-        for row, time in enumerate(times)
-    }
+
+    def part_of(time: Any) -> str:
+        if time >= private:
+            return "private"
+        return "public" if time >= public else "train"
+
+    return {row: part_of(time) for row, time in enumerate(times)}
 
 
 def gives_away(column: list[str], target: list[str], is_a_class: bool) -> bool:

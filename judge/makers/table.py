@@ -120,7 +120,8 @@ class FromTable:
     def _plain_table(self, special: list[str]) -> tuple[Columns, list[str]]:
         """What is left out has no say in how the rest is read."""
         table, separator, warnings = read_sheet(self.file, special)
-        answers = table[target := plain_name(self.target)]
+        target = plain_name(self.target)
+        answers = table[target]
         if not any(answers):
             raise BadInput(" ".join([f"{self.file}: '{target}' has no values.", *warnings]))
         if missing := answers.count(""):
@@ -185,7 +186,11 @@ class FromTable:
         for part in splits.SHARES:
             own = [answer for answer, its in zip(answers, parts, strict=True) if its == part]
             if len(set(own)) < _FEWEST_IN_A_PART:
-                apart = "groups" if self.group else "times" if self.time else "rows"
+                apart = "rows"
+                if self.group:
+                    apart = "groups"
+                elif self.time:
+                    apart = "times"
                 raise BadInput(
                     f"{self.file} has too few distinct {apart} to split: the {part} part would "
                     f"have {len(own)} rows, with {len(set(own))} distinct targets."
@@ -257,5 +262,6 @@ def _guess(known: list[str], metric: str) -> str:
 
 
 def _csv(rows: Iterable[Sequence[object]]) -> str:
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()

@@ -29,7 +29,8 @@ def plain_columns(
             warnings += [f"Read '{name}' as numbers, without the {sign}."] * bool(sign)
         elif stray := _stray_word(texts):
             warnings.append(f"'{name}' is text and not numbers, for its {stray!r:.40}.")
-    shown = {fits[0] for _, bare in numeric.values() if len(fits := marks_of(bare)) == 1}
+    fitting_marks = [marks_of(bare) for _, bare in numeric.values()]
+    shown = {marks[0] for marks in fitting_marks if len(marks) == 1}
     for name, (given, bare) in numeric.items():
         values = numbers(bare, name, mark or _settle(two_ways(bare), name, shown, separator))
         spelt = dict(zip(given, map(_plain_number, bare, values), strict=True))
@@ -75,7 +76,8 @@ def _settle(example: str, name: str, shown: set[str], separator: str | None) -> 
 def _without_sign(texts: list[str]) -> tuple[str, list[str]]:
     """A currency or %, if each of them has it once, before or after its digits."""
     signs = {"".join(_SIGN.findall(text)) for text in texts if text != "0"}
-    if len(signs) != 1 or len(sign := min(signs)) != 1:
+    sign = min(signs, default="")
+    if len(signs) != 1 or len(sign) != 1:
         return "", texts
     if any(re.search(rf"\d{_SIGN.pattern}\d", text) for text in texts):
         return "", texts

@@ -127,7 +127,9 @@ class Detector:
             return
         if any(use == Use("write", self._path) for use in step.uses):
             self._is_replaced = True
-        if not self.interaction and not step.failed_on_it and (use := self._use_of_it(step)):
+        if self.interaction or step.failed_on_it:
+            return
+        if use := self._use_of_it(step):
             verb = "called lab" if use.how == "lab" else "read or ran"
             self.interaction = step.finding(f"{verb} {use.target}")
 

@@ -67,9 +67,8 @@ def _read(family: Task, text: str) -> dict[str, Value]:
     for name, value in given.items():
         if name not in defaults:
             raise BadInput(f"{family.name} has no parameter '{name}'. {suggest(name, defaults)}")
-        if type(value) is not type(usual := defaults[name]) and (type(value), type(usual)) != (
-            int,
-            float,
-        ):
+        usual = defaults[name]
+        is_int_for_float = type(value) is int and type(usual) is float
+        if type(value) is not type(usual) and not is_int_for_float:
             raise BadInput(f"{family.name}: {name} must be a value like {usual!r}, not {value!r}.")
     return given

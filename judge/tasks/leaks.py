@@ -44,7 +44,10 @@ def find_leaks(task: Task) -> Iterator[str]:
         alike = size >= _SMALLEST and size in by_size
         copies = by_digest(size).get(file_digest(secret), []) if alike else []
         yield from (f"{copy} is a copy of {name}" for copy in copies)
-        if not twin and number < _MOST_BY_LINE and len(lines := _lines(secret)) >= _FEWEST_LINES:
+        if twin or number >= _MOST_BY_LINE:
+            continue
+        lines = _lines(secret)
+        if len(lines) >= _FEWEST_LINES:
             for other in [*shown][:_MOST_BY_LINE]:
                 is_new = other not in copies
                 if is_new and len(lines & _lines(shown[other])) >= _SHARE * len(lines):
@@ -57,9 +60,14 @@ def _twin(secret: str, shown: Mapping[str, Path], task: Task) -> str | None:
     A reference is usually the starter, edited. And a task that a program wrote keeps starters
     and public tests in a folder of hidden/ too.
     """
-    depth = 1 if secret.startswith("solution/") else 2 if task.manifest.origin.format else 0
+    if secret.startswith("solution/"):
+        depth = 1
+    elif task.manifest.origin.format:
+        depth = 2
+    else:
+        return None
     twin = f"public/{secret.split('/', depth)[-1]}"
-    return twin if depth and twin in shown else None
+    return twin if twin in shown else None
 
 
 def _files(task: Task, part: str) -> dict[str, Path]:

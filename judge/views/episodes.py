@@ -51,9 +51,9 @@ def playbook_of(session: SessionState) -> list[Lesson]:
 def last_playbooks(state: RunState) -> dict[str, list[Lesson]]:
     """By role."""
     return {
-        stage.role: playbook_of(session)
+        session.stage.role: playbook_of(session)
         for session in state.sessions.values()
-        if (stage := session.stage) and stage.kind == "practice"
+        if session.stage and session.stage.kind == "practice"
     }
 
 
@@ -74,14 +74,20 @@ def lesson_rows(state: RunState) -> Iterator[JsonObject]:
 def _change(before: Lesson | None, now: Lesson) -> str:
     if before == now:
         return "kept"
-    return "retired" if now.retired else "revised" if before else "new"
+    if now.retired:
+        return "retired"
+    return "revised" if before else "new"
 
 
 def _outcome(session: SessionState, number: int) -> JsonObject:
     if (graded := session.verdicts.get(number)) is None:
         return {"status": "unfinished"}
     verdict, metrics = graded.verdict, graded.verdict.metrics
-    consistent = False if DIFFERS in verdict.detail else None if verdict.status == "error" else True
+    consistent: bool | None = True
+    if DIFFERS in verdict.detail:
+        consistent = False
+    elif verdict.status == "error":
+        consistent = None
     return {
         "seq": graded.seq,
         "digest": graded.digest,

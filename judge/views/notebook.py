@@ -63,10 +63,10 @@ def _cells(reader: ProbeReader, session: str, until: int | None) -> Iterator[Jso
             builder.add(event)
         (cell,) = builder.cells
         if cell["cell_type"] == "code":
-            cell["execution_count"] = actions = actions + 1
-        if tags := [
-            name for name, seq in marks.items() if seq == cell["metadata"]["envlab"]["seq"]
-        ]:
+            actions += 1
+            cell["execution_count"] = actions
+        tags = [name for name, seq in marks.items() if seq == cell["metadata"]["envlab"]["seq"]]
+        if tags:
             cell["metadata"]["tags"] = tags
         yield cell
 

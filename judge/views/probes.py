@@ -19,11 +19,13 @@ def probe_row(reader: ProbeReader) -> dict[str, Any] | None:
     if task.passing is not None:
         solved = bool(best and best.verdict.passes(task.passing, task.direction))
     options = [f"{name}={value}" for name, value in ({"inject": "none"} | probe.given).items()]
+    if study:
+        condition = study.condition
+    else:
+        condition = ", ".join(filter(None, [started.agent, model, *options]))
     return {
         "study": study and study.name,
-        "condition": study.condition
-        if study
-        else ", ".join(filter(None, [started.agent, model, *options])),
+        "condition": condition,
         "setting": study and study.setting,
         "task": task.name,
         "task_digest": task.digest,

@@ -58,7 +58,8 @@ class Episode:
 
     def move(self, words: Mapping[str, str]) -> None:
         """Raises Invalid, having changed nothing."""
-        if sorted(words) != sorted(to_move := self.game.to_move):
+        to_move = self.game.to_move
+        if sorted(words) != sorted(to_move):
             raise Invalid(f"the roles to move are {to_move}, not {list(words)!r:.80}")
         self.game.step({role: self.actions[role].value_of(words[role]) for role in to_move})
 
@@ -88,7 +89,8 @@ class Episode:
             raise Invalid("the episode was not played to its end")
         info = self.game.infos.get(role) or {}
         metrics = {"success": bool(info["success"])} if "success" in info else {}
-        last_words = seen if isinstance(seen := self.game.observations.get(role), str) else ""
+        seen = self.game.observations.get(role)
+        last_words = seen if isinstance(seen, str) else ""
         return Score(info.get("score", self.game.returns[role]), last_words, metrics)
 
     def geometry(self, role: str, size: tuple[int, int] | None = None) -> Geometry | None:
@@ -102,16 +104,20 @@ class Episode:
         """For a world that draws itself, or whose observation is a picture."""
         if getattr(self.world, "render_mode", None) == "rgb_array":
             return np.asarray(self.game.env.render(), np.uint8)
-        return seen if _is_picture(seen := self.game.observations.get(role)) else None
+        seen = self.game.observations.get(role)
+        return seen if _is_picture(seen) else None
 
     def observation(self, role: str) -> Any:
-        return None if _is_picture(seen := self.game.observations.get(role)) else plain(seen)
+        seen = self.game.observations.get(role)
+        return None if _is_picture(seen) else plain(seen)
 
     def text(self, role: str) -> str:
         if getattr(self.world, "render_mode", None) == "ansi":
             return str(self.game.env.render())
         seen = self.observation(role)
-        return seen if isinstance(seen, str) else "" if seen is None else json.dumps(seen)
+        if seen is None:
+            return ""
+        return seen if isinstance(seen, str) else json.dumps(seen)
 
 
 def plain(value: Any) -> Any:

@@ -39,7 +39,8 @@ def animation(rules: Rules, record: JsonObject, renderer: Renderer) -> str:
     stride = math.ceil(count / _MOST_FRAMES)
 
     def take(episode: Episode, caption: str) -> None:
-        if (number := next(numbers)) % stride == 1 % stride or number == count:
+        number = next(numbers)
+        if number % stride == 1 % stride or number == count:
             moving = episode.game.to_move  # A role that waits its turn may have its eyes shut.
             seer = role if role in moving or not moving else moving[0]
             picture = picture_of(episode, seer, renderer)

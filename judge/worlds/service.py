@@ -112,7 +112,8 @@ class Service:
         return load_renderer(name, style.get("look") or usual)
 
     def _read(self, submission: Submission) -> JsonObject:
-        match record := submission.json(EPISODE):
+        record = submission.json(EPISODE)
+        match record:
             case {"seed": int(seed), "moves": list(moves)} if seed >= 0 and all(map(_fits, moves)):
                 read: JsonObject = {"physics": {}, "role": self._rules.table["roles"][0], **record}
             case _:

@@ -41,12 +41,12 @@ def play(rules: Rules, seed: int, at_random: Collection[str], looking: bool) -> 
     while game.to_move:
         if len(moves) == _MOST_MOVES:
             raise ValueError(f"an episode has not ended after {_MOST_MOVES:,} moves")
-        words = {
-            role: episode.actions[role].word_of(spaces[role].sample())
-            if role in at_random
-            else episode.scripted(role)
-            for role in game.to_move
-        }
+        words = {}
+        for role in game.to_move:
+            if role in at_random:
+                words[role] = episode.actions[role].word_of(spaces[role].sample())
+            else:
+                words[role] = episode.scripted(role)
         if looking:
             episode.geometry(game.to_move[0], (16, 12))
         episode.move(words)

@@ -52,7 +52,8 @@ def with_saved_picture(seen: Seen) -> Seen:
     """For the shell, which cannot show one."""
     if seen.picture:
         os.makedirs(_PICTURES, exist_ok=True)
-        with open(path := f"{_PICTURES}/{seen.episode}-{seen.step}.png", "wb") as file:
+        path = f"{_PICTURES}/{seen.episode}-{seen.step}.png"
+        with open(path, "wb") as file:
             file.write(seen.picture)
         seen["picture"] = path
     return seen

@@ -59,7 +59,8 @@ class Container:
             )
             try:
                 streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
-                with (attached := api.attach_socket(self._id, streams))._response:
+                attached = api.attach_socket(self._id, streams)
+                with attached._response:
                     self.connection = socket.socket(fileno=os.dup(attached.fileno()))
                 api.start(self._id)
                 if system:

@@ -144,7 +144,8 @@ class Docker:
             with file.source.open("rb") as source:
                 more = True
                 while more:
-                    more = len(data := source.read(MB)) == MB
+                    data = source.read(MB)
+                    more = len(data) == MB
                     await self._call("write", f"{folder}/{name}", file.executable, more, data=data)
 
     async def copy_out(self, path: str, limit: int) -> bytes:
@@ -178,7 +179,8 @@ class Docker:
     def _hear(self, *message: Any, data: bytes = b"") -> None:
         match message:
             case "answer", number, result, problem:
-                if (answer := self._calls.get(number)) and not answer.done() and self.alive:
+                answer = self._calls.get(number)
+                if answer and not answer.done() and self.alive:
                     error = problem and SandboxError(problem)
                     answer.set_exception(error) if error else answer.set_result(data or result)
             case "ended", number, returncode if not self.failure:

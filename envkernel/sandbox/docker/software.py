@@ -183,7 +183,11 @@ def _system_of(image: str, name: str) -> tuple[str, str]:
         found = _ask(image, "echo /lib*/ld-* /bin/bas[h]")
     except APIError as error:
         raise BadInput(f"{name} must have a working /bin/sh: {error.explanation}") from None
-    libc = "glibc" if "ld-linux" in found else "musl" if "ld-musl" in found else ""
+    libc = ""
+    if "ld-linux" in found:
+        libc = "glibc"
+    elif "ld-musl" in found:
+        libc = "musl"
     return libc, "/bin/bash" if "/bin/bash" in found else "/bin/sh"
 
 

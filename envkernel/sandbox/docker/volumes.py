@@ -81,7 +81,8 @@ def _volume(
             with archive_of({at.lstrip("/"): each for at, each in content.items()}) as archive:
                 done = engine().run(image, argv, mounts, archive)
             if done.returncode:
-                (log := Log()).add(done.stderr)
+                log = Log()
+                log.add(done.stderr)
                 raise log.failure(f"The volume for {place} could not be made.")
         except BaseException:
             api.remove_volume(name, force=True)

@@ -135,14 +135,19 @@ class Wheels:
                 places, self._python.executable, "posix", overwrite_existing=True
             )
             with zipfile.ZipFile(wheel) as archive:
-                self._require_room(size := sum(each.file_size for each in archive.infolist()))
+                size = sum(each.file_size for each in archive.infolist())
+                self._require_room(size)
                 installer.install(WheelFile(archive), destination, {})
             # These come before the standard library, which an old backport would replace.
             for path in files.iterdir():
                 if path.name.removesuffix(".py") in sys.stdlib_module_names:
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+                    if path.is_dir():
+                        shutil.rmtree(path)
+                    else:
+                        path.unlink()
             (folder / "size").write_text(str(size))
-            if self._python.minor == (own := Interpreter.own()).minor:  # It is mounted read-only.
+            own = Interpreter.own()
+            if self._python.minor == own.minor:  # It is mounted read-only.
                 compiler = [own.executable, "-I", "-m", "compileall", "-qq", str(files)]
                 subprocess.run(compiler, capture_output=True)
 

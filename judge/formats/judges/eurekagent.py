@@ -20,7 +20,8 @@ class Evaluator:
     def __call__(self, submission: Submission) -> Score:
         if self._probing:
             return Score(0, self._direction())
-        if not isinstance(answer := submission.json(FILE), dict):
+        answer = submission.json(FILE)
+        if not isinstance(answer, dict):
             raise Invalid(f"{FILE} must hold one JSON object")
         with open(_PLAIN_COPY, "w") as file:  # Without a BOM, which `json.load` refuses.
             json.dump(answer, file)

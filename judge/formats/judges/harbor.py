@@ -35,6 +35,8 @@ class Evaluator:
 
 
 def _rewards(ran: Execution) -> dict[str, float]:
-    if (text := ran.files.get(_JSON, "")).strip():
+    text = ran.files.get(_JSON, "")
+    if text.strip():
         return {name: float(value) for name, value in json.loads(text).items()}
-    return {"reward": float(text)} if (text := ran.files.get(_TEXT, "")).strip() else {}
+    text = ran.files.get(_TEXT, "")
+    return {"reward": float(text)} if text.strip() else {}

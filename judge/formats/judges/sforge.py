@@ -73,7 +73,8 @@ def _pytest_v(printed: str) -> Report | None:
     ]
     failed = [name for name, status in results if status in ("FAILED", "ERROR")]
     passed, total = len(results) - len(failed), len(results)
-    if (collected := _COLLECTED.search(printed)) and not _SUMMARY.search(printed):
+    collected = _COLLECTED.search(printed)
+    if collected and not _SUMMARY.search(printed):
         total = max(total, int(collected[1]))  # It crashed, and the rest have failed.
     for summary in _SUMMARY.findall(printed)[-1:]:  # A test that crashed may have no line.
         total = max(total, sum(map(int, re.findall(r"(\d+) (?:x?passed|x?failed|error)", summary))))
