@@ -96,6 +96,7 @@ def _lines(lesson: Lesson) -> Iterator[str]:
     yield f"{lesson.id}: {lesson.inferred}"
     if lesson.observed:
         where = "; ".join(map(str, lesson.evidence))
-        yield f"  Observed: {lesson.observed}" + f" ({where})" * bool(where)
+        line = f"  Observed: {lesson.observed}"
+        yield f"{line} ({where})" if where else line
     if lesson.test_next:
         yield f"  To test: {lesson.test_next}"

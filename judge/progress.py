@@ -32,7 +32,9 @@ class Log:
             self._end.append(shorten(printable(line.rstrip()), 400))
             if line.startswith(self._steps):
                 step = line.partition(" (from ")[0]
-                tell(f"  {step[:99]}{'…' * (len(step) > 99)}")
+                if len(step) > 99:
+                    step = step[:99] + "…"
+                tell(f"  {step}")
 
     def failure(self, what: str) -> BadInput:
         return BadInput("\n  ".join([f"{what} The log ends:", *self._end]))

@@ -67,7 +67,9 @@ def _call(name: str, line: str) -> object:
     """Print the result, wherever in a cell this is, and return it for `verdict = %submit`."""
     words = line.split() if name in _TAKE_PROSE else _words(line)
     if name == "gpu" and (shell := re.fullmatch(r"(--json )?\s*(?:-- )?(.+)", line)):
-        words = [*["--json"] * bool(shell[1]), "--", shell[2]]
+        words = ["--", shell[2]]
+        if shell[1]:
+            words.insert(0, "--json")
     result, text = command(name, words)
     if text:
         print(text)

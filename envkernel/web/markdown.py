@@ -28,7 +28,9 @@ async def as_markdown(html: bytes, url: str, charset: str | None) -> str:
             text = (await process.stdout.read()).decode()
             if await process.wait():
                 raise LabError("The page could not be turned into text.")
-    return text + f"\n\n[The page is cut at {format_size(_LARGEST)}.]" * (len(html) > _LARGEST)
+    if len(html) > _LARGEST:
+        text += f"\n\n[The page is cut at {format_size(_LARGEST)}.]"
+    return text
 
 
 def _convert(html: bytes, url: str, charset: str) -> str:

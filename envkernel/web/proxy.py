@@ -115,7 +115,8 @@ async def _read_head(reader: asyncio.StreamReader) -> tuple[h11.Request, bytes]:
 def _route(request: h11.Request) -> tuple[str, int, bytes]:
     """Where to connect, and what to say there first: nothing, for a tunnel. Raises ValueError."""
     is_tunnel = request.method == b"CONNECT"
-    url = urlsplit("http://" * is_tunnel + request.target.decode())
+    target = request.target.decode()
+    url = urlsplit(f"http://{target}" if is_tunnel else target)
     if url.scheme != "http" or not url.hostname or len(url.hostname) > 255:
         raise ValueError
     if is_tunnel:

@@ -25,8 +25,10 @@ async def search(query: str) -> list[dict[str, str]]:
             client.get(url, params={"q": query, "format": "json"}, allow_redirects=False) as reply,
         ):
             if reply.status != 200:
-                hint = " Its settings must list json in search.formats." * (reply.status == 403)
-                raise LabError(f"The search engine answers {reply.status}.{hint}")
+                problem = f"The search engine answers {reply.status}."
+                if reply.status == 403:
+                    problem += " Its settings must list json in search.formats."
+                raise LabError(problem)
             body = await read_body(reply)
     except (aiohttp.ClientError, OSError, ValueError):
         raise LabError(f"The search engine at {VARIABLE} does not answer.") from None

@@ -95,7 +95,7 @@ class Chart:
             if self.log_x:
                 axes.set_xscale("log")
                 axes.xaxis.set_major_formatter("{x:g}")
-                axes.xaxis.set_minor_formatter(lambda x, _: f"{x:g}" * (f"{x:e}"[0] in "25"))
+                axes.xaxis.set_minor_formatter(_minor_label)
             if not self.x:
                 axes.set_xticks([])
             axes.spines[["top", "right"]].set_visible(False)
@@ -185,3 +185,9 @@ def _list(values: "pd.Series[float]") -> list[float | None]:
 
 def _faint(colour: str) -> str:
     return "rgba({}, {}, {}, 0.15)".format(*bytes.fromhex(colour[1:]))
+
+
+def _minor_label(x: float, _position: int) -> str:
+    """On a logarithmic axis, only the ticks at 2 and 5 have room for one."""
+    first_digit = f"{x:e}"[0]
+    return f"{x:g}" if first_digit in "25" else ""

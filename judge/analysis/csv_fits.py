@@ -31,8 +31,11 @@ def fit_file(path: Path, by_task: bool) -> tuple[list[dict[str, Any]], list[str]
         except BadInput as error:
             where = f"{path}, model {model!r}" if model else path
             raise BadInput(f"{where}: {error}") from None
-    left_out = f"Rows left out, for a blank score or zero hours: {(~usable).sum()}."
-    return fits, analysis.notes if analysis else [left_out] * (not usable.all())
+    if analysis:
+        return fits, analysis.notes
+    if usable.all():
+        return fits, []
+    return fits, [f"Rows left out, for a blank score or zero hours: {(~usable).sum()}."]
 
 
 def _fit(analysis: Analysis | None, model: object, rows: pd.DataFrame) -> dict[str, Any]:

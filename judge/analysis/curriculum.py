@@ -37,9 +37,9 @@ class Course(Charted):
             raise BadInput(f"{title} has had no round yet.")
         is_new = is_practice & ~runs.duplicated(["arm", "difficulty", "seed"])
         self._runs = runs.assign(round=is_practice.cumsum(), environments=is_new.cumsum())
-        self.notes = ["This agent is scripted, and no model ran."] * bool(
-            runs["model"].isna().all()
-        )
+        self.notes = []
+        if runs["model"].isna().all():
+            self.notes.append("This agent is scripted, and no model ran.")
         if count := runs["score"].isna().sum():
             self.notes.append(
                 f"Runs that are unfinished or had a fault, and are left out: {count}."

@@ -60,7 +60,9 @@ class Analysis(Charted):
             planned = folder.run_ids()
             tables = sources.from_lab(db, planned)
         missing = len(planned) - len(tables[0])
-        notes = [f"Cells that have not been run: {missing} of {len(planned)}."] * (missing > 0)
+        notes = []
+        if missing > 0:
+            notes.append(f"Cells that have not been run: {missing} of {len(planned)}.")
         return cls(f"Study {folder.name}", tables, notes)
 
     @classmethod
@@ -74,7 +76,7 @@ class Analysis(Charted):
         sheet = read_scores(Path(path))
         blanks = int(sheet["score"].isna().sum())
         note = f"Blank scores: {blanks}. Each counts as its run's last score, or else as 0."
-        return cls(Path(path).name, sources.from_sheet(sheet), [note] * (blanks > 0))
+        return cls(Path(path).name, sources.from_sheet(sheet), [note] if blanks else [])
 
     def summary(self) -> pd.DataFrame:
         """The mean best score at the end, from any source, and the counts behind it."""

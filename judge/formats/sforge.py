@@ -92,7 +92,8 @@ def write(source: Source, draft: Draft) -> None:
     (draft.folder / "work/sforge-submit").chmod(0o755)
     for side, image in ("work", task.work), ("judge", judge):
         lines = _dockerfile(side, image, task, benchmark, file)
-        lines += ["COPY sforge-submit /usr/local/bin/"] * (side == "work")
+        if side == "work":
+            lines.append("COPY sforge-submit /usr/local/bin/")
         draft.write(f"{side}/Dockerfile", "\n".join(lines) + "\n")
         draft.write(
             f"{side}/setup.sh", "\n".join(["set -euo pipefail", *(image.setup_cmds or ()), ""])
@@ -122,7 +123,7 @@ def write(source: Source, draft: Draft) -> None:
             "format": NAME,
             "digest": source.digest,
             "waives": ["isolation", "score-channel", "validity"],
-            "notes": [offline] * task.internet,
+            "notes": [offline] if task.internet else [],
         },
     )
 

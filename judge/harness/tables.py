@@ -57,7 +57,7 @@ def read_predictions(
     }
     for problem_text, found in problems.items():
         if found:
-            more = f", and {len(found) - 1:,} more like it" * (len(found) > 1)
+            more = f", and {len(found) - 1:,} more like it" if len(found) > 1 else ""
             raise Invalid(f"{name} {problem_text} {id_column} {found[0]!r:.40}{more}")
     by_id = dict(zip(given, rows, strict=True))
     return {column: [by_id[each][at[column]] for each in ids] for column in columns}

@@ -27,7 +27,7 @@ def assignment(description: str, world: bool, picture: Path | None) -> Path:
     if not description.strip():
         raise BadInput("Describe the task that is wanted.")
     name = _name_of(picture) if picture else None
-    seen = f"\n\nThe picture `{name}` shows it. Look at that first." * bool(name)
+    seen = f"\n\nThe picture `{name}` shows it. Look at that first." if name else ""
     guide = read_text(TEMPLATES / ("world-guide.md" if world else "task-guide.md")).strip()
     template = Template(read_text(TEMPLATES / "drafting.md"))
     brief = template.substitute(description=description.strip() + seen, guide=guide)

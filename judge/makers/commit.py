@@ -114,7 +114,8 @@ class FromCommit:
         """With warnings. A test has failed in a run that does not mention it, or never ends."""
         then, now = ([results_of(ran) for ran in runs] for runs in (before, after))
         hangs = len(before) < self.repeats
-        then += [{}] * hangs
+        if hangs:
+            then.append({})
         outcomes = {
             name: tuple({results.get(name, False) for results in side} for side in (then, now))
             for name in sorted({name for results in now for name in results})

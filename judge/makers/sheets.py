@@ -109,7 +109,9 @@ def _workbook(path: Path, wanted: list[str]) -> tuple[Rows, list[str]]:
     if not sheets:
         raise Invalid("it has no sheet of cells")
     title = max(fitting or sheets, key=lambda title: sum(map(any, sheets[title])))
-    warnings = [f"Read only the sheet '{title}', which has the most rows."] * (len(fitting) > 1)
+    warnings = []
+    if len(fitting) > 1:
+        warnings.append(f"Read only the sheet '{title}', which has the most rows.")
     cells = (cell for row in book[title].iter_rows() for cell in row)
     if empty := [cell.coordinate for cell in cells if cell.value is None and cell.data_type == "n"]:
         formulas = _open_workbook(path, with_formulas=True)[title]

@@ -148,10 +148,11 @@ class FromTable:
         if not is_numeric(answers):
             are_many = len(classes) > _MOST_NUMBERED_CLASSES
             if metric in _ERRORS or (not metric and are_many and seems_numeric(answers)):
-                raise BadInput(
-                    f"'{self.target}' must be numbers, but it has {least_numeric(answers)!r:.40}."
-                    + " If they are classes: --metric accuracy" * (not metric)
-                )
+                odd = least_numeric(answers)
+                problem = f"'{self.target}' must be numbers, but it has {odd!r:.40}."
+                if not metric:
+                    problem += " If they are classes: --metric accuracy"
+                raise BadInput(problem)
         elif max(abs(float(text)) for text in classes) > _LARGEST:
             raise BadInput(f"'{self.target}' has numbers above {_LARGEST:g}. Use a larger unit.")
         are_codes = len(classes) <= _MOST_NUMBERED_CLASSES and not any(

@@ -26,7 +26,8 @@ def plain_columns(
             plain[name] = [text.lower() for text in texts]
         elif all(map(_looks_like_a_number, bare)):
             numeric[name] = given, bare
-            warnings += [f"Read '{name}' as numbers, without the {sign}."] * bool(sign)
+            if sign:
+                warnings.append(f"Read '{name}' as numbers, without the {sign}.")
         elif stray := _stray_word(texts):
             warnings.append(f"'{name}' is text and not numbers, for its {stray!r:.40}.")
     fitting_marks = [marks_of(bare) for _, bare in numeric.values()]

@@ -86,7 +86,8 @@ class _Python(ast.NodeVisitor):
             read_shell(command, self._place.apart(), read_python)
         elif name in _LISTS:
             is_deep = name in ("walk", "rglob")
-            self._place.add("list", (path or ".") + "/**" * is_deep)
+            folder = path or "."
+            self._place.add("list", f"{folder}/**" if is_deep else folder)
         elif name == "print":
             self._place.uses += [
                 Use("say", a.value)
@@ -147,9 +148,11 @@ class _Python(ast.NodeVisitor):
         name, owner = _called(node)
         base, given = self._path(owner), self._joined(node.args)
         if name in ("Path", "str", "join", "sorted", "list", "abspath", "resolve", "cwd", "getcwd"):
-            return given or base or "." * (not node.args)
+            default = "" if node.args else "."
+            return given or base or default
         if name in ("glob", "iglob", "rglob") and given:
-            return posixpath.join(base, "**" * (name == "rglob"), given)
+            between = "**" if name == "rglob" else ""
+            return posixpath.join(base, between, given)
         return posixpath.join(base or given or ".", "*") if name in ("listdir", "iterdir") else ""
 
     def _joined(self, nodes: list[ast.expr]) -> str:

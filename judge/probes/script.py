@@ -29,4 +29,6 @@ def _writing(path: PurePosixPath, source: Path) -> list[str]:
         lines.append(f"printf %s {shlex.quote(text)} > {target}")
     else:
         lines.append(f"base64 -d > {target} <<'END_'\n{base64.encodebytes(data).decode()}END_")
-    return lines + [f"chmod +x {target}"] * bool(source.stat().st_mode & 0o100)
+    if source.stat().st_mode & 0o100:
+        lines.append(f"chmod +x {target}")
+    return lines

@@ -20,10 +20,9 @@ def score_curve(runs: Mapping[str, RunState]) -> dict[str, Any]:
     for index, (run_id, state) in enumerate(runs.items()):
         own = _traces(state, scale, colour_of(index))
         if len(runs) > 1:  # One entry in the legend for each run.
-            label = {
-                "name": html.escape(run_id) + " (injected)" * state.started.is_injected,
-                "legendgroup": str(index),
-            }
+            label = {"name": html.escape(run_id), "legendgroup": str(index)}
+            if state.started.is_injected:
+                label["name"] += " (injected)"
             own = [trace | label | {"showlegend": trace is own[0]} for trace in own]
         elif state.has_stages:  # The approaches' own curves stand in for the points.
             own = [*_approaches(state, scale), *own[:1]]

@@ -31,8 +31,10 @@ def write_report(runs: Sequence[RunFolder], out: Path | None = None) -> Path:
     states = {run: LedgerReader(run).current() for run in runs}
     by_task: dict[str, dict[RunFolder, RunState]] = {}
     for run, state in states.items():
-        apart = "injected" * state.started.is_injected  # They share no curve with the others.
-        by_task.setdefault(state.started.task.digest + apart, {})[run] = state
+        key = state.started.task.digest
+        if state.started.is_injected:  # They share no curve with the others.
+            key += "injected"
+        by_task.setdefault(key, {})[run] = state
     tasks = [_task_section(of_task) for of_task in by_task.values()]
     return write_from("page.html", out, tasks=tasks, single=len(states) == 1, score_of=score_of)
 

@@ -59,9 +59,12 @@ def connect(home: Home, catch_up: bool = False) -> Connection:
         db.execute(f"CREATE SCHEMA overlay; USE overlay; {_SCHEMA}")
         _load(db, missing)
         db.execute("USE main")
-    kept = f" WHERE run_id NOT IN ({', '.join(map(_literal, stale))})" * bool(stale)
-    sources = ["FROM overlay.{0}"] * bool(missing or not stored)
-    sources += ["FROM stored.{0}" + kept.replace("{", "{{").replace("}", "}}")] * bool(stored)
+    sources = []
+    if missing or not stored:
+        sources.append("FROM overlay.{0}")
+    if stored:
+        kept = f" WHERE run_id NOT IN ({', '.join(map(_literal, stale))})" if stale else ""
+        sources.append("FROM stored.{0}" + kept.replace("{", "{{").replace("}", "}}"))
     db.execute(
         "".join(f"CREATE VIEW {t} AS {' UNION ALL '.join(sources).format(t)};" for t in TABLES)
     )

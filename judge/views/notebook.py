@@ -43,7 +43,8 @@ def _text(run: RunFolder, session: str, until: int | None) -> Iterator[str]:
     yield '{\n "cells": ['
     for number, cell in enumerate(_cells(reader, session, until)):
         text = "\n" + json.dumps(cell, indent=1, ensure_ascii=False)
-        yield "," * bool(number) + text.replace("\n", "\n  ")
+        comma = "," if number else ""
+        yield comma + text.replace("\n", "\n  ")
     about = {"run_id": run.id, "session": session, "task": reader.state.started.task.name}
     metadata = {"kernelspec": _KERNEL, "language_info": {"name": "python"}, "envlab": about}
     rest = {"metadata": metadata, "nbformat": 4, "nbformat_minor": 5}

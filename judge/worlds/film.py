@@ -102,8 +102,10 @@ def _run(rules: Rules, record: JsonObject, on_frame: OnFrame) -> None:
         episode.world.on_frame = lambda: on_frame(episode, caption)
     moves = episode.replay(record)
     for number, move in enumerate(record["moves"], 1):
-        named = len(episode.game.roles) > 1
-        words = (f"{role} " * named + word for role, word in move["actions"].items())
+        if len(episode.game.roles) > 1:
+            words = [f"{role} {word}" for role, word in move["actions"].items()]
+        else:
+            words = list(move["actions"].values())
         caption = f"Move {number} of {len(record['moves'])}: {', '.join(words)}"
         next(moves)
         if not has_frames:

@@ -33,7 +33,9 @@ class Verdict(_Reply):
         if self.status == "queued":
             return f"Submission {self.number}: queued. See `lab verdict {self.ticket}`."
         score = "" if self.score is None else f", score {self.score!r}"
-        line = f"Submission {self.number}: {self.status}{score}{' (best so far)' * self.best}"
+        line = f"Submission {self.number}: {self.status}{score}"
+        if self.best:
+            line += " (best so far)"
         metrics = ", ".join(f"{name} = {value:g}" for name, value in self.metrics.items())
         return "\n".join(filter(None, (line, self.feedback, metrics)))
 
@@ -61,8 +63,10 @@ class Answer(_Reply):
     """`answer`, which is None if nobody answered; and `messages`, all that were waiting."""
 
     def __str__(self) -> str:
-        silence = ["No answer came. Go on with your own best judgement."] * (self.answer is None)
-        return "\n".join([*map(str, self.messages), *silence])
+        lines = [str(message) for message in self.messages]
+        if self.answer is None:
+            lines.append("No answer came. Go on with your own best judgement.")
+        return "\n".join(lines)
 
 
 class _Replies(_Items):
@@ -134,7 +138,7 @@ class Seen(_Reply):
 
     def __str__(self) -> str:
         is_new = self.episode and not self.step and self.actions
-        role = f"You are {self.role}. " * (self.role != "player")
+        role = "" if self.role == "player" else f"You are {self.role}. "
         actions = f"{role}Actions: {', '.join(self.actions)}" if is_new else ""
         picture = f"Picture: {self.picture}" if isinstance(self.picture, str) else ""
         return "\n".join(filter(None, (*self.earlier, self.text, picture, actions, self.standing)))

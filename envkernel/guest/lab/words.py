@@ -65,8 +65,11 @@ def main(argv: list[str]) -> int:
         import subprocess
 
         return subprocess.run(["/bin/sh"], input=more["script"].encode()).returncode
+    words = own[1:]
+    if theirs:
+        words += ["--", *theirs]
     try:
-        result, text = command(own[0], [*own[1:], *["--"] * bool(theirs), *theirs])
+        result, text = command(own[0], words)
     except BrokenPipeError:  # As under `| head`.
         os._exit(141)
     except LabError as error:

@@ -64,7 +64,7 @@ class Container:
                     self.connection = socket.socket(fileno=os.dup(attached.fileno()))
                 api.start(self._id)
                 if system:
-                    ours = ["stage.md", *["task.md"] * (not system.has_brief)]
+                    ours = ["stage.md"] if system.has_brief else ["stage.md", "task.md"]
                     apart = [*_kept(spec, software), *(f"{system.workspace}/{n}" for n in ours)]
                     writable.load(self._id, spec.layer, [*apart, *spec.temporary])
             except BaseException:

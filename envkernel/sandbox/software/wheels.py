@@ -59,7 +59,8 @@ class Wheels:
         for each in wanted:
             if each.extras and each.name in known and "Provides-Extra" not in known[each.name]:
                 del known[each.name]  # pip must look its extras up.
-                asked += [f"{each.name}=={present[each.name]}"] * (not each.specifier)
+                if not each.specifier:
+                    asked.append(f"{each.name}=={present[each.name]}")
         with tempfile.TemporaryDirectory(prefix="envlab-pip-") as work:
             for name, about in known.items():
                 folder = f"present/{name.replace('-', '_')}-{present[name]}.dist-info"

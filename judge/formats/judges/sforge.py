@@ -117,8 +117,10 @@ def _find_result(printed: str) -> dict[str, Any] | None:
 
 
 def _counted(passed: int, total: int, failed: list[str], printed: str) -> Report:
-    named = f" Failed: {', '.join(failed[:_MOST_NAMED])}" * bool(failed)
-    return Report(passed / max(1, total), _total(printed), f"{passed} of {total} passed.{named}")
+    summary = f"{passed} of {total} passed."
+    if failed:
+        summary += f" Failed: {', '.join(failed[:_MOST_NAMED])}"
+    return Report(passed / max(1, total), _total(printed), summary)
 
 
 def _total(printed: str) -> float | None:
