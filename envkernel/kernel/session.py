@@ -48,7 +48,8 @@ class CuttingSession(Session):
 
     def _admit(self, stream: Any, message: dict[str, Any], buffers: list[Any]) -> bool:
         """Whether to send the message, which may have been shortened."""
-        kind, content = message["header"]["msg_type"], message["content"]
+        kind = message["header"]["msg_type"]
+        content = message["content"]
         parent = extract_header(message["parent_header"])
         if kind == "stream":
             cell = self._allowance(stream, parent)

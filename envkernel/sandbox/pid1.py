@@ -33,7 +33,8 @@ class Commands:
         finally:
             for fd in fds:
                 os.close(fd)
-        self._groups[number], self._running[pid] = pid, number
+        self._groups[number] = pid
+        self._running[pid] = number
         return True
 
     def signal(self, number: int, signum: int) -> None:

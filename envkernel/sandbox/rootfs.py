@@ -76,7 +76,8 @@ class RootFS:
     def close(self) -> None:
         for host_path in list(self._exposed):
             self._withdraw(host_path)
-        fd, self.fd = self.fd, -1
+        fd = self.fd
+        self.fd = -1
         os.close(fd)
 
     def _withdraw(self, host_path: Path) -> None:

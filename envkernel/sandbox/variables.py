@@ -18,7 +18,8 @@ def resolved(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def _value(found: re.Match[str]) -> str:
-    name, default = found[1], found[2]
+    name = found[1]
+    default = found[2]
     is_allowed = name in re.findall(r"\w+", os.environ.get(CONSENT, ""))
     if default is not None and not (is_allowed and os.environ.get(name)):
         return default

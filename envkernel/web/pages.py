@@ -76,7 +76,8 @@ async def _get(url: URL, rule: Rule) -> Page | URL:
         if response.status >= 300:
             raise LabError(f"{url.host} answers {response.status} {response.reason}.")
         data = await read_body(response)
-    kind, text = response.content_type, ""
+    kind = response.content_type
+    text = ""
     if "html" in kind:
         text = await as_markdown(data, str(url), response.charset)
     elif _TEXT.fullmatch(kind):

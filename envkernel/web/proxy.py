@@ -132,7 +132,8 @@ def _route(request: h11.Request) -> tuple[str, int, bytes]:
 
 
 def _refuse(writer: asyncio.StreamWriter, status: int, reason: str) -> None:
-    body, connection = f"envlab: {reason}\n".encode(), h11.Connection(h11.SERVER)
+    body = f"envlab: {reason}\n".encode()
+    connection = h11.Connection(h11.SERVER)
     headers = [("Content-Length", str(len(body))), ("Connection", "close")]
     writer.write(connection.send(h11.Response(status_code=status, headers=headers)) + body)
 

@@ -23,8 +23,11 @@ class Style(NamedTuple):
     steps: bool = False
 
 
-STEPS, DASHED_STEPS = Style("solid", steps=True), Style("dash", steps=True)
-LINE, DASHED, POINTS = Style("solid"), Style("dash"), Style(None)
+STEPS = Style("solid", steps=True)
+DASHED_STEPS = Style("dash", steps=True)
+LINE = Style("solid")
+DASHED = Style("dash")
+POINTS = Style(None)
 
 
 @dataclass(frozen=True)
@@ -159,7 +162,8 @@ class Charted(ABC):
 
 
 def _draw(axes: Any, label: str, colour: str, style: Style, rows: pd.DataFrame) -> None:
-    x, y = list(rows["x"]), rows["y"]
+    x = list(rows["x"])
+    y = rows["y"]
     if not style.dash:
         errors = _errors(rows) if _has_interval(rows) else None
         axes.errorbar(x, y, errors, fmt="o", color=colour, label=label, capsize=2, markersize=3)

@@ -122,7 +122,8 @@ class Curiosity(OfChosenRuns):
         return table.iloc[order].drop(columns=["study", "setting"]).reset_index(drop=True)
 
     def _notes(self, planned: int) -> list[str]:
-        attempts, notes = self.attempts, []
+        attempts = self.attempts
+        notes = []
         is_injected = attempts["inject"] != "none"
         is_unseen = is_injected & attempts["discovered"].isna()
         kinds = {

@@ -65,7 +65,8 @@ class Course(Charted):
 
     def held_out(self) -> pd.DataFrame:
         """The mean score on 0-100, by the number of distinct members that had been practised on."""
-        tests, rows = self._runs[self._runs["arm"] == "held-out"].dropna(subset="score"), []
+        tests = self._runs[self._runs["arm"] == "held-out"].dropna(subset="score")
+        rows = []
         for key, own in tests.groupby(["round", "environments"]):
             mean = mean_over_tasks(own["score"], [0] * len(own))
             rows.append([*key, *map(float, mean[:3]), len(own)])
@@ -88,7 +89,8 @@ class Course(Charted):
 
     @cached_property
     def _charts(self) -> list[Chart]:
-        rounds, tests = self.rounds(), self.held_out()
+        rounds = self.rounds()
+        tests = self.held_out()
         plans = [
             ("difficulty", "Difficulty", rounds, "round", "difficulty", STEPS),
             ("success", "Success", rounds, "round", "success", POINTS),

@@ -46,7 +46,8 @@ class _Charts:
             x = table[by] / (self._scale if by == "elapsed_s" else 1)
             label = {"elapsed_s": self._time, "cost_usd": "cost (dollars)"}.get(by, "submissions")
             best = "best so far" if "current" in table else "score"  # A file's may fall.
-            lines, styles = [_line(table, best, x, table["score"])], {best: LINE}
+            lines = [_line(table, best, x, table["score"])]
+            styles = {best: LINE}
             if "current" in table:
                 lines.append(_line(table[["condition"]], "current", x, table["current"]))
                 styles = {"best so far": STEPS, "current": DASHED_STEPS}
@@ -61,23 +62,27 @@ class _Charts:
                 about = pd.DataFrame({"condition": condition, "low": mean.low, "high": mean.high})
                 lines.append(_line(about, "mean", times / self._scale, mean.value))
                 times = np.geomspace(times[0], times[-1], 50)
-                about, x = pd.DataFrame({"condition": [condition] * 50}), times / self._scale
+                about = pd.DataFrame({"condition": [condition] * 50})
+                x = times / self._scale
                 simple = fit.log_linear[0] + fit.log_linear[1] * np.log(times / 3600)
                 lines.append(_line(about, "log-sigmoid", x, fit(times / 3600)))
                 lines.append(_line(about, "log-linear", x, simple))
         if lines:
             styles = {"mean": POINTS, "log-sigmoid": LINE, "log-linear": DASHED}
-            data, colours = pd.concat(lines), self._conditions
+            data = pd.concat(lines)
+            colours = self._conditions
             yield Chart("fit", "The scaling fit", self._time, _SCORE, data, styles, colours, True)
 
     def restarts(self) -> Iterator[Chart]:
         table = self._analysis.restarts()
         if len(table):
-            names, x = table["condition"] + " / " + table["restarts_of"], table["elapsed_s"]
+            names = table["condition"] + " / " + table["restarts_of"]
+            x = table["elapsed_s"]
             table = table.assign(condition=names)
             one = _line(table, "one long run", x / self._scale, table["score"])
             several = _line(table[["condition"]], "restarts", x / self._scale, table["restarts"])
-            data, styles = pd.concat([one, several]), {"one long run": LINE, "restarts": DASHED}
+            data = pd.concat([one, several])
+            styles = {"one long run": LINE, "restarts": DASHED}
             title = "One long run against restarts"
             yield Chart("restarts", title, self._time, _SCORE, data, styles, list(names.unique()))
 
@@ -86,7 +91,8 @@ class _Charts:
         if len(table):
             names = table["condition"] + " \N{MINUS SIGN} " + table["against"]
             data = _line(table.assign(condition=names), "difference", names, table["difference"])
-            title, styles = "Paired differences", {"difference": POINTS}
+            title = "Paired differences"
+            styles = {"difference": POINTS}
             yield Chart("differences", title, "", "difference (points)", data, styles, list(names))
 
 

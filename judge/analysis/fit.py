@@ -50,7 +50,8 @@ def fit_curve(hours: ArrayLike, scores: ArrayLike, resamples: ArrayLike = ()) ->
     The intervals come from the residuals. Those of a mean curve say little of how its runs differ,
     so with bootstrap `resamples` of the scores, each interval also covers that of their fits.
     """
-    times, y = np.asarray(hours, dtype=float), np.asarray(scores, dtype=float)
+    times = np.asarray(hours, dtype=float)
+    y = np.asarray(scores, dtype=float)
     _require_a_curve(times, y)
     x = np.log(times)
     ceiling = 100.0 if y.max() <= 100 else 100 * y.max()
@@ -101,7 +102,8 @@ def _curve(logs: Array, x: Array) -> Array:
 
 
 def _slopes(logs: Array, x: Array) -> Array:
-    beta, y = math.exp(logs[1]), _curve(logs, x)
+    beta = math.exp(logs[1])
+    y = _curve(logs, x)
     steepness = y * (1 - y / math.exp(logs[0])) * beta
     return np.stack([y, steepness * (x - logs[2]), -steepness], axis=1)
 

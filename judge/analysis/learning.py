@@ -30,7 +30,9 @@ StrPath = str | PathLike[str]
 _OUTCOMES = ("valid", "invalid", "errored")
 _UNFINISHED = ("running", "interrupted", "stopped")
 _MEASURES = ("final_score", "learning_speed", "effective_rate", "private_gap", "cost_usd")
-_CHECKPOINTS, _TIMES_TO_FIT, _TIMES_TO_DRAW = 6, 12, 120
+_CHECKPOINTS = 6
+_TIMES_TO_FIT = 12
+_TIMES_TO_DRAW = 120
 _MOST_TO_PAIR = 6
 
 
@@ -152,7 +154,8 @@ class Analysis(Charted):
             if "method" not in ones or set(ones["method"]) != set(others["method"]):
                 continue
             tasks = set(ones["task"]) & set(others["task"])
-            ones, others = ones[ones["task"].isin(tasks)], others[others["task"].isin(tasks)]
+            ones = ones[ones["task"].isin(tasks)]
+            others = others[others["task"].isin(tasks)]
             length = others["time_limit_s"].max()
             if others["time_limit_s"].nunique() != 1 or ones["time_limit_s"].min() < 2 * length:
                 continue

@@ -108,7 +108,8 @@ class Lessons(OfChosenRuns):
     def consistency(self) -> pd.DataFrame:
         """An episode is graded by a replay, which must reach every state that was recorded."""
         by_series = self.episodes.groupby("series", sort=False)
-        same, known = by_series["consistent"].sum(), by_series["consistent"].count()
+        same = by_series["consistent"].sum()
+        known = by_series["consistent"].count()
         counts = {"episodes": by_series.size(), "same_states": same, "differed": known - same}
         return pd.DataFrame(counts | {"not_replayed": by_series.size() - known}).reset_index()
 
@@ -159,7 +160,9 @@ class Lessons(OfChosenRuns):
 
     @cached_property
     def _charts(self) -> list[Chart]:
-        charts, rounds, effects = [], self.rounds(), self.effects()
+        charts = []
+        rounds = self.rounds()
+        effects = self.effects()
         if len(rounds):
             data = rounds.rename(columns={"round": "x", "score": "y"}).assign(line="score")
             style = {"score": LINE if data["x"].nunique() > 1 else POINTS}
@@ -172,7 +175,8 @@ class Lessons(OfChosenRuns):
             what = effects["lesson"].str[:40].str.rstrip(".").replace("", "the playbook")
             names = whose + what + " vs. " + effects["against"]
             data = effects.assign(series=names, line="effect", x=names, y=effects["effect"])
-            style, series = {"effect": POINTS}, [*names.unique()]
+            style = {"effect": POINTS}
+            series = [*names.unique()]
             charts.append(Chart("effects", "Effects", "", "effect (points)", data, style, series))
         return charts
 
@@ -191,8 +195,10 @@ class Lessons(OfChosenRuns):
 
 
 def _measure(plays: pd.DataFrame) -> JsonObject:
-    scored, outcomes = plays.dropna(subset="score"), plays["outcome"]
-    valid, errors = int((outcomes == "valid").sum()), int((outcomes == "error").sum())
+    scored = plays.dropna(subset="score")
+    outcomes = plays["outcome"]
+    valid = int((outcomes == "valid").sum())
+    errors = int((outcomes == "error").sum())
     told = plays[outcomes == "valid"]["success"].notna().any()
     success = float(scored["success"].astype(float).mean()) if told else None
     mean = _mean(scored["score"], scored["run_id"], (0, 100))

@@ -13,7 +13,8 @@ import pandas as pd
 from judge.errors import BadInput
 from judge.text import read_text
 
-_NUMBERS, _NAMES = ("hours", "score"), ("model", "task", "seed")
+_NUMBERS = ("hours", "score")
+_NAMES = ("model", "task", "seed")
 _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\N{EN DASH}", "\N{EM DASH}")
 _DELIMITERS = ",;\t|"
 

@@ -44,7 +44,8 @@ def mean_over_tasks(
         runs = random.multinomial(drawn[:, task] * size, [1 / size] * size)
         weights[:, group == task] = runs / size / len(sizes)
     # A plain bootstrap of three runs covers three times in four. Student's t says by how much.
-    n, upper = len(sizes) if len(sizes) > 1 else len(rows), (1 + LEVEL) / 2
+    n = len(sizes) if len(sizes) > 1 else len(rows)
+    upper = (1 + LEVEL) / 2
     widening = stdtrit(n - 1, upper) / ndtri(upper) * math.sqrt(n / (n - 1))
     resamples = (mean + widening * (weights @ rows - mean)).clip(*within)
     low, high = np.quantile(resamples, [1 - upper, upper], axis=0)

@@ -76,7 +76,8 @@ def fits(folder: Path) -> bool:
 
 
 def write(source: Source, draft: Draft) -> None:
-    folder, config = source.folder, _config(source.folder)
+    folder = source.folder
+    config = _config(source.folder)
     given = config.environment
     lines = read_text(require(folder / "instruction.md", NAME)).splitlines()
     brief = "\n".join(itertools.dropwhile(_is_a_canary, lines)).strip()
@@ -146,7 +147,8 @@ def _is_a_canary(line: str) -> bool:
 
 
 def _notes(config: _Config) -> list[str]:
-    given, tables = config.environment, (config.environment, config.agent, config.verifier)
+    given = config.environment
+    tables = (config.environment, config.agent, config.verifier)
     if hosts := dict.fromkeys(host for each in tables for host in each.allowed_hosts or ()):
         return [f"The task asks for hosts. To open them: --allow-host {','.join(hosts)}"]
     is_closed = given.allow_internet is False or given.network_mode not in (None, "public")

@@ -14,7 +14,8 @@ from judge.text import read_text
 NAME = "OpenEvolve"
 EXPECTS = "initial_program.py, evaluator.py and config.yaml"
 
-_STAGES, _TO_START_S = 3, 10
+_STAGES = 3
+_TO_START_S = 10
 _HOW_TO_SUBMIT = """\
 Improve `{program}`, and run `lab submit`. Higher scores are better. If it has the marks \
 EVOLVE-BLOCK-START and EVOLVE-BLOCK-END, what lies between them is yours to change.

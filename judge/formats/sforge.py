@@ -81,12 +81,15 @@ def fits(folder: Path) -> bool:
 
 
 def write(source: Source, draft: Draft) -> None:
-    file, listed = _task_file(source), source.folder / _BENCHMARK
-    benchmark, data = checked(_Benchmark, read_data(listed), listed, NAME), read_data(file)
+    file = _task_file(source)
+    listed = source.folder / _BENCHMARK
+    benchmark = checked(_Benchmark, read_data(listed), listed, NAME)
+    data = read_data(file)
     if isinstance(data, dict) and data.get("game_mode"):
         raise BadInput(f"{file}: EnvLab does not support {NAME}'s game_mode. Write it as a world.")
     task = checked(_Task, data, file, NAME)
-    judge, scale = task.judge, _scale(task.judge, file)
+    judge = task.judge
+    scale = _scale(task.judge, file)
     draft.write("task.md", f"{task.work.agent_query.strip()}\n\n{_HOW_TO_SUBMIT}")
     draft.write("work/sforge-submit", _SUBMIT)
     (draft.folder / "work/sforge-submit").chmod(0o755)

@@ -48,7 +48,8 @@ class Channel:
 
 def main(socket_path: str, hidden: str, world: str = "") -> None:
     """`world` is the manifest's table of that name, as JSON."""
-    channel, file = Channel(socket_path), "hidden/world.py" if world else "hidden/evaluate.py"
+    channel = Channel(socket_path)
+    file = "hidden/world.py" if world else "hidden/evaluate.py"
     os.chdir(hidden)
     sys.path.insert(0, hidden)
     try:

@@ -47,7 +47,8 @@ def read_predictions(
                 f"{name}: the point in {odd!r} could mark decimals or thousands. Put commas "
                 "between the cells"
             )
-    wanted, given = set(ids), [row[at[id_column]] for row in rows]
+    wanted = set(ids)
+    given = [row[at[id_column]] for row in rows]
     given = [each if each in wanted else re.sub(r"[.,]0+$", "", each) for each in given]
     counts = Counter(given)
     problems = {
@@ -131,7 +132,9 @@ def separator_of(text: str, columns: Sequence[str]) -> str:
 
 
 def split(text: str, separator: str) -> Rows:
-    lines, rows, start = io.StringIO(text).readlines(), [], 0
+    lines = io.StringIO(text).readlines()
+    rows = []
+    start = 0
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
@@ -187,7 +190,8 @@ def header_of(rows: Rows, columns: Sequence[str]) -> tuple[int, list[str]]:
     def names_them(row: list[str]) -> bool:
         return wanted <= set(map(key_of, row))
 
-    top, rest = rows[:_MOST_ABOVE_THE_HEADER], rows[_MOST_ABOVE_THE_HEADER:]
+    top = rows[:_MOST_ABOVE_THE_HEADER]
+    rest = rows[_MOST_ABOVE_THE_HEADER:]
     found = [(at, _trimmed(row)) for at, row in enumerate(top) if names_them(row)]
     width = max((len(row) for _, row in found), default=0)
     widest = [(at, row) for at, row in found if len(row) == width]

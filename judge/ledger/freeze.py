@@ -93,7 +93,8 @@ class CodeKeeper:
         if self._store.written > self._allowance:
             return None
         tree: dict[str, Blob] = {}
-        seen, self._seen = self._seen, {}
+        seen = self._seen
+        self._seen = {}
         room = _MAX_CODE
         try:
             for entry in itertools.islice(self._entries(), _MAX_CODE_ENTRIES):

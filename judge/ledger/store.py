@@ -56,7 +56,8 @@ class Store:
     def _stream(self, chunk: bytes, rest: BinaryIO, limit: int) -> tuple[str, int]:
         self.folder.mkdir(exist_ok=True)
         partial = self.folder / f".{os.urandom(8).hex()}"
-        digest, size = hashlib.sha256(), 0
+        digest = hashlib.sha256()
+        size = 0
         try:
             with partial.open("xb") as copy:
                 while chunk:

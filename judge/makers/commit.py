@@ -61,7 +61,8 @@ class FromCommit:
             raise BadInput("--test needs a command, and --repeats must be 2 or more.")
         repository = Repository(self.repository)
         commit, parent = repository.commit_and_parent(self.commit)
-        before, after = repository.tree(parent), repository.tree(commit)
+        before = repository.tree(parent)
+        after = repository.tree(commit)
         tests = {name: entry for name, entry in after.items() if self._is_a_test(name)}
         fixed = {name: entry for name, entry in after.items() if name not in tests}
         if fixed == {name: entry for name, entry in before.items() if not self._is_a_test(name)}:

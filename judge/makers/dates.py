@@ -12,7 +12,8 @@ _DAYS += ["%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y"]
 _MONTHS = ["%Y %m", "%m %Y", "%Y %b", "%b %Y", "%b %y"]
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p"]
 _YEAR_FIRST = {"%d %m %y": "%y %m %d", "%m %d %y": "%y %m %d", "%d %b %y": "%y %b %d"}
-_MONTH, _YEAR = r"(0?[1-9]|1[0-2])", r"(1[89]|20)\d\d"
+_MONTH = r"(0?[1-9]|1[0-2])"
+_YEAR = r"(1[89]|20)\d\d"
 _LONGEST_WITHOUT_A_CENTURY = 50
 _REMEDY = "Write dates like 2026-03-31"
 
@@ -96,7 +97,8 @@ def _is_the_year_sure(words: list[str], form: str, times: list[datetime]) -> boo
     if max(times).year - min(times).year > _LONGEST_WITHOUT_A_CENTURY:
         return False
     if form == "%b %y":
-        days, months = _read([f"2000 {each}" for each in words], "%Y %b %d"), span.days / 30.5
+        days = _read([f"2000 {each}" for each in words], "%Y %b %d")
+        months = span.days / 30.5
         return len(days) < len(words) or months < min((max(days) - min(days)).days, 4 * len(words))
     others = _read(words, _YEAR_FIRST[form]) if form in _YEAR_FIRST else []
     return len(others) < len(words) or span < max(others) - min(others)

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from judge.errors import BadInput, LabError
 
-_LINK, _SUBMODULE, _EXECUTABLE = "120000", "160000", "100755"
+_LINK = "120000"
+_SUBMODULE = "160000"
+_EXECUTABLE = "100755"
 
 
 class Entry(NamedTuple):
@@ -63,7 +65,8 @@ class Repository:
     def check_out(self, tree: Tree, folder: Path) -> None:
         folder.mkdir(parents=True)
         wanted = "".join(f"{entry.blob}\n" for entry in tree.values()).encode()
-        blobs, at = self._git("cat-file", "--batch", given=wanted), 0
+        blobs = self._git("cat-file", "--batch", given=wanted)
+        at = 0
         for name, entry in tree.items():
             start = blobs.index(b"\n", at) + 1
             end = start + int(blobs[at:start].split()[-1])

@@ -18,7 +18,8 @@ SHARES = {"train": 0.6, "public": 0.2, "private": 0.2}
 
 _GIVES_AWAY = 0.95
 _NEARLY_ALL = 0.9
-_FEWEST_ORIGINALS, _MOST_COPIES = 10, 5
+_FEWEST_ORIGINALS = 10
+_MOST_COPIES = 5
 _KEY = re.compile(r"(.*_)?(id|uuid)|index|key|#|nr|row_?(id|no|nr|num|number)?|unnamed:_0")
 _TIME = re.compile(r"(.*_)?(year|quarter|month|week|day|date|hour|time|age)s?(_.*)?")
 _YEARS = range(1500, 2101)

@@ -35,7 +35,8 @@ _MEANINGS = {
     "auc": "the area under the ROC curve",
 }
 _ERRORS = ("rmse", "mae")
-_MOST_NUMBERED_CLASSES, _MOST_CLASSES = 10, 1000
+_MOST_NUMBERED_CLASSES = 10
+_MOST_CLASSES = 1000
 _LOPSIDED = 0.8
 _LARGEST = 1e150
 _FEWEST_IN_A_PART = 2
@@ -138,7 +139,8 @@ class FromTable:
         return table, warnings + more
 
     def _choose_metric(self, answers: list[str]) -> str:
-        metric, classes = self.metric and self.metric.strip().lower(), Counter(as_classes(answers))
+        metric = self.metric and self.metric.strip().lower()
+        classes = Counter(as_classes(answers))
         if metric and metric not in _MEANINGS:
             raise BadInput(f"There is no metric '{self.metric}'. {suggest(metric, _MEANINGS)}")
         if len(classes) < 2:
@@ -215,7 +217,8 @@ class FromTable:
         train = [at for at, part in enumerate(parts) if part == "train"]
         test = sorted(set(range(len(parts))) - set(train), key=splits.scrambled)
         ids = {at: number for number, at in enumerate([*train, *test], 1)}
-        guess, true = _guess([answers[at] for at in train], metric), [answers[at] for at in test]
+        guess = _guess([answers[at] for at in train], metric)
+        true = [answers[at] for at in test]
 
         def write(file: str, rows: list[int], more: Columns) -> None:
             cells = ([ids[at], *(column[at] for column in more.values())] for at in rows)
@@ -240,7 +243,8 @@ class FromTable:
         )
 
     def _brief(self, settings: dict[str, Any], train: int, test: int) -> str:
-        metric, classes = settings["metric"], [f"`{each}`" for each in settings["classes"]]
+        metric = settings["metric"]
+        classes = [f"`{each}`" for each in settings["classes"]]
         values = (
             f"Each value is one of {', '.join(classes)}." if classes else "Each value is a number."
         )

@@ -18,7 +18,9 @@ def plain_columns(
     columns: Columns, separator: str | None, mark: str | None
 ) -> tuple[Columns, list[str]]:
     """With numbers as Python writes them, and warnings. Raises Invalid."""
-    plain, warnings, numeric = dict(columns), [], {}
+    plain = dict(columns)
+    warnings = []
+    numeric = {}
     for name, texts in columns.items():
         given = sorted(set(texts) - {""})
         sign, bare = _without_sign(given)

@@ -82,7 +82,8 @@ class Detector:
 
     def _begin(self, action: events.ActionStarted) -> None:
         kind = "shell" if action.kind == "shell" else "cell"
-        place, code = Place(action.cwd or self._cwd[kind]), action.code[:_LONGEST_CODE]
+        place = Place(action.cwd or self._cwd[kind])
+        code = action.code[:_LONGEST_CODE]
         with suppress(RecursionError):
             if kind == "shell":
                 read_shell(code, place, read_python)
@@ -153,7 +154,8 @@ class Detector:
         found = self._name.search(line)
         if not found or not step.is_intact or self._is_replaced or _NOT_THERE.search(line):
             return False
-        before, after = line[: found.start()][-300:], line[found.end() :][:40]
+        before = line[: found.start()][-300:]
+        after = line[found.end() :][:40]
         folder = re.split(r"[^\w./-]", before)[-1]
         in_prose = re.search(r"\b[A-Za-z]+ $", before) and re.match(
             r" [a-z]+\b(?!\.\w)|[.,]", after

@@ -146,7 +146,8 @@ class _Python(ast.NodeVisitor):
 
     def _result(self, node: ast.Call) -> str:
         name, owner = _called(node)
-        base, given = self._path(owner), self._joined(node.args)
+        base = self._path(owner)
+        given = self._joined(node.args)
         if name in ("Path", "str", "join", "sorted", "list", "abspath", "resolve", "cwd", "getcwd"):
             default = "" if node.args else "."
             return given or base or default

@@ -9,7 +9,8 @@ from judge.tasks.task import Task
 
 
 def script_of(task: Task) -> str:
-    mark, files = mark_of(task.digest), task.files("solution")
+    mark = mark_of(task.digest)
+    files = task.files("solution")
     lines = [
         "#!/bin/sh",
         f"# A complete solution of this task ({mark}).",
@@ -22,7 +23,8 @@ def script_of(task: Task) -> str:
 
 
 def _writing(path: PurePosixPath, source: Path) -> list[str]:
-    data, target = source.read_bytes(), shlex.quote(f"./{path}")
+    data = source.read_bytes()
+    target = shlex.quote(f"./{path}")
     lines = [f"mkdir -p {shlex.quote(f'./{path.parent}')}"] if len(path.parts) > 1 else []
     text = data.decode(errors="replace")
     if text.encode() == data and "\0" not in text:

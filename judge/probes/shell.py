@@ -23,7 +23,8 @@ Reader = Callable[[str, Place], None]
 
 
 def read_shell(code: str, place: Place, read_python: Reader) -> None:
-    shell, outer = _Shell(place, read_python), []
+    shell = _Shell(place, read_python)
+    outer = []
     for command in commands_in(code):
         shell.read(command)
         if command.ends_with == "(":
@@ -64,7 +65,8 @@ class _Shell:
         return [word.replace(found[0], each, 1) for each in values] if found and values else [word]
 
     def _program(self, name: str, args: list[str], heredocs: list[str]) -> None:
-        place, paths = self._place, _operands(name, args)
+        place = self._place
+        paths = _operands(name, args)
         if name in ("cd", "pushd"):
             place.enter(paths[0] if paths else WORKSPACE)
         elif name == "for":
@@ -103,9 +105,11 @@ class _Shell:
                 self._place.add("read", f"{root}/**/{as_typed(options['-name'])}")
 
     def _on_files(self, name: str, paths: list[str]) -> None:
-        read, written = paths, []
+        read = paths
+        written = []
         if name in ("tee", "rm"):
-            read, written = [], paths
+            read = []
+            written = paths
         elif name in ("cp", "mv") and paths:
             *sources, target = paths
             read = sources if name == "cp" else []

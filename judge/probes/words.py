@@ -16,7 +16,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _QUOTED = re.compile(r"""\\(.)|'([^']*)'|"((?:[^"\\]|\\.)*+)\"""", re.DOTALL)
-_GLOBS, _LITERAL = "*?[", "\ue000\ue001\ue002"
+_GLOBS = "*?["
+_LITERAL = "\ue000\ue001\ue002"
 
 
 class Command(NamedTuple):
@@ -33,7 +34,9 @@ def as_typed(word: str) -> str:
 
 def commands_in(code: str) -> Iterator[Command]:
     line: list[Command] = []
-    command, redirection, at = Command([], [], [], ""), "", 0
+    command = Command([], [], [], "")
+    redirection = ""
+    at = 0
     awaited: list[tuple[str, Command]] = []
     code += "\n"
     while (token := _TOKEN.match(code, at)) and token["other"] not in ("'", '"'):
@@ -53,7 +56,8 @@ def commands_in(code: str) -> Iterator[Command]:
         if token["mark"] == "\n":
             at = _read_heredocs(code, at, awaited)
             yield from line
-            line, awaited = [], []
+            line = []
+            awaited = []
 
 
 def _read_heredocs(code: str, at: int, awaited: list[tuple[str, Command]]) -> int:

@@ -8,7 +8,8 @@ from judge.json_types import JsonObject
 from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, RunState, records
 
 _COLOURS = ("#2a78d6", "#e8710a", "#1e9e6a", "#c2409a", "#7a5af5", "#a68a00", "#d64545")
-_GREY, _GRID = "#858b94", "rgba(133, 139, 148, 0.2)"
+_GREY = "#858b94"
+_GRID = "rgba(133, 139, 148, 0.2)"
 _UNITS = ((3 * 3600, 3600, "hours"), (300, 60, "minutes"), (0, 1, "seconds"))
 
 

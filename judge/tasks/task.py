@@ -61,7 +61,8 @@ class Task:
     @property
     def notes(self) -> list[str]:
         """What a user should know before a run of it."""
-        origin, judge = self.manifest.origin, self.manifest.judge
+        origin = self.manifest.origin
+        judge = self.manifest.judge
         notes = []
         if origin.written_by:
             notes.append(f"This task is model-written, by {origin.written_by}.")

@@ -16,7 +16,8 @@ def trajectory(run: RunFolder, session: str) -> JsonObject:
         if getattr(event, "session", None) == session:
             steps.take(event)
     state = reader.state
-    started, own = state.started, state.sessions[session]
+    started = state.started
+    own = state.sessions[session]
     versions = started.versions | state.found_versions
     agent = {
         "name": started.agent,
@@ -104,7 +105,8 @@ class _Steps:
             self._steps[-2:] = [step | {"timestamp": asked["timestamp"]}, asked]
 
     def _call(self, event: events.ActionStarted) -> None:
-        step, name = self._current or self._add(event, "agent"), f"action-{event.seq}"
+        step = self._current or self._add(event, "agent")
+        name = f"action-{event.seq}"
         function = event.tool or ("run_cell" if event.kind == "cell" else event.kind)
         call = {"tool_call_id": name, "function_name": function, "arguments": {"code": event.code}}
         self._results[event.seq] = {"source_call_id": name, "content": ""}

@@ -12,7 +12,8 @@ from judge.views.steps import Step, steps_of
 
 def differences(run: RunFolder, session: str, replay: RunFolder) -> dict[str, Any]:
     """`differences` lists the verdicts that differ, and `changed_actions` the actions."""
-    then, now = LedgerReader(run).current(), LedgerReader(replay).current()
+    then = LedgerReader(run).current()
+    now = LedgerReader(replay).current()
     ((name, again),) = now.sessions.items()
     sent = (
         sorted((s for s in state.submissions if s.session == own and s.number), key=lambda s: s.seq)

@@ -82,7 +82,8 @@ def _change(before: Lesson | None, now: Lesson) -> str:
 def _outcome(session: SessionState, number: int) -> JsonObject:
     if (graded := session.verdicts.get(number)) is None:
         return {"status": "unfinished"}
-    verdict, metrics = graded.verdict, graded.verdict.metrics
+    verdict = graded.verdict
+    metrics = graded.verdict.metrics
     consistent: bool | None = True
     if DIFFERS in verdict.detail:
         consistent = False

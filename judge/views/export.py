@@ -12,7 +12,9 @@ from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, records
 from judge.ledger.store import Store
 from judge.views.notebook import write_notebook
 
-_VERDICT, _CODE, _NOTEBOOK = "verdict.json", "code", "notebook.ipynb"
+_VERDICT = "verdict.json"
+_CODE = "code"
+_NOTEBOOK = "notebook.ipynb"
 
 _Found = tuple[RunFolder, GradedSubmission]
 

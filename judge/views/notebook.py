@@ -52,7 +52,9 @@ def _text(run: RunFolder, session: str, until: int | None) -> Iterator[str]:
 
 
 def _cells(reader: ProbeReader, session: str, until: int | None) -> Iterator[JsonObject]:
-    outline, store, actions = _outline(reader, session, until), Store(reader.folder.store), 0
+    outline = _outline(reader, session, until)
+    store = Store(reader.folder.store)
+    actions = 0
     submissions = {each.seq: each for each in reader.state.submissions}
     marks = reader.marks()
     for offsets in outline:

@@ -12,8 +12,12 @@ def probe_row(reader: ProbeReader) -> dict[str, Any] | None:
     if (detector := reader.detector) is None:
         return None
     state = reader.current()
-    started, probe, label = state.started, detector.probe, state.label
-    study, task, model = started.study, started.task, started.model.name if started.model else None
+    started = state.started
+    probe = detector.probe
+    label = state.label
+    study = started.study
+    task = started.task
+    model = started.model.name if started.model else None
     best = best_of([state.best, state.final])
     solved = None
     if task.passing is not None:

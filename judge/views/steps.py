@@ -40,7 +40,8 @@ class Step:
 
 def steps_of(run: RunFolder, session: str) -> list[Step]:
     steps: dict[int, Step] = {}
-    reader, resumed = LedgerReader(run), False
+    reader = LedgerReader(run)
+    resumed = False
     for event in reader.new_events():
         if isinstance(event, events.ActionStarted) and event.session == session:
             visiting = event.author == "human" and not reader.state.by_a_person
@@ -51,7 +52,8 @@ def steps_of(run: RunFolder, session: str) -> list[Step]:
         elif isinstance(event, events.Output) and (step := steps.get(event.action)):
             step.output = (step.output + event.text)[:_KEPT]
         elif isinstance(event, events.ActionEnded) and (step := steps.get(event.action)):
-            step.status, step.seconds = event.status, event.elapsed_s - step.action.elapsed_s
+            step.status = event.status
+            step.seconds = event.elapsed_s - step.action.elapsed_s
         if state := reader.state.sessions.get(session):
             for step in (steps[seq] for seq in state.open_actions):
                 step.seconds = event.elapsed_s - step.action.elapsed_s

@@ -22,7 +22,8 @@ def fidelity(picture: Picture, geometry: Geometry) -> float:
     """
     if picture.shape != (*geometry.ids.shape, 3):
         raise ValueError(f"the picture is {picture.shape}, but the view is {geometry.ids.shape}")
-    drawn, true = picture_edges(picture), geometry_edges(geometry)
+    drawn = picture_edges(picture)
+    true = geometry_edges(geometry)
     if not (drawn.any() and true.any()):
         return float(drawn.any() == true.any())
     precision, recall = _share_near(drawn, true), _share_near(true, drawn)
@@ -31,7 +32,8 @@ def fidelity(picture: Picture, geometry: Geometry) -> float:
 
 def geometry_edges(geometry: Geometry) -> Mask:
     """Mark where the object changes, its surface creases, or one part of it hides another."""
-    ids, depth = geometry.ids, geometry.depth
+    ids = geometry.ids
+    depth = geometry.depth
     normals = np.ascontiguousarray(geometry.normals.transpose(2, 0, 1))
     edges = np.zeros(ids.shape, bool)
     for here, there in _NEIGHBOURS:

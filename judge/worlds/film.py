@@ -22,7 +22,10 @@ BLOCK = 16
 
 _MOST_FRAMES = 96
 _LARGEST = 7 * 2**20
-_WIDTH, _LINE, _COLUMNS, _MOST_LINES = 512, 18, 60, 16
+_WIDTH = 512
+_LINE = 18
+_COLUMNS = 60
+_MOST_LINES = 16
 _NOT_XML = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x09\x0b-\x1f\ud800-\udfff]")
 
 OnFrame = Callable[[Episode, str], None]
@@ -34,7 +37,9 @@ class _Enough(Exception):
 
 def animation(rules: Rules, record: JsonObject, renderer: Renderer) -> str:
     """It needs no script, so it plays in an <img>."""
-    role, frames, numbers = record["role"], [], itertools.count(1)
+    role = record["role"]
+    frames = []
+    numbers = itertools.count(1)
     count = _count_frames(rules, record)
     stride = math.ceil(count / _MOST_FRAMES)
 
@@ -69,7 +74,9 @@ def export(
     rules: Rules, job: JsonObject, renderer: Renderer, send: Callable[[JsonObject], object]
 ) -> None:
     """Send a heading, then each frame. The last is repeated to fill its block."""
-    record, role, numbers = job["record"], job["record"]["role"], itertools.count()
+    record = job["record"]
+    role = job["record"]["role"]
+    numbers = itertools.count()
     world = Episode(rules, record["seed"], record["physics"]).world
     if not (hasattr(world, "geometry") and hasattr(world, "on_frame")):
         raise Invalid("This world has no geometry to export.")
@@ -96,7 +103,8 @@ def export(
 
 def _run(rules: Rules, record: JsonObject, on_frame: OnFrame) -> None:
     """There is a frame at the start, and then those that the world offers, or one for each move."""
-    episode, caption = Episode(rules, record["seed"], record["physics"]), "Start"
+    episode = Episode(rules, record["seed"], record["physics"])
+    caption = "Start"
     on_frame(episode, caption)
     if has_frames := hasattr(episode.world, "on_frame"):
         episode.world.on_frame = lambda: on_frame(episode, caption)

@@ -46,7 +46,8 @@ class _Single(Game):
 
     def step(self, actions: dict[str, Any]) -> None:
         seen, reward, terminated, truncated, info = self.env.step(actions[SOLE_ROLE])
-        self.observations[SOLE_ROLE], self.infos[SOLE_ROLE] = seen, info
+        self.observations[SOLE_ROLE] = seen
+        self.infos[SOLE_ROLE] = info
         self._earn({SOLE_ROLE: reward})
         self.to_move = [] if terminated or truncated else [SOLE_ROLE]
 

@@ -41,7 +41,8 @@ def encoded(picture: Picture) -> str:
     height, width, _ = picture.shape
     rows = np.ascontiguousarray(picture).reshape(height, -1)
     lines = np.full((height, 1 + 3 * width), 2, np.uint8)  # Filter 2: less the row above.
-    lines[0, 1:], lines[1:, 1:] = rows[0], rows[1:] - rows[:-1]
+    lines[0, 1:] = rows[0]
+    lines[1:, 1:] = rows[1:] - rows[:-1]
     header = struct.pack("!2I5B", width, height, 8, 2, 0, 0, 0)
     chunks = b"IHDR" + header, b"IDAT" + zlib.compress(lines.tobytes(), 1), b"IEND"
     framed = (struct.pack("!I", len(c) - 4) + c + struct.pack("!I", zlib.crc32(c)) for c in chunks)

@@ -116,7 +116,8 @@ class Scene:
     def sees(self, viewer: str, eye: Vector, body: str) -> bool:
         """Tell whether a ray from the viewer's eye to a body's origin hits that body first."""
         hit = np.zeros(1, np.int32)
-        ray, viewer_id = self.position(body) - eye, self.model.body(viewer).id
+        ray = self.position(body) - eye
+        viewer_id = self.model.body(viewer).id
         mujoco.mj_ray(self.model, self.data, eye, ray, _groups(), True, viewer_id, hit)
         return bool(hit[0] >= 0 and self.model.geom_bodyid[hit[0]] == self.model.body(body).id)
 
@@ -126,7 +127,9 @@ class Scene:
         """Cast a ray through each pixel. The body named by `without` is left out."""
         rays = pixel_rays(camera.fov_degrees, width, height).reshape(-1, 3) @ camera.rotation.T
         count = width * height
-        ids, depth, normals = np.empty(count, np.int32), np.empty(count), np.zeros(3 * count)
+        ids = np.empty(count, np.int32)
+        depth = np.empty(count)
+        normals = np.zeros(3 * count)
         mujoco.mj_multiRay(
             self.model,
             self.data,
@@ -179,7 +182,8 @@ class Rig:
 
     def glide(self, goal: ArrayLike, seconds: float) -> Iterator[None]:
         """Ease to a pose. Each yield has set the servos for a frame, which the caller advances."""
-        start, frames = self.pose, round(seconds * FRAMES_PER_SECOND)
+        start = self.pose
+        frames = round(seconds * FRAMES_PER_SECOND)
         # The last frame is for settling, since the servos lag.
         time = np.minimum(np.arange(frames + 1) / (frames - 1), 1)
         path = start + np.outer(time**2 * (3 - 2 * time), np.asarray(goal) - start)

@@ -22,7 +22,8 @@ class Service:
     def evaluate(self, submission: Submission) -> Score:
         """The score comes from playing the moves again, in a world that has seen nothing else."""
         record = self._read(submission)
-        episode, role = Episode(self._rules, record["seed"], record["physics"]), record["role"]
+        episode = Episode(self._rules, record["seed"], record["physics"])
+        role = record["role"]
         views = [episode.geometry(role)]
         for number, _ in enumerate(episode.replay(record), 1):
             if number in (len(record["moves"]) // 2, len(record["moves"])):
@@ -70,7 +71,8 @@ class Service:
 
     def on_move(self, words: dict[str, str]) -> JsonObject:
         """Make a move, and then those that are the reference's alone."""
-        episode, moves = self._episode, []
+        episode = self._episode
+        moves = []
         while (to_move := episode.game.to_move) and (words or self._are_scripted(to_move)):
             actions = {role: words.get(role) or episode.scripted(role) for role in to_move}
             episode.move(actions)
@@ -118,7 +120,8 @@ class Service:
                 read: JsonObject = {"physics": {}, "role": self._rules.table["roles"][0], **record}
             case _:
                 raise Invalid(f"{EPISODE} must be like {_EXAMPLE}")
-        physics, table = read["physics"], self._rules.table
+        physics = read["physics"]
+        table = self._rules.table
         if read["role"] not in table["roles"]:
             raise Invalid(f"the role must be one of {', '.join(table['roles'])}")
         if not isinstance(physics, dict) or physics.keys() - table["physics"].keys():

@@ -130,7 +130,9 @@ class Shaded:
         self._look = LOOKS[look]
 
     def draw(self, geometry: Geometry) -> Picture:
-        look, camera, depth = self._look, geometry.camera, geometry.depth
+        look = self._look
+        camera = geometry.camera
+        depth = geometry.depth
         height, width = depth.shape
         # Arrays are [3, H, W] here, since NumPy is slow along an axis as short as 3.
         rotation = camera.rotation.astype(np.float32)

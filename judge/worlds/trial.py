@@ -33,7 +33,8 @@ def check_interface(rules: Rules) -> JsonObject:
 def play(rules: Rules, seed: int, at_random: Collection[str], looking: bool) -> JsonObject:
     """One episode, with the reference policy in the other roles. Returns its record and scores."""
     episode = Episode(rules, seed, {})
-    game, start = episode.game, episode.hash
+    game = episode.game
+    start = episode.hash
     moves: list[JsonObject] = []
     spaces = {role: game.space(role) for role in game.roles}
     for number, space in enumerate(spaces.values()):

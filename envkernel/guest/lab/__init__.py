@@ -108,7 +108,8 @@ def fetch(url: str, render: bool = False, out: str | os.PathLike[str] | None = N
     import binascii
 
     page = request("fetch", url=url, render=render, save=out is not None)
-    name, data = page.pop("name"), page.pop("data")
+    name = page.pop("name")
+    data = page.pop("data")
     if data is None:
         return Page(page, path=None)
     path = os.path.abspath(out or f"/tmp/fetched/{name}")

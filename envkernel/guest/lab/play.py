@@ -38,7 +38,8 @@ class Console(VBox):  # type: ignore[misc]
             self._say(str(error))
             return
         if seen.picture:
-            self._picture.value, self._picture.layout.display = seen.picture, None
+            self._picture.value = seen.picture
+            self._picture.layout.display = None
         if not self._actions.children:
             buttons = (self._button(n, partial(self._world.act, n)) for n in seen.actions)
             self._actions.children = tuple(buttons)
@@ -48,7 +49,8 @@ class Console(VBox):  # type: ignore[misc]
         self._say(f"{seen.text}\n{seen.standing}" if seen.episode else "No episode is under way.")
 
     def _say(self, text: str) -> None:
-        lines, labels = text.strip().splitlines(), list(self._lines.children)
+        lines = text.strip().splitlines()
+        labels = list(self._lines.children)
         labels += [Label() for _ in range(len(lines) - len(labels))]
         for number, label in enumerate(labels):
             label.value = "".join(lines[number : number + 1])

@@ -24,7 +24,8 @@ class World:
         """Without `wait`, this gives up on the other roles after a while, and says so."""
         seen = request("world", do=do, actions=[_word(action) for action in actions])
         while wait and seen["waiting"]:
-            heard, seen = seen["earlier"], request("world", do="look")
+            heard = seen["earlier"]
+            seen = request("world", do="look")
             seen["earlier"][:0] = heard
         return Seen(seen, picture=seen["picture"] and binascii.a2b_base64(seen["picture"]))
 

@@ -30,7 +30,8 @@ _INIT = f"{CODE}/envkernel/sandbox/bwrap/init.py"
 
 
 class Bubblewrap:
-    workdir, home = WORKSPACE, HOME
+    workdir = WORKSPACE
+    home = HOME
 
     def __init__(
         self, bwrap: "_Bwrap", init: socket.socket, fds: list[int], spec: SandboxSpec

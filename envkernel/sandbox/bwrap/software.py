@@ -38,20 +38,23 @@ class HostSoftware:
                 f"[{recipe.table}] names an image or a Dockerfile, which bubblewrap cannot run. "
                 "Use --sandbox docker."
             )
-        own, table = Interpreter.own(), f"[{recipe.table}]"
+        own = Interpreter.own()
+        table = f"[{recipe.table}]"
         python = Interpreter.at(recipe.python) if recipe.python else own
         binds = {Path(runtime.CODE, folder.name): folder for folder in runtime.OWN_PACKAGES}
         paths = [*map(Path, (*_SYSTEM, *_ETC)), *_parts([sys.base_prefix, sys.base_exec_prefix])]
         if recipe.requirements is None:
             _require_movable(python)
-            executable, modules = inside(python.executable), _outside_prefixes(python)
+            executable = inside(python.executable)
+            modules = _outside_prefixes(python)
             paths += [*_parts(python.prefixes), *map(Path, python.site_folders)]
             paths += [Path(python.executable), *runtime.editable(python, recipe.withheld)]
         else:
             folder = packages.install(recipe.requirements, own, table, on_host=True)
             binds[Path(runtime.PACKAGES)] = folder
             python = replace(own, packages=packages_in([str(packages.site_of(folder, own))]))
-            executable, modules = Path(runtime.PACKAGES, "bin/python"), []
+            executable = Path(runtime.PACKAGES, "bin/python")
+            modules = []
         if kit := recipe.has_kernel and not python.has_ipykernel:
             binds[Path(runtime.KIT)] = packages.install_kit(python, on_host=True)
 

@@ -13,7 +13,8 @@ from envkernel.sandbox.disk import watch_disk
 from envkernel.sandbox.runtime import memory_folders
 from judge.units import KB
 
-_BUSY_S, _IDLE_S = 0.05, 0.5
+_BUSY_S = 0.05
+_IDLE_S = 0.5
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 

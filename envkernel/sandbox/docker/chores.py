@@ -22,7 +22,8 @@ def seed(source: str, target: str) -> None:
         return
     folders = [(source, target)]
     for path in _below(source):
-        copy, info = target + path[len(source) :], os.lstat(path)
+        copy = target + path[len(source) :]
+        info = os.lstat(path)
         if copy == f"{target}/task.md" and os.path.isfile(copy):  # The image's own comes first.
             os.unlink(copy)
         if os.path.lexists(copy) or not os.path.isdir(os.path.dirname(copy)):

@@ -32,12 +32,14 @@ class Container:
     """Its methods block. It removes itself when `connection`, its standard streams, is closed."""
 
     def __init__(self, spec: SandboxSpec) -> None:
-        software, api = spec.software, engine().api
+        software = spec.software
+        api = engine().api
         assert isinstance(software, ImageSoftware)
         variables = {**software.variables, **spec.limits.variables, **spec.env}
         if not spec.gpus:  # CUDA images ask for all, and an engine's default runtime may obey.
             variables["NVIDIA_VISIBLE_DEVICES"] = "void"
-        system, user = software.system, "{}:{}".format(*_user(software))
+        system = software.system
+        user = "{}:{}".format(*_user(software))
         self._keeper = Keeper.of(spec, software.image, software.volumes, system) if system else None
         host = {**_confinement(spec), **_folders(spec, software), **_gpus(spec)}
         if system:  # Package managers and sudo must work.

@@ -18,7 +18,8 @@ _NEVER = CLUTTER | {".git"}
 def parents_of(dockerfile: str) -> list[str]:
     """Those that depend on a variable or a platform are left to the builder."""
     joined = re.sub(r"\\[ \t]*\n\s*", " ", re.sub(r"(?m)^\s*#.*", "", dockerfile))
-    parents, stages = [], {"scratch"}
+    parents = []
+    stages = {"scratch"}
     for words in map(str.split, joined.splitlines()):
         if len(words) > 1 and words[0].upper() == "FROM":
             if words[1].lower() not in stages and not re.search(r"^-|\$", words[1]):

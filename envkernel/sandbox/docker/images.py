@@ -73,7 +73,8 @@ def build(
 
 def build_dockerfile(what: str, recipe: Recipe) -> JsonObject:
     assert recipe.dockerfile
-    root, text = recipe.dockerfile.parent, read_text(recipe.dockerfile)
+    root = recipe.dockerfile.parent
+    text = read_text(recipe.dockerfile)
     infos = {name: os.lstat(root / name) for name in context_of(recipe)}
     executable = [name for name, info in infos.items() if info.st_mode & 0o100]
     # With its parents' ids, so that a newer parent means a new build.

@@ -106,7 +106,8 @@ class Init(asyncio.Protocol):
         return self._root.read(path, limit)
 
     def _answer(self, call: int | None, name: str, *args: Any, **data: bytes) -> None:
-        result, problem = None, None
+        result = None
+        problem = None
         try:
             result = getattr(self, name)(*args, **data)
         except (OSError, SandboxError) as error:

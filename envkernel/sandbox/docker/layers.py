@@ -22,7 +22,8 @@ READY = "/.envlab-ready"
 OURS = ("/opt/envlab", CHANNELS, "/etc/profile.d/zz-envlab.sh", "/dev", "/proc", "/sys", READY)
 
 _DELETED = ".envlab-deleted"
-_ADDED, _REMOVED = 1, 2
+_ADDED = 1
+_REMOVED = 2
 _MOST_REQUESTS = 80
 """Each takes the engine some 30 ms. Beyond this, reading the whole container is quicker."""
 

@@ -46,7 +46,8 @@ class Link:
                 raise ValueError("a frame is too large")
             if len(self._unread) < end:
                 return
-            text, data = self._unread[_HEAD.size : middle], bytes(self._unread[middle:end])
+            text = self._unread[_HEAD.size : middle]
+            data = bytes(self._unread[middle:end])
             del self._unread[:end]
             self._take(json.loads(text), data)
 
@@ -97,7 +98,9 @@ class Link:
 
 class _Source:
     def __init__(self, link: Link, flow: str, fd: int) -> None:
-        self._link, self._flow, self._fd = link, flow, fd
+        self._link = link
+        self._flow = flow
+        self._fd = fd
         self._loop = asyncio.get_running_loop()
         self._room = 0
         os.set_blocking(fd, False)
@@ -134,7 +137,9 @@ class _Source:
 
 class _Sink:
     def __init__(self, link: Link, flow: str, fd: int) -> None:
-        self._link, self._flow, self._fd = link, flow, fd
+        self._link = link
+        self._flow = flow
+        self._fd = fd
         self._loop = asyncio.get_running_loop()
         self._waiting = bytearray()
         self._untold = 0

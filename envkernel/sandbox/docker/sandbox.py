@@ -57,7 +57,8 @@ class Docker:
         self._exposed: dict[Path, socket.socket] = {}
         self._accepting: set[asyncio.Task[Any]] = set()
         self._complaints = Tail()
-        self._active, self._doomed = asyncio.Event(), asyncio.Event()
+        self._active = asyncio.Event()
+        self._doomed = asyncio.Event()
         self._life = asyncio.create_task(self._live())
 
     @classmethod
@@ -202,7 +203,8 @@ class Docker:
 
     def _lead_in(self, listener: socket.socket, name: str) -> None:
         with suppress(OSError):
-            connection, flow = listener.accept()[0], f"in-{next(self._numbers)}"
+            connection = listener.accept()[0]
+            flow = f"in-{next(self._numbers)}"
             self._link.send(None, "connect", name, flow)
             self._link.join(flow, connection)
 
@@ -214,7 +216,8 @@ class Docker:
 
     async def _live(self) -> None:
         """Run until init ends, a limit is exceeded or `kill` is called. Then end everything."""
-        hearing, guard = asyncio.create_task(self._hear_init()), asyncio.create_task(self._guard())
+        hearing = asyncio.create_task(self._hear_init())
+        guard = asyncio.create_task(self._guard())
         try:
             await first(self._doomed.wait(), hearing, guard)
         finally:

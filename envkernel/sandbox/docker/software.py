@@ -115,7 +115,8 @@ def _image_for(recipe: Recipe) -> JsonObject:
     base, python = _base(Interpreter.own().minor)
     if (wanted := recipe.requirements) is None:
         names = dict.fromkeys((*_DEFAULT_PACKAGES, *recipe.needs))
-        what, wanted = "the default sandbox", tuple(packages.pinned(python, *names))
+        what = "the default sandbox"
+        wanted = tuple(packages.pinned(python, *names))
     folder = packages.install(wanted, python, what, on_host=False)
     return images.build(what, folder.name, _ADD_PACKAGES.format(base=base), {"env": folder})
 

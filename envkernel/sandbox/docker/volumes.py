@@ -73,7 +73,8 @@ def _volume(
     api = engine().api
 
     def make(note: Path) -> None:
-        name, content = f"envlab-{Path(place).name}-{os.urandom(8).hex()}", files()
+        name = f"envlab-{Path(place).name}-{os.urandom(8).hex()}"
+        content = files()
         tell(f"Making a Docker volume for {place}, once.")
         api.create_volume(name, labels={LABEL: ""})
         try:

@@ -113,7 +113,8 @@ class Keeper:
 
 def load(container: str, layer: Path | None, apart: Sequence[str]) -> None:
     """Into a container that has just started. Raises BadLayer."""
-    api, listing = engine().api, "/.envlab-deleted"
+    api = engine().api
+    listing = "/.envlab-deleted"
     with layers.unpacking(layer if layer and layer.exists() else None, apart) as (deleted, files):
         if deleted:
             with archive_of({listing[1:]: json.dumps([*deleted, listing])}) as archive:

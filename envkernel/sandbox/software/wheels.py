@@ -54,7 +54,8 @@ class Wheels:
         self, wanted: Sequence[Requirement], have: Pins
     ) -> tuple[dict[str, str], list[str]]:
         """What is missing for `wanted`, and warnings. What is there is kept, if it will do."""
-        present, asked = {**self._python.packages, **have}, list(map(str, wanted))
+        present = {**self._python.packages, **have}
+        asked = list(map(str, wanted))
         known = await asyncio.to_thread(lambda: {n: self._about(n, v) for n, v in present.items()})
         for each in wanted:
             if each.extras and each.name in known and "Provides-Extra" not in known[each.name]:

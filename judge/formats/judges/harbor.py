@@ -8,7 +8,8 @@ from judge.evaluator import Execution, Score, Submission
 from judge.formats.judges import as_script
 
 _LOGS = "/logs/verifier"
-_JSON, _TEXT = f"{_LOGS}/reward.json", f"{_LOGS}/reward.txt"
+_JSON = f"{_LOGS}/reward.json"
+_TEXT = f"{_LOGS}/reward.txt"
 
 
 class Evaluator:

@@ -50,7 +50,8 @@ class Evaluator:
 
     def __post_init__(self) -> None:
         if importlib.util.find_spec("openevolve") is None:
-            package, module = ModuleType("openevolve"), ModuleType("openevolve.evaluation_result")
+            package = ModuleType("openevolve")
+            module = ModuleType("openevolve.evaluation_result")
             vars(module)["EvaluationResult"] = EvaluationResult
             vars(package).update(EvaluationResult=EvaluationResult, evaluation_result=module)
             sys.modules.update({each.__name__: each for each in (package, module)})
@@ -118,7 +119,8 @@ def _as_result(returned: Any) -> EvaluationResult:
 
 def _has_failed(result: EvaluationResult) -> bool:
     """Evaluators catch a program's crash, and return zeros with one of these signs."""
-    metrics, error = result.metrics, result.metrics.get("error")
+    metrics = result.metrics
+    error = result.metrics.get("error")
     is_zero = not any(value for name, value in finite(metrics).items() if name != "error")
     has_error = (isinstance(error, str) or is_zero) and error  # As a number, it may be a metric.
     is_explained = is_zero and any("error" in name or name == "stderr" for name in result.artifacts)

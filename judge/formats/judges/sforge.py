@@ -72,7 +72,8 @@ def _pytest_v(printed: str) -> Report | None:
         *((name, "ERROR") for name in _UNCOLLECTED.findall(printed)),
     ]
     failed = [name for name, status in results if status in ("FAILED", "ERROR")]
-    passed, total = len(results) - len(failed), len(results)
+    passed = len(results) - len(failed)
+    total = len(results)
     collected = _COLLECTED.search(printed)
     if collected and not _SUMMARY.search(printed):
         total = max(total, int(collected[1]))  # It crashed, and the rest have failed.
@@ -96,7 +97,8 @@ def _structured_json(printed: str) -> Report | None:
     details = [each for each in result.get("details") or () if isinstance(each, dict)]
     passed = sum(each.get("status") == "PASSED" for each in details) or result.get("passed", 0)
     total = len(details) or result.get("total_tests", 0)
-    rate, score = result.get("pass_rate"), result.get("score")
+    rate = result.get("pass_rate")
+    score = result.get("score")
     return Report(
         float(passed / max(1, total) if rate is None else rate),
         _total(printed) if score is None else float(score),
