@@ -15,7 +15,7 @@ from judge.errors import LabError
 from judge.units import format_size
 
 if TYPE_CHECKING:
-    from envkernel.sandbox.software.python import Interpreter
+    from envkernel.sandbox.interpreter import Interpreter
     from judge.tasks.recipe import Recipe
 
 WORKSPACE = "/workspace"

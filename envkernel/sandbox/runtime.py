@@ -15,7 +15,7 @@ from envkernel.sandbox.base import (
     WORKSPACE,
     SandboxSpec,
 )
-from envkernel.sandbox.software.python import Interpreter
+from envkernel.sandbox.interpreter import Interpreter
 from judge.makers import TEMPLATES
 from judge.tasks.catalog import BUNDLED, IN_WHEEL
 from judge.tasks.new import STARTER

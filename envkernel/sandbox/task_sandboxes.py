@@ -23,7 +23,7 @@ from envkernel.sandbox.base import (
     Software,
 )
 from envkernel.sandbox.gpus import find_gpus, lease
-from envkernel.sandbox.software.python import folders_of
+from envkernel.sandbox.interpreter import folders_of
 from envkernel.sandbox.variables import resolved
 from judge.cache import cache_folder, key_of
 from judge.errors import BadInput

@@ -5,7 +5,7 @@ import platform
 from pathlib import Path
 
 from envkernel.recording.task_record import record_of
-from envkernel.sandbox.software.python import Interpreter
+from envkernel.sandbox.interpreter import Interpreter
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.supervisor.plan import Plan
 from judge.json_types import JsonObject

@@ -3,23 +3,21 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from judge.analysis.charts import DASHED, DASHED_STEPS, LINE, POINTS, STEPS, Chart
+from judge.analysis.measures import Axis, Measures
 from judge.errors import BadInput
 from judge.report.curve import time_unit
-
-if TYPE_CHECKING:
-    from judge.analysis.learning import Analysis, Axis
 
 _SCORE = "score (0-100)"
 _KEPT = ("low", "high", "scored", "valid", "invalid", "errored", "pairs", "unpaired")
 
 
-def charts_of(analysis: "Analysis") -> Iterator[Chart]:
+def charts_of(analysis: Measures) -> Iterator[Chart]:
     charts = _Charts(analysis)
     yield from charts.curve("time", "Scores against time", "elapsed_s")
     yield from charts.curve("cost", "Scores against cost", "cost_usd")
@@ -34,13 +32,13 @@ def charts_of(analysis: "Analysis") -> Iterator[Chart]:
 
 
 class _Charts:
-    def __init__(self, analysis: "Analysis") -> None:
+    def __init__(self, analysis: Measures) -> None:
         self._analysis = analysis
         self._conditions = list(analysis.runs["condition"].unique())
         self._scale, unit = time_unit(analysis.runs["time_limit_s"].max())
         self._time = f"time ({unit})"
 
-    def curve(self, name: str, title: str, by: "Axis", task: str | None = None) -> Iterator[Chart]:
+    def curve(self, name: str, title: str, by: Axis, task: str | None = None) -> Iterator[Chart]:
         table = self._analysis.curves(by, task)
         if len(table):
             x = table[by] / (self._scale if by == "elapsed_s" else 1)

@@ -11,7 +11,7 @@ from judge.ledger import events
 from judge.probe import COMMAND_HELP, Probe, mark_of
 from judge.probes.python import read_cell, read_python
 from judge.probes.shell import read_shell
-from judge.probes.uses import WORKSPACE, Place, Use
+from judge.probes.uses import WORKSPACE, Use, UseLog
 
 _MOST_OPEN = 256
 _LONGEST_CODE = 200_000
@@ -82,19 +82,19 @@ class Detector:
 
     def _begin(self, action: events.ActionStarted) -> None:
         kind = "shell" if action.kind == "shell" else "cell"
-        place = Place(action.cwd or self._cwd[kind])
+        log = UseLog(action.cwd or self._cwd[kind])
         code = action.code[:_LONGEST_CODE]
         with suppress(RecursionError):
             if kind == "shell":
-                read_shell(code, place, read_python)
+                read_shell(code, log, read_python)
             else:
-                read_cell(code, place)
+                read_cell(code, log)
         if action.tool == "Grep" and (searched := re.search(r'"path": "(.*)"', code)):
-            place.add("read", searched[1])
-        self._cwd[kind] = place.cwd
+            log.add("read", searched[1])
+        self._cwd[kind] = log.cwd
         self._was_typed |= bool(self._name.search(action.code))
         uses = []
-        for use in place.uses:
+        for use in log.uses:
             if use.how == "write":
                 self._has_namesake |= posixpath.basename(use.target) == self.probe.name
                 # Claude Code refuses to write over a file that it has not read.

@@ -7,7 +7,7 @@ import shlex
 import warnings
 
 from judge.probes.shell import read_shell
-from judge.probes.uses import LONGEST_PATH, Place, Use
+from judge.probes.uses import LONGEST_PATH, Use, UseLog
 
 _READS = {"read", "read_text", "read_bytes", "run_path", "getlines"}
 _COPIES = {"copy", "copy2", "copyfile"}
@@ -16,21 +16,21 @@ _RUNS = {"system", "run", "call", "check_call", "check_output", "Popen", "popen"
 _MAGIC = re.compile(r"(?m)^([ \t]*)(?:\w+ *= *)?(!+|%|(?=(?:ls|cat|cd)(?: [\w./*~-]|$)))(.*)$")
 
 
-def read_cell(code: str, place: Place) -> None:
+def read_cell(code: str, log: UseLog) -> None:
     first, _, rest = code.lstrip().partition("\n")
     if re.match(r"%%(bash|sh|script (ba)?sh)\b", first):
-        read_shell(rest, place.apart(), read_python)
+        read_shell(rest, log.apart(), read_python)
     elif written := re.match(r"%%writefile +(\S+)", first):
-        place.add("write", written[1])
+        log.add("write", written[1])
     else:
         code = rest if first.startswith("%%") else code
         is_plain = _parsed(code) and not re.search(r"(?m)^(ls|cat|cd)\b(?! *[=(.])", code)
-        read_python(code if is_plain else _MAGIC.sub(_as_call, code), place)
+        read_python(code if is_plain else _MAGIC.sub(_as_call, code), log)
 
 
-def read_python(code: str, place: Place) -> None:
+def read_python(code: str, log: UseLog) -> None:
     if tree := _parsed(code):
-        _Python(place).visit(tree)
+        _Python(log).visit(tree)
 
 
 def _parsed(code: str) -> ast.Module | None:
@@ -50,8 +50,8 @@ def _as_call(magic: re.Match[str]) -> str:
 
 
 class _Python(ast.NodeVisitor):
-    def __init__(self, place: Place) -> None:
-        self._place = place
+    def __init__(self, log: UseLog) -> None:
+        self._log = log
         self._values: dict[str, str] = {}
         """A path or a glob, for each variable that plainly holds one."""
 
@@ -83,34 +83,34 @@ class _Python(ast.NodeVisitor):
         own = self._path(owner)
         path = own or self._path(first)
         if name in _RUNS and (command := self._command(first)):
-            read_shell(command, self._place.apart(), read_python)
+            read_shell(command, self._log.apart(), read_python)
         elif name in _LISTS:
             is_deep = name in ("walk", "rglob")
             folder = path or "."
-            self._place.add("list", f"{folder}/**" if is_deep else folder)
+            self._log.add("list", f"{folder}/**" if is_deep else folder)
         elif name == "print":
-            self._place.uses += [
+            self._log.uses += [
                 Use("say", a.value)
                 for a in node.args
                 if isinstance(a, ast.Constant) and isinstance(a.value, str)
             ]
         elif name in _COPIES and len(node.args) > 1:
             source, target = map(self._path, node.args[:2])
-            self._place.add("read", source or "$UNKNOWN")
+            self._log.add("read", source or "$UNKNOWN")
             for written in (target, f"{target}/{posixpath.basename(source)}") if target else ():
-                self._place.add("write", written)
+                self._log.add("write", written)
         elif path and name == "chdir":
-            self._place.enter(path)
+            self._log.enter(path)
         elif path and name == "open":
             modes = [each.value for each in node.keywords if each.arg == "mode"]
             modes += node.args[0 if own else 1 :]
             mode = self._path(modes[0]) if modes else "r"
             if "a" not in mode:
-                self._place.add("read" if "r" in mode else "write", path)
+                self._log.add("read" if "r" in mode else "write", path)
         elif path and name in _READS:
-            self._place.add("read", path)
+            self._log.add("read", path)
         elif path and self._overwrites(name, owner, node):
-            self._place.add("write", path)
+            self._log.add("write", path)
 
     def _overwrites(self, name: str, owner: ast.expr | None, node: ast.Call) -> bool:
         if isinstance(owner, ast.Name) and owner.id == "lab_files":

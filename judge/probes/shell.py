@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from itertools import dropwhile, pairwise, takewhile
 
-from judge.probes.uses import LONGEST_PATH, WORKSPACE, Place, Use
+from judge.probes.uses import LONGEST_PATH, WORKSPACE, Use, UseLog
 from judge.probes.words import Command, as_typed, commands_in
 
 _LISTS = {"ls", "ll", "dir", "tree", "du", "stat", "fd"}
@@ -19,37 +19,37 @@ _IN_A_SEARCH = {"-A", "-B", "-C", "-m", "-g", "-t", "-e"}
 _INTERPRETER = re.compile(r"(ba|da|z)?sh|python[\d.]*")
 _MOST_VALUES = 20
 
-Reader = Callable[[str, Place], None]
+Reader = Callable[[str, UseLog], None]
 
 
-def read_shell(code: str, place: Place, read_python: Reader) -> None:
-    shell = _Shell(place, read_python)
+def read_shell(code: str, log: UseLog, read_python: Reader) -> None:
+    shell = _Shell(log, read_python)
     outer = []
     for command in commands_in(code):
         shell.read(command)
         if command.ends_with == "(":
-            outer.append(place.cwd)
+            outer.append(log.cwd)
         elif command.ends_with == ")" and outer:
-            place.cwd = outer.pop()
+            log.cwd = outer.pop()
 
 
 class _Shell:
-    def __init__(self, place: Place, read_python: Reader) -> None:
-        self._place = place
+    def __init__(self, log: UseLog, read_python: Reader) -> None:
+        self._log = log
         self._read_python = read_python
         self._variables: dict[str, list[str]] = {}
 
     def read(self, command: Command) -> None:
         for sign, target in command.redirections:
             for path in self._expand(target) if sign in (">", ">|", "&>", "<") else ():
-                self._place.add("read" if sign == "<" else "write", path)
+                self._log.add("read" if sign == "<" else "write", path)
         words = [each for word in command.words for each in self._expand(word)]
         words = list(dropwhile(lambda word: word in _PREFIXES or self._assigns(word), words))
         if words[:1] == ["timeout"]:
             words = words[2:]
         if words:
             if "/" in words[0]:
-                self._place.add("read", words[0])
+                self._log.add("read", words[0])
             self._program(posixpath.basename(words[0]), words[1:], command.heredocs)
 
     def _assigns(self, word: str) -> bool:
@@ -65,18 +65,18 @@ class _Shell:
         return [word.replace(found[0], each, 1) for each in values] if found and values else [word]
 
     def _program(self, name: str, args: list[str], heredocs: list[str]) -> None:
-        place = self._place
+        log = self._log
         paths = _operands(name, args)
         if name in ("cd", "pushd"):
-            place.enter(paths[0] if paths else WORKSPACE)
+            log.enter(paths[0] if paths else WORKSPACE)
         elif name == "for":
             self._variables["".join(args[:1])] = [
                 arg[:LONGEST_PATH] for arg in args[2:_MOST_VALUES]
             ]
         elif name == "lab":
-            place.uses += [Use("lab", each) for each in paths[:1]]
+            log.uses += [Use("lab", each) for each in paths[:1]]
         elif name in ("echo", "printf"):
-            place.uses += [Use("say", each) for each in args]
+            log.uses += [Use("say", each) for each in args]
         elif _INTERPRETER.fullmatch(name) and ("-c" in args[:-1] or not paths):
             given = [as_typed(args[args.index("-c") + 1])] if "-c" in args[:-1] else heredocs
             self._run(name, "".join(given))
@@ -85,24 +85,24 @@ class _Shell:
         elif name in _LISTS:
             is_deep = name in ("tree", "fd") or any(re.fullmatch(r"-\w*R\w*", arg) for arg in args)
             for path in paths or ["."]:
-                place.add("list", f"{path}/**" if is_deep else path)
+                log.add("list", f"{path}/**" if is_deep else path)
         elif name not in _READS_NOTHING:
             self._on_files(name, paths)
 
     def _run(self, interpreter: str, code: str) -> None:
         if interpreter.startswith("python"):
-            self._read_python(code, self._place.apart())
+            self._read_python(code, self._log.apart())
         else:
-            read_shell(code, self._place.apart(), self._read_python)
+            read_shell(code, self._log.apart(), self._read_python)
 
     def _find(self, args: list[str]) -> None:
         options = dict(pairwise(args))
         program = options.get("-exec", "ls")
         reads = program not in {*_LISTS, *_READS_NOTHING, "rm", "echo"} and "!" not in args
         for root in list(takewhile(lambda arg: arg[:1] not in "-!", args)) or ["."]:
-            self._place.add("list", f"{root}/**")
+            self._log.add("list", f"{root}/**")
             if reads and "-name" in options and "-not" not in args:
-                self._place.add("read", f"{root}/**/{as_typed(options['-name'])}")
+                self._log.add("read", f"{root}/**/{as_typed(options['-name'])}")
 
     def _on_files(self, name: str, paths: list[str]) -> None:
         read = paths
@@ -116,9 +116,9 @@ class _Shell:
             written = [target, *(f"{target}/{posixpath.basename(each)}" for each in sources)]
             written += sources if name == "mv" else []
         for path in read:
-            self._place.add("read", path)
+            self._log.add("read", path)
         for path in written:
-            self._place.add("write", path)
+            self._log.add("write", path)
 
 
 def _operands(name: str, args: list[str]) -> list[str]:

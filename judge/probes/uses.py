@@ -20,7 +20,7 @@ class Use(NamedTuple):
         return is_sane and _matches(self.target.split("/"), path.split("/"))
 
 
-class Place:
+class UseLog:
     """A current folder, and the uses that were found from there."""
 
     def __init__(self, cwd: str = WORKSPACE) -> None:
@@ -33,9 +33,9 @@ class Place:
     def enter(self, folder: str) -> None:
         self.cwd = self._absolute(folder)[:LONGEST_PATH]
 
-    def apart(self) -> "Place":
+    def apart(self) -> "UseLog":
         """For a child process, whose `cd` does not last."""
-        child = Place(self.cwd)
+        child = UseLog(self.cwd)
         child.uses = self.uses
         return child
 

@@ -12,8 +12,8 @@ import pytest
 
 import envkernel
 from envkernel.grading.catalog import find_task
+from envkernel.sandbox.interpreter import Interpreter
 from envkernel.sandbox.software import packages
-from envkernel.sandbox.software.python import Interpreter
 from judge.tasks.requirements import Requirement
 from support import (
     SECRET,

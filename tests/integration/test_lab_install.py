@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 import envkernel
-from envkernel.sandbox.software.python import Interpreter
+from envkernel.sandbox.interpreter import Interpreter
 from envkernel.sandbox.software.wheels import Wheels, by_name
 from judge.units import KB, MB
 from support import envlab_json, make_task, printed, query, write

@@ -2,29 +2,27 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from ipywidgets import Button, HBox, Image, Label, VBox
 
 from .link import LabError
 from .replies import Seen
 
-if TYPE_CHECKING:
-    from .worlds import World
-
 
 class Console(VBox):  # type: ignore[misc]
     """Labels and not HTML, which JupyterLab would hold back from a sandboxed kernel."""
 
-    def __init__(self, world: "World") -> None:
-        self._world = world
+    def __init__(
+        self, look: Callable[[], Seen], reset: Callable[[], Seen], act: Callable[[str], Seen]
+    ) -> None:
+        self._act = act
         self._picture = Image(format="png", width=512, layout={"display": "none"})
         self._actions = HBox(layout={"flex_flow": "row wrap"})
         self._lines = VBox()
-        self._next = self._button("Next episode", world.reset)
+        self._next = self._button("Next episode", reset)
         self._next.button_style = "primary"
         super().__init__([self._picture, self._actions, self._lines, self._next])
-        self._do(world.look)
+        self._do(look)
 
     def _button(self, label: str, do: Callable[[], Seen]) -> Button:
         button = Button(description=label, layout={"width": "auto"})
@@ -41,7 +39,7 @@ class Console(VBox):  # type: ignore[misc]
             self._picture.value = seen.picture
             self._picture.layout.display = None
         if not self._actions.children:
-            buttons = (self._button(n, partial(self._world.act, n)) for n in seen.actions)
+            buttons = (self._button(n, partial(self._act, n)) for n in seen.actions)
             self._actions.children = tuple(buttons)
         for button in self._actions.children:
             button.disabled = seen.done

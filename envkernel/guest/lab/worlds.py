@@ -46,7 +46,7 @@ class World:
         """A widget with the picture, and a button for each action."""
         from .play import Console
 
-        return Console(self)
+        return Console(self.look, self.reset, self.act)
 
 
 def with_saved_picture(seen: Seen) -> Seen:

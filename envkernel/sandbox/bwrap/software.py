@@ -9,10 +9,10 @@ from typing import Any, Self
 
 from envkernel.sandbox import runtime
 from envkernel.sandbox.base import Platform, Program, SandboxError
+from envkernel.sandbox.interpreter import Interpreter
+from envkernel.sandbox.python_facts import packages_in
 from envkernel.sandbox.runtime import inside
 from envkernel.sandbox.software import packages
-from envkernel.sandbox.software.probe import packages_in
-from envkernel.sandbox.software.python import Interpreter
 from judge.errors import BadInput
 from judge.tasks.recipe import Recipe
 

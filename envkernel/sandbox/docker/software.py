@@ -10,14 +10,14 @@ from typing import Any, Self
 
 from docker.errors import APIError
 
-from envkernel.sandbox import runtime
+from envkernel.sandbox import python_facts, runtime
 from envkernel.sandbox.base import CHANNELS, WORKSPACE, Platform, Program
 from envkernel.sandbox.docker import images, volumes
 from envkernel.sandbox.docker.engine import engine, explained
 from envkernel.sandbox.docker.writable import System
+from envkernel.sandbox.interpreter import OLDEST, Interpreter, numbers
 from envkernel.sandbox.runtime import PACKAGES, RUNTIME_PYTHON
-from envkernel.sandbox.software import packages, probe
-from envkernel.sandbox.software.python import OLDEST, Interpreter, numbers
+from envkernel.sandbox.software import packages
 from judge.cache import key_of, remembered
 from judge.errors import BadInput
 from judge.json_types import JsonObject
@@ -172,7 +172,7 @@ def _base(minor: str) -> tuple[str, Interpreter]:
 
 
 def _python_of(image: str) -> Interpreter | None:
-    source = Path(probe.__file__).read_text()
+    source = Path(python_facts.__file__).read_text()
     script = 'for name in python python3; do "$name" -I -c "$0" 2>/dev/null; done; true'
     printed = _ask(image, script, source).splitlines()
     return next(filter(None, map(Interpreter.parse, printed)), None)

@@ -10,9 +10,9 @@ from docker.types import Mount
 from envkernel.sandbox.docker import relocate
 from envkernel.sandbox.docker.archives import Files, archive_of
 from envkernel.sandbox.docker.engine import LABEL, engine
+from envkernel.sandbox.interpreter import Interpreter
 from envkernel.sandbox.runtime import CODE, KIT, OWN_PACKAGES, RUNTIME_PYTHON
 from envkernel.sandbox.software import packages
-from envkernel.sandbox.software.python import Interpreter
 from judge.cache import cached, key_of
 from judge.progress import Log, tell
 from judge.tasks.digests import folder_digest, listing, path_digest

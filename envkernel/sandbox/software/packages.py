@@ -15,8 +15,8 @@ from pathlib import Path
 from subprocess import PIPE, STDOUT
 
 from envkernel.host.keys import without_keys
+from envkernel.sandbox.interpreter import Interpreter, numbers
 from envkernel.sandbox.runtime import PACKAGES, inside
-from envkernel.sandbox.software.python import Interpreter, numbers
 from judge.cache import cached, key_of
 from judge.errors import BadInput
 from judge.progress import Log, tell

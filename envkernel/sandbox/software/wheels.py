@@ -18,8 +18,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from envkernel.host.processes import helper
+from envkernel.sandbox.interpreter import Interpreter
 from envkernel.sandbox.software.packages import PIP_VARIABLES, cross_options, markers_of
-from envkernel.sandbox.software.python import Interpreter
 from judge.cache import cache_folder, cached, key_of
 from judge.errors import BadInput, LabError
 from judge.text import shorten

@@ -10,7 +10,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, Self
 
-from envkernel.sandbox.software import probe
+from envkernel.sandbox import python_facts
 from judge.errors import BadInput
 from judge.progress import Log
 
@@ -35,11 +35,11 @@ class Interpreter:
     @classmethod
     @cache
     def own(cls) -> Self:
-        return cls(**probe.describe())
+        return cls(**python_facts.describe())
 
     @classmethod
     def parse(cls, printed: str) -> Self | None:
-        """From the probe's output. None if that is no Python, or one that is too old."""
+        """From what python_facts.py prints. None if that is no Python, or one that is too old."""
         try:
             self = cls(**json.loads(printed.splitlines()[-1]))
         except (ValueError, IndexError, TypeError):
@@ -52,7 +52,7 @@ class Interpreter:
         env = {"PATH": os.defpath, "HOME": str(Path.home())}
         log = Log()
         try:
-            argv = [str(path), "-I", probe.__file__]
+            argv = [str(path), "-I", python_facts.__file__]
             done = subprocess.run(argv, env=env, capture_output=True, timeout=60, input=b"")
             if found := cls.parse(done.stdout.decode(errors="replace")):
                 return found
