@@ -14,6 +14,21 @@ def reason_of(error: ErrorDetails) -> str:
     return error["msg"].removeprefix("Value error, ").replace("Input should", "it must")
 
 
+def explain(error: ErrorDetails) -> str:
+    """A mistake in a file of keys and values, by its key."""
+    key = key_of(error)
+    if error["type"] == "missing":
+        return f"the key '{key}' is missing."
+    if error["type"] == "model_type":
+        return f"{key or 'it'} must be a table of keys and values."
+    return f"{key or 'it'} cannot be {error['input']!r:.80}: {reason_of(error).rstrip('.')}."
+
+
+def key_of(error: ErrorDetails) -> str:
+    """Such as `judge.timeout`."""
+    return ".".join(part for part in error["loc"] if isinstance(part, str))
+
+
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 

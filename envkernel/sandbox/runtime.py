@@ -31,6 +31,8 @@ PACKAGES = "/opt/envlab/env"
 """The virtual environment of a task's `requirements`."""
 
 OWN_PACKAGES = [Path(__file__).resolve().parents[1], Path(judge.__file__).resolve().parent]
+OWN_SECRETS = [path.resolve() for path in (BUNDLED, STARTER, TEMPLATES)]
+"""EnvLab's own folders that hold hidden files. No backend may show them."""
 RESERVED = (WORKSPACE, DATA, HIDDEN, HISTORY, HOME)
 
 Mounts = dict[Path, Path | None]
@@ -116,7 +118,7 @@ def shown_at(path: Path, mounts: Mounts) -> Path | None:
 @cache
 def _always_hidden() -> list[Path]:
     """Bundled tasks, a checkout, and the usual places for a user's files."""
-    paths = [BUNDLED, STARTER, TEMPLATES, Path.home(), Path("/usr/src"), Path("/usr/local/src")]
+    paths = [*OWN_SECRETS, Path.home(), Path("/usr/src"), Path("/usr/local/src")]
     if (OWN_PACKAGES[0].parent / "pyproject.toml").exists() and not BUNDLED.match(IN_WHEEL):
         paths.append(OWN_PACKAGES[0].parent)
     return [path.resolve() for path in paths if os.path.isdir(path)]

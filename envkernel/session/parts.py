@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from envkernel.host.rpc import Operations, Server
+from envkernel.host.rpc import Operation, Server, Streaming
 from envkernel.recording.transcript import Transcript
 from envkernel.sandbox.base import Gpu, Sandbox
 from envkernel.session import human
@@ -20,7 +20,7 @@ from envkernel.session.services import Services
 from envkernel.session.setup import SessionSetup
 from envkernel.session.spec import SessionSpec
 from envkernel.session.submissions import Submissions
-from envkernel.session.tools.gpu import GpuCommands, refuse_nested
+from envkernel.session.tools.gpu import GpuCommands
 from envkernel.session.view import Briefing, Progress, SessionView
 from judge.errors import LabError
 from judge.ledger.events import Author, ParametersSet
@@ -126,7 +126,7 @@ class SessionParts:
     async def _start_sandbox(self) -> Sandbox:
         own = Server(self._own_tools(), _MOST_REQUESTS, self._await_action)
         persons = Server(self._tools("human"), _MOST_REQUESTS, self.human.require_presence)
-        channels = {"lab": own.handle, human.CHANNEL: persons.handle, "gpu": self.gpu.handle}
+        channels = {"lab": own.handle, human.CHANNEL: persons.handle}
         try:
             return await self.setup.start(channels)
         except LabError as error:
@@ -135,16 +135,15 @@ class SessionParts:
             raise
 
     async def _start_with_gpus(self, gpus: Sequence[Gpu]) -> Sandbox:
-        async def refuse(*_: object, **__: object) -> None:
-            raise LabError("The judge may need this GPU. Submit once the command has ended.")
+        no_judge = _refusing("The judge may need this GPU. Submit once the command has ended.")
+        no_second = _refusing("This command has its GPU already. Just use it.")
+        tools = {**self._own_tools(), "submit": no_judge, "verdict": no_judge, "gpu": no_second}
+        return await self.setup.start({"lab": Server(tools, _MOST_REQUESTS).handle}, gpus)
 
-        tools = Server({**self._own_tools(), "submit": refuse, "verdict": refuse}, _MOST_REQUESTS)
-        return await self.setup.start({"lab": tools.handle, "gpu": refuse_nested}, gpus)
-
-    def _own_tools(self) -> Operations:
+    def _own_tools(self) -> dict[str, Operation | Streaming]:
         return {**self._tools(self._spec.author), **self.mailbox.tools}
 
-    def _tools(self, author: Author) -> Operations:
+    def _tools(self, author: Author) -> dict[str, Operation | Streaming]:
         """The channel says who is asking. A request that names an author does not fit these."""
         return {
             "submit": partial(self.scoring.submit, author),
@@ -152,6 +151,7 @@ class SessionParts:
             "verdict": self.submissions.verdict,
             "world": partial(self.scoring.play, author),
             "time": self._spec.rules.clock.read,
+            "gpu": Streaming(self.gpu.run),
             **self.setup.tools,
         }
 
@@ -177,3 +177,10 @@ class SessionParts:
         params = papermill_parameters(code)
         if params and len(ledger.state.client_params) < _MOST_PARAMETERS:
             ledger.record(ParametersSet(params=params))
+
+
+def _refusing(reason: str) -> Operation:
+    async def refuse(**_: object) -> None:
+        raise LabError(reason)
+
+    return refuse

@@ -12,7 +12,7 @@ from envkernel.host.options import Kind, options_in
 from judge.errors import BadInput, suggest
 from judge.ledger.studies import NAME_RULE, is_study_name
 from judge.text import read_text
-from judge.validation import reason_of
+from judge.validation import explain, key_of
 
 FORMAT = 1
 _MOST_SEEDS = 10_000
@@ -140,7 +140,7 @@ def _sound_part(kind: type[M], data: dict[str, Any], where: str, problems: list[
     except ValidationError as invalid:
         errors = invalid.errors()
     for error in errors:
-        key = ".".join(part for part in error["loc"] if isinstance(part, str))
+        key = key_of(error)
         if error["type"] == "extra_forbidden" and key in StudyFile.model_fields:
             problem = f"'{key}' must stand at the top of the file, above every table."
         elif error["type"] == "extra_forbidden":
@@ -150,7 +150,7 @@ def _sound_part(kind: type[M], data: dict[str, Any], where: str, problems: list[
         elif error["type"] == "too_short":
             problem = f"{key} is empty."
         else:
-            problem = f"{key} cannot be {error['input']!r}: {reason_of(error)}."
+            problem = explain(error)
         problems.append(where + problem)
     wrong = {error["loc"][0] for error in errors}
     return kind.model_validate({key: value for key, value in data.items() if key not in wrong})

@@ -191,7 +191,7 @@ def _faint(colour: str) -> str:
     return "rgba({}, {}, {}, 0.15)".format(*bytes.fromhex(colour[1:]))
 
 
-def _minor_label(x: float, _position: int) -> str:
+def _minor_label(x: float, _position: float) -> str:
     """On a logarithmic axis, only the ticks at 2 and 5 have room for one."""
     first_digit = f"{x:e}"[0]
     return f"{x:g}" if first_digit in "25" else ""

@@ -1,7 +1,5 @@
 """Read scores over time from a CSV file, as people and spreadsheets save one."""
 
-import csv
-import io
 import math
 import re
 import unicodedata
@@ -11,12 +9,14 @@ from pathlib import Path
 import pandas as pd
 
 from judge.errors import BadInput
-from judge.text import read_text
+from judge.evaluator import Invalid
+from judge.harness.tables import NO_VALUE, decode, separator_of, split
 
 _NUMBERS = ("hours", "score")
 _NAMES = ("model", "task", "seed")
-_NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\N{EN DASH}", "\N{EM DASH}")
-_DELIMITERS = ",;\t|"
+_NO_VALUE = NO_VALUE | {"none", "\N{EM DASH}"}
+_UNIT = re.compile(r"\s*[(\[].*")
+_NAME_WITH_UNIT = re.compile(r"(hours|score)\s*[(\[].*?[)\]]", re.IGNORECASE)
 
 Row = tuple[int, list[str]]
 """With its line."""
@@ -24,35 +24,39 @@ Row = tuple[int, list[str]]
 
 def read_scores(path: Path) -> pd.DataFrame:
     """`hours` and `score` (NaN where blank), with `model`, `task` and `seed` if it has them."""
-    text = unicodedata.normalize("NFKC", read_text(path))
     try:
-        header, rows = _table(text)
+        header, rows = _table(unicodedata.normalize("NFKC", decode(path.read_bytes())))
         cells = [(line, _cells(line, row, header)) for line, row in rows if _names(row) != header]
         if not cells:
             raise ValueError("it has no rows below its header.")
         _require_one_decimal_mark([(n, row[name]) for n, row in cells for name in _NUMBERS])
         return pd.DataFrame([row | _numbers(line, row) for line, row in cells])
-    except (ValueError, csv.Error) as error:
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    except Invalid as error:
+        raise BadInput(f"{path}: {error}.") from None
+    except ValueError as error:
         raise BadInput(f"{path}: {error}") from None
 
 
 def _table(text: str) -> tuple[list[str], Iterator[Row]]:
     """The header is the first row that has both columns, whatever stands above it."""
-    for delimiter in _DELIMITERS:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows = ((reader.line_num, row) for row in reader if "".join(row).strip())
-        for _, row in rows:
-            if set(_NUMBERS) <= set(header := _names(row)):
-                if twice := [name for name in (*_NUMBERS, *_NAMES) if header.count(name) > 1]:
-                    raise ValueError(f"it has two columns named '{twice[0]}'.")
-                return header, rows
+    separator = separator_of(_NAME_WITH_UNIT.sub(r"\1", text).replace("#", ""), _NUMBERS)
+    numbered = enumerate(split(text, separator), 1)
+    rows = ((line, row) for line, row in numbered if "".join(row).strip())
+    for _, row in rows:
+        header = _names(row)
+        if set(_NUMBERS) <= set(header):
+            if twice := [name for name in (*_NUMBERS, *_NAMES) if header.count(name) > 1]:
+                raise ValueError(f"it has two columns named '{twice[0]}'.")
+            return header, rows
     begins = f"It begins: {text.strip().splitlines()[0]!r:.100}" if text.strip() else "It is empty."
     raise ValueError(f"no row names the columns 'hours' and 'score'. {begins}")
 
 
 def _names(row: list[str]) -> list[str]:
     """`Score (%)` is `score`."""
-    return [re.sub(r"\s*[(\[].*", "", cell).strip(" \t#\ufeff").casefold() for cell in row]
+    return [_UNIT.sub("", cell).strip(" \t#\ufeff").casefold() for cell in row]
 
 
 def _cells(line: int, row: list[str], header: list[str]) -> dict[str, str]:

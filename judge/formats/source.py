@@ -9,12 +9,14 @@ from typing import Any, Protocol, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
 
 from judge.errors import BadInput, suggest
 from judge.ledger.home import Home
 from judge.tasks.draft import Draft
 from judge.tasks.task import Task
 from judge.text import read_text
+from judge.validation import explain, key_of
 from judge.verdict import Verdict
 
 M = TypeVar("M", bound=BaseModel)
@@ -95,18 +97,12 @@ def evaluator(module: str, **settings: object) -> str:
     return f"{heading}\n\nevaluate = Evaluator({arguments})\n"
 
 
-def _explain(kind: Any, error: Any, tool: str) -> str:
-    *tables, last = map(str, error["loc"] or [""])
-    key = ".".join([*tables, last])
-    if error["type"] == "missing":
-        return f"the key '{key}' is missing."
-    if error["type"] == "model_type":
-        return f"{key or 'it'} must be a table of keys and values."
+def _explain(kind: Any, error: ErrorDetails, tool: str) -> str:
     if error["type"] != "extra_forbidden":
-        why = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
-        return f"{key or 'it'} is {error['input']!r:.80}, and {why}."
+        return explain(error)
+    *tables, last = map(str, error["loc"])
     for table in tables:
         field = getattr(kind, "model_fields", {}).get(table)
         kind = field.annotation if field else None
     known = suggest(last, kind.model_fields) if hasattr(kind, "model_fields") else ""
-    return f"EnvLab does not support {tool}'s '{key}'. {known}".strip()
+    return f"EnvLab does not support {tool}'s '{key_of(error)}'. {known}".strip()

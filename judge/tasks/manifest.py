@@ -21,6 +21,7 @@ from judge.errors import BadInput, nearest, suggest
 from judge.policy import Feedback, Policy
 from judge.text import read_text
 from judge.units import GB, MB, parse_duration, parse_size
+from judge.validation import explain, key_of, reason_of
 from judge.verdict import Direction
 from judge.waivers import Waiver
 from judge.worlds import EPISODE
@@ -237,23 +238,21 @@ def read_manifest(path: Path) -> Manifest:
 
 def _explain(error: ErrorDetails) -> str:
     location = tuple(part for part in error["loc"] if isinstance(part, str))
-    key = ".".join(location)
+    key = key_of(error)
     match error["type"]:
         case "extra_forbidden" if len(location) > 1 and location[-1] in _keys(()):
             return f"'{location[-1]}' must stand at the top of the file, above [{location[0]}]."
         case "extra_forbidden":
             return f"unknown key '{key}'. {suggest(location[-1], _keys(location[:-1]))}"
-        case "missing":
-            return f"the key '{key}' is missing."
         case "value_error":
-            return f"{key}: {error['ctx']['error']}"
+            return f"{key}: {reason_of(error)}"
         case "literal_error":
             given = error["input"]
             known = get_args({"feedback": Feedback, "waives": Waiver}.get(location[-1], Direction))
             return f"{key}: {given!r} is unknown. {suggest(str(given), known)}"
         case "model_type":
             return f"'{key}' must be a table: write [{key}], with its keys below."
-    return f"{key}: {error['msg'].replace('Input should', 'must')}, not {error['input']!r}."
+    return explain(error)
 
 
 def _keys(table: tuple[str, ...]) -> list[str]:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import envkernel
 from judge.analysis import Analysis, expected_best, fit_curve
 from judge.analysis.csv_fits import fit_file
+from judge.analysis.sheet import read_scores
 from judge.analysis.stats import mean_over_tasks
 from judge.errors import BadInput
 from judge.ledger.events import StudyRecord
@@ -113,6 +114,12 @@ class TestSheets:
     def test_a_mistake_is_named(self, tmp_path, text, words):
         with pytest.raises(BadInput, match=words):
             self.fit(tmp_path, text)
+
+    def test_a_file_that_excel_saved_on_windows_is_read(self, tmp_path):
+        text = PLAIN.replace("\nm,", "\nmodèle,").replace("score", "Score (%)")
+        text = text.replace(",", ";").replace(".", ",")
+        assert self.fit(tmp_path, text, "cp1252") == self.fit(tmp_path, text)
+        assert list(read_scores(tmp_path / "s.csv").model.unique()) == ["modèle"]
 
     def test_the_published_tasks_are_reported_with_their_gaps(self):
         sheet = pd.read_csv(path := shared("edgebench-tasks.csv"))

@@ -126,7 +126,7 @@ def gpu(command: str | list[str], *, quiet: bool = False) -> Finished:
     """Wait for a GPU, and run a command with it. That shares your files, but not /tmp."""
     argv = ["sh", "-c", command] if isinstance(command, str) else list(map(str, command))
     kept = {"stdout": bytearray(), "stderr": bytearray()}
-    for part in answers("gpu", {"argv": argv, "cwd": os.getcwd(), "env": dict(os.environ)}):
+    for part in answers("gpu", argv=argv, cwd=os.getcwd(), env=dict(os.environ)):
         if stream := part.get("stream"):
             data = part["bytes"].encode("latin-1")
             kept[stream] += data[: _KEPT_OF_A_STREAM - len(kept[stream])]

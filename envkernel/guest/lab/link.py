@@ -1,4 +1,4 @@
-"""The session's sockets, which are its only link to the supervisor."""
+"""The session's socket, which is its only link to the supervisor."""
 
 from __future__ import annotations
 
@@ -39,13 +39,13 @@ class UsageError(LabError):
 
 
 def request(op: str, **fields: Any) -> Any:
-    (answer,) = answers(_CHANNEL, {"op": op, **fields})
+    (answer,) = answers(op, **fields)
     return answer
 
 
-def answers(channel: str, fields: dict[str, Any]) -> Iterator[Any]:
+def answers(op: str, **fields: Any) -> Iterator[Any]:
     """One connection for each request, so that threads and forked workers need no care."""
-    for reply in _replies(channel, json.dumps(fields).encode() + b"\n"):
+    for reply in _replies(json.dumps({"op": op, **fields}).encode() + b"\n"):
         if "wait_s" in reply:
             refusal = Refused(reply["error"])
             refusal.wait_s = reply["wait_s"]
@@ -55,10 +55,10 @@ def answers(channel: str, fields: dict[str, Any]) -> Iterator[Any]:
         yield reply["ok"] if "ok" in reply else reply["part"]
 
 
-def _replies(channel: str, line: bytes) -> Iterator[dict[str, Any]]:
+def _replies(line: bytes) -> Iterator[dict[str, Any]]:
     connection = _socket.socket(_socket.AF_UNIX)
     try:
-        connection.connect(f"/run/envlab/{channel}")
+        connection.connect(f"/run/envlab/{_CHANNEL}")
         connection.sendall(line)
         with open(connection.fileno(), "rb", closefd=False) as lines:
             while "part" in (reply := json.loads(lines.readline())):

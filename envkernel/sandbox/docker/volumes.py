@@ -11,14 +11,13 @@ from envkernel.sandbox.docker import relocate
 from envkernel.sandbox.docker.archives import Files, archive_of
 from envkernel.sandbox.docker.engine import LABEL, engine
 from envkernel.sandbox.interpreter import Interpreter
-from envkernel.sandbox.runtime import CODE, KIT, OWN_PACKAGES, RUNTIME_PYTHON
+from envkernel.sandbox.runtime import CODE, KIT, OWN_PACKAGES, OWN_SECRETS, RUNTIME_PYTHON
 from envkernel.sandbox.software import packages
 from judge.cache import cached, key_of
 from judge.progress import Log, tell
-from judge.tasks.digests import folder_digest, listing, path_digest
+from judge.tasks.digests import Listing, folder_digest, listing, path_digest
 
 RUNTIME = os.path.dirname(RUNTIME_PYTHON)
-_WITHHELD = ("_tasks", "_notebooks", "tasks/starter", "makers/templates")
 
 Volumes = dict[str, str]
 """Their names, by their path in the container."""
@@ -28,13 +27,13 @@ def runtime(base: str) -> Volumes:
     """From the base image: its Python, and EnvLab's code. A sandbox needs nothing else to start."""
     script = Path(relocate.__file__).read_text()
     python = _volume(RUNTIME, key_of(base, script), base, ["python3", "-c", script, RUNTIME])
-    sources = {at: listing(at, lambda name: name.endswith(_WITHHELD)) for at in OWN_PACKAGES}
+    sources = {at: _public_files(at) for at in OWN_PACKAGES}
     key = key_of(base, [folder_digest(*source) for source in sources.items()])
 
     def files() -> Files:
         return {f"{CODE}/{at.name}/{name}": at / name for at in sources for name in sources[at]}
 
-    return python | _volume(CODE, key, base, _compile("python3", CODE), files)
+    return python | _volume(CODE, key, base, ["python3", *packages.COMPILE, CODE], files)
 
 
 def kit(image: str, python: Interpreter, beside: Volumes) -> Volumes:
@@ -42,7 +41,7 @@ def kit(image: str, python: Interpreter, beside: Volumes) -> Volumes:
         return {KIT: packages.install_kit(python, on_host=False)}
 
     key = key_of(packages.kit_for(python), python.platform, python.glibc)
-    return _volume(KIT, key, image, _compile(python.executable, KIT), files, beside)
+    return _volume(KIT, key, image, [python.executable, *packages.COMPILE, KIT], files, beside)
 
 
 def program(base: str, place: str, source: Path) -> Volumes:
@@ -55,10 +54,8 @@ def mounts_of(volumes: Volumes, read_only: bool = True) -> list[Mount]:
     return [Mount(at, name, read_only=read_only, no_copy=True) for at, name in volumes.items()]
 
 
-def _compile(python: str, folder: str) -> list[str]:
-    """Sandboxes see it read-only, so each would compile it again. Some files may be too new."""
-    code = f"import compileall; compileall.compile_dir({folder!r}, quiet=2)"
-    return [python, "-I", "-c", code]
+def _public_files(package: Path) -> Listing:
+    return listing(package, skip=lambda name: package / name in OWN_SECRETS)
 
 
 def _volume(
@@ -81,7 +78,8 @@ def _volume(
             mounts = mounts_of({place: name}, read_only=False) + mounts_of(beside or {})
             with archive_of({at.lstrip("/"): each for at, each in content.items()}) as archive:
                 done = engine().run(image, argv, mounts, archive)
-            if done.returncode:
+            is_mostly_compiled = "compileall" in argv and done.returncode == 1  # Some are too new.
+            if done.returncode and not is_mostly_compiled:
                 log = Log()
                 log.add(done.stderr)
                 raise log.failure(f"The volume for {place} could not be made.")

@@ -29,7 +29,10 @@ PIP_VARIABLES = {
     "PIP_REQUIRE_VIRTUALENV": "0",
 }
 COMPILE = ("-I", "-m", "compileall", "-qq", "-j0", "-x", "site-packages/.*/tests/")
-"""Python's options to compile a folder. Packages' own tests are much of the work, and are left."""
+"""Python's options to compile a folder that sandboxes see read-only, so that each need not.
+
+Packages' own tests are much of the work, and are left.
+"""
 _PIP_FOR = Path(__file__).with_name("pip_for.py")
 _ONLY_WHEELS = (
     " That Python differs from EnvLab's, so packages must come as wheels. To build one from "

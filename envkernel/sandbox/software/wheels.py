@@ -19,7 +19,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from envkernel.host.processes import helper
 from envkernel.sandbox.interpreter import Interpreter
-from envkernel.sandbox.software.packages import PIP_VARIABLES, cross_options, markers_of
+from envkernel.sandbox.software.packages import COMPILE, PIP_VARIABLES, cross_options, markers_of
 from judge.cache import cache_folder, cached, key_of
 from judge.errors import BadInput, LabError
 from judge.text import shorten
@@ -149,9 +149,8 @@ class Wheels:
                         path.unlink()
             (folder / "size").write_text(str(size))
             own = Interpreter.own()
-            if self._python.minor == own.minor:  # It is mounted read-only.
-                compiler = [own.executable, "-I", "-m", "compileall", "-qq", str(files)]
-                subprocess.run(compiler, capture_output=True)
+            if self._python.minor == own.minor:
+                subprocess.run([own.executable, *COMPILE, files], capture_output=True)
 
         try:
             cached("wheels", self._folder(name, version).name, make)
