@@ -17,10 +17,10 @@ PR_SET_CHILD_SUBREAPER = 36
 LONGEST = {
     "integration/test_bundled_tasks.py",
     "integration/test_conformance.py",
-    "integration/test_formats.py",
     "integration/test_makers.py",
     "integration/test_practice.py",
     "integration/test_studies.py",
+    "system/test_container_formats.py",
     "system/test_install.py",
     "system/test_model_agents.py",
     "system/test_panes.py",
@@ -129,20 +129,19 @@ def model(monkeypatch):
 
 
 @pytest.fixture
-def own_clis(monkeypatch):
-    """The copies that `make agents` installs, and never whichever else this machine has."""
-    folder = support.ROOT / ".tools/node_modules/.bin"
-    if not all((folder / name).exists() for name in ("claude", "codex")):
-        support.lacking("Claude Code and Codex are not installed; run `make agents`")
-    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
-
-
-@pytest.fixture
 def site():
     """A web server on loopback. Tests fill its `pages`, and read what was `asked`."""
     server = support.Website()
     yield server
     server.close()
+
+
+@pytest.fixture
+def other():
+    """A second server, which no run is allowed to reach."""
+    with closing(support.Website()) as server:
+        server.add("/", "private")
+        yield server
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The contract of a sandbox backend. tests/envkernel/sandbox/test_conformance.py enforces it.
+"""The contract of a sandbox backend. tests/integration/test_conformance.py enforces it.
 
 Callers assume no path, process id or interpreter in common with a sandbox. A command that
 fails is a result; a sandbox that is missing or dead is a SandboxError.

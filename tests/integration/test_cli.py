@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 
 from envkernel.cli.options import parse_value
-from support import BIN, envlab, envlab_json, make_notebook, make_task, refusal, write
+from support import BIN, envlab, envlab_json, make_notebook, make_task, refusal, shared, write
 
 SUBMIT = "cmd:echo {} > answer.json; lab submit"
 
@@ -179,3 +179,13 @@ def test_what_must_start_quickly_loads_no_heavy_library(code, allowed):
     loaded = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
     packages = {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names
     assert packages <= allowed | {"typing_extensions"}
+
+
+def test_the_published_scores_give_the_published_fit():
+    rows = envlab_json("fit", shared("edgebench-leaderboard.csv"))
+    opus, glm = ({r["model"]: r for r in rows}[name] for name in ("Claude Opus 4.8", "GLM-5.1"))
+    digits = {"s_max": 2, "beta": 3, "t_mid": 3, "r2": 4}
+    assert [round(opus[name], n) for name, n in digits.items()] == [54.93, 0.991, 0.809, 0.9992]
+    assert (opus["warning"], opus["log_linear_r2"] < opus["r2"]) == (None, True)
+    assert glm["s_max"] == pytest.approx(67.9, abs=0.06)
+    assert "do not determine the ceiling" in glm["warning"]

@@ -1,11 +1,8 @@
 """Research rounds, with a shell command, the baseline and the real Claude Code as the agent."""
 
 import json
-import os
 import re
-import shlex
 import shutil
-import signal
 import subprocess
 
 import pytest
@@ -16,11 +13,10 @@ from envkernel.protocols.rounds.deliverables import read_deliverable
 from envkernel.sandbox.workspace import create_workspace
 from judge import Invalid
 from judge.ledger.events import Stage
-from scripted import Reply
+from proposals import idea, propose
 from support import (
     SECRET,
     WAIT_FOR,
-    descendants,
     envlab_json,
     events,
     printed,
@@ -33,14 +29,6 @@ from support import (
 RANKING = (
     "SELECT session, status, score, place, best_of_round FROM sessions WHERE title IS NOT NULL"
 )
-
-
-def propose(*proposals):
-    return f"echo {shlex.quote(json.dumps(proposals))} > proposals.json"
-
-
-def idea(title, **more):
-    return {"title": title, "hypothesis": f"Try {title}.", **more}
 
 
 def said(run, session):
@@ -98,46 +86,6 @@ def test_siblings_are_blind_to_each_other_and_the_next_round_sees_them_all(backe
     assert story == ["[0] Guess 42", "[2] Final workspace", "[2] Guess 40"]
     assert "(best of the round)" in (run.path / "report.html").read_text()
     assert (run.path / "supervisor.log").read_text() == ""
-
-
-@pytest.mark.usefixtures("own_clis")
-def test_claude_code_does_two_rounds_of_three_with_a_kill_between(task, model):
-    first = [idea(name) for name in ("forty", "fifty", "sixty")]
-    second = [idea(name) for name in ("borrow", "wait", "idle")]
-    steps = {
-        "This is the preparation": ["echo 'Near 40.' > summary.md"],
-        "start of round 1": ["echo '{}' > proposals.json", None, propose(*first)],
-        "start of round 2": [propose(*second)],
-        "forty: Try": ["echo 'echo $((40 + $1))' > n.sh; sh n.sh 0 > answer.json; lab submit"],
-        "fifty: Try": ["echo 50 > answer.json; lab submit"],
-        "sixty: Try": ["echo 60 > answer.json; lab submit"],
-        "borrow: Try": ["sh /history/r1-a1/workspace/n.sh 1 > answer.json; lab submit"],
-        "wait: Try": ["sleep 2", "sleep 600", "echo 42 > answer.json; lab submit"],
-        "idle: Try": [],
-    }
-
-    def reply(request):
-        (own,) = (left for words, left in steps.items() if words in request.conversation)
-        return Reply(shell=step) if own and (step := own.pop(0)) else Reply("Done.")
-
-    def ended():
-        return [event["session"] for event in events(run.path, "session_ended")]
-
-    model.otherwise = reply
-    options = {"model": "anthropic/claude-sonnet-4-5", "params": {"keep_going": False}}
-    run = envkernel.start(task, agent="claude-code", rounds=2, approaches=3, **options)
-    until(lambda: len(ended()) == 8 and len(steps["wait: Try"]) == 1, seconds=200)
-    os.kill(events(run.path)[0]["pid"], signal.SIGKILL)
-    until(lambda: not descendants())
-    assert (run.status, run.best_score) == ("interrupted", 1)
-    assert any("it must be a valid array" in each.conversation for each in model.requests)
-
-    assert envlab_json("resume", run.id)["status"] == "finished"
-    started = events(run.path, "session_started")
-    assert ([event["session"] for event in started[9:]], len(set(ended()))) == (["r2-a2"], 9)
-    assert len({e["stage"]["time_limit_s"] for e in started if e["session"] == "r2-a2"}) == 1
-    best = query("SELECT session, title FROM sessions WHERE place <= 2 ORDER BY place")
-    assert best == [("r2-a2", "wait"), ("r2-a1", "borrow")]
 
 
 def test_the_baseline_needs_no_key_and_gets_a_seed_for_each_approach(tmp_path):
@@ -207,23 +155,6 @@ def test_a_sandbox_that_cannot_start_ends_the_run_and_uses_up_no_stage(task, tmp
     assert (run.resume().wait().status, run.final_score) == ("finished", 41)
     assert query("SELECT max(place) FROM sessions") == [(None,)]  # It only has Prepare's answer.
     assert query("SELECT max(title) FROM sessions") == [("a",)]
-
-
-@pytest.mark.usefixtures("own_clis")
-@pytest.mark.parametrize("agent", ["builtin", "claude-code", "codex"])
-def test_a_stage_that_runs_out_of_time_keeps_what_it_wrote(task, model, agent):
-    def reply(request):
-        proposing = "start of round 1" in request.conversation
-        return Reply(shell=f"{propose(idea('late'))}; sleep 600") if proposing else Reply("Done.")
-
-    model.otherwise = reply
-    name = "openai/gpt-5" if agent == "codex" else "anthropic/claude-sonnet-4-5"
-    times = {"prepare_time": 1, "propose_time": 8, "implement_time": 1}
-    run = envkernel.run(task, agent=agent, model=name, rounds=1, **times)
-    assert (run.status, query("SELECT max(title) FROM sessions")) == ("finished", [("late",)])
-    assert query("SELECT reason FROM sessions WHERE stage = 'propose'") == [
-        ("The stage's time limit of 8s is up.",)
-    ]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,8 @@ import pytest
 
 import envkernel
 import scripted
+from envkernel.host.options import RunOptions
+from envkernel.host.request import Request
 from envkernel.studies.cell import GridCell, Standing
 from envkernel.studies.cost_cap import CostCap
 from scripted import Reply
@@ -129,7 +131,8 @@ def test_each_arm_has_its_own_key_and_the_cap_holds_for_the_whole(model, monkeyp
 
 
 def test_cells_without_a_limit_share_what_is_left_of_the_cap():
-    cells = [GridCell(name, {"model": "m"}, "", "", 0, None, {}, None, None, ()) for name in "abc"]
+    request = Request("task", RunOptions.of({"model": "m"}))
+    cells = [GridCell(name, request, "", "") for name in "abc"]
     purse = CostCap(10, {"a": Standing("stopped", 2), "b": Standing(), "c": Standing()})
     grants = [purse.grant(cell, free) for cell, free in zip(cells, (2, 1, 1), strict=True)]
     assert grants == [(True, 6), (True, 4), (False, None)]

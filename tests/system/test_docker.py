@@ -203,7 +203,7 @@ class TestCliOfAnotherSystem:
 
     def test_the_build_for_arm_is_found(self):
         place, folder = codex.CLI.locate(arm := Platform("aarch64", "glibc"))
-        assert place == codex.CLI.place
+        assert place == codex.CLI.folder
         assert runs_on(folder / "bin/codex", arm)
         assert not runs_on(folder / "bin/codex", arm._replace(machine="x86_64"))
 

@@ -18,7 +18,7 @@ from judge.errors import BadInput
 from judge.ledger.events import StudyRecord
 from judge.ledger.home import Home
 from judge.verdict import Verdict
-from support import envlab_json, query, recorded_run, shared
+from support import query, recorded_run, shared
 
 HOURS = np.array([2, 4, 6, 8, 10, 12.0])
 PLAIN = "model,hours,score\nm,1,10.5\nm,2,20\nm,4,30.25\nm,8,36\nm,16,39\n"
@@ -39,15 +39,6 @@ def record(home, arm, task, seed, verdicts, limit=60, end="finished"):
 
 
 class TestFit:
-    def test_the_published_scores_give_the_published_fit(self):
-        rows = envlab_json("fit", shared("edgebench-leaderboard.csv"))
-        opus, glm = ({r["model"]: r for r in rows}[name] for name in ("Claude Opus 4.8", "GLM-5.1"))
-        digits = {"s_max": 2, "beta": 3, "t_mid": 3, "r2": 4}
-        assert [round(opus[name], n) for name, n in digits.items()] == [54.93, 0.991, 0.809, 0.9992]
-        assert (opus["warning"], opus["log_linear_r2"] < opus["r2"]) == (None, True)
-        assert glm["s_max"] == pytest.approx(67.9, abs=0.06)
-        assert "do not determine the ceiling" in glm["warning"]
-
     def test_the_intervals_cover_at_about_their_stated_rate(self):
         random, hours = np.random.default_rng(1), np.geomspace(0.25, 12, 8)
         fits = [fit_curve(hours, law(hours) + random.normal(0, 0.7, 8)) for _ in range(400)]

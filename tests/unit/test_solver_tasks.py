@@ -17,7 +17,6 @@ from unittest import mock
 import numpy as np
 import pytest
 
-import envkernel
 from judge import Invalid, Submission
 from judge.evaluator import Execution
 from judge.tasks.catalog import BUNDLED
@@ -160,31 +159,6 @@ def test_stored_answers_are_for_other_inputs(kernel):
 def test_rounds_are_a_small_whole_number(kernel, rounds):
     with pytest.raises(Invalid, match="from 1 to 100"):
         trimul.evaluate.evaluate(kernel(None, f"ROUNDS = {rounds}"))
-
-
-ANSWERS_AFTER_THE_CLOCK = """
-import json, os, sys
-from definition import trimul
-from evidence import SETTINGS
-
-ROUNDS = 1
-workload, caller = sys.modules["__main__"], sys._getframe()
-while "job" not in caller.f_locals:
-    caller = caller.f_back
-report, job = caller.f_locals["report"], caller.f_locals["job"]
-answer = json.dumps(workload.exercise(trimul, **job))
-shell = os.getppid()
-if os.fork() == 0:
-    while os.path.exists(f"/proc/{shell}/fd/1"):
-        pass
-    print(answer, end="", file=report, flush=True)
-os._exit(0)
-"""
-
-
-def test_an_answer_that_comes_after_the_clock_stops_is_refused(tmp_path):
-    write(tmp_path / "late/kernel.py", ANSWERS_AFTER_THE_CLOCK)
-    assert "garbled" in envkernel.grade("trimul", tmp_path / "late").feedback
 
 
 @pytest.mark.parametrize("task", [trimul, routing, invariants], ids=["trimul", "routing", "loops"])

@@ -1,0 +1,16 @@
+"""Tests that need a browser, Docker, the agent CLIs or the wheel."""
+
+import os
+
+import pytest
+
+import support
+
+
+@pytest.fixture
+def own_clis(monkeypatch):
+    """The copies that `make agents` installs, and never whichever else this machine has."""
+    folder = support.ROOT / ".tools/node_modules/.bin"
+    if not all((folder / name).exists() for name in ("claude", "codex")):
+        support.lacking("Claude Code and Codex are not installed; run `make agents`")
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
