@@ -55,7 +55,9 @@ class Narrator:
                 money = event.cost_limit_usd and f" and {format_cost(event.cost_limit_usd)}"
                 return "budget is now", format_duration(event.time_limit_s) + (money or ""), ""
             case events.SessionStarted(stage=events.Stage() as stage):
-                about = f"{stage.title}: {stage.hypothesis}" if stage.hypothesis else stage.title
+                about = (
+                    f"{stage.title}: {stage.hypothesis}" if stage.hypothesis else stage.title or ""
+                )
                 limit = format_duration(stage.time_limit_s)
                 return stage.kind, f"For up to {limit}. {_lines(about, 1)}", "magenta"
             case events.SessionEnded() if self._state.sessions[event.session].stage:

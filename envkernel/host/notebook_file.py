@@ -43,7 +43,8 @@ def declared_parameters(notebook: dict[str, Any]) -> list[str] | None:
     tagged = [cell["source"] for cell in code if "parameters" in cell["metadata"]["tags"]]
     if not tagged:
         return None
-    return re.findall(r"^(\w+) *[:=]", "\n".join(tagged), re.MULTILINE)
+    targets = re.findall(r"^(\w+(?: *, *\w+)*) *[:=]", "\n".join(tagged), re.MULTILINE)
+    return re.findall(r"\w+", " ".join(targets))  # Not `ast`: the cell may have magics.
 
 
 def _cell(number: int, cell: dict[str, Any]) -> dict[str, Any]:

@@ -40,6 +40,7 @@ class Stream:
     """The way back to a caller, for what comes before the answer."""
 
     def __init__(self, writer: asyncio.StreamWriter) -> None:
+        self.is_used = False
         self._writer = writer
 
     @property
@@ -47,6 +48,7 @@ class Stream:
         return not self._writer.is_closing()
 
     def send(self, part: object) -> None:
+        self.is_used = True
         if self.is_open:
             self._writer.write(json.dumps({"part": part}).encode() + b"\n")
 
@@ -79,11 +81,15 @@ class Server:
         self._clients.add(asyncio.current_task())
         try:
             with suppress(ConnectionError, TimeoutError, asyncio.CancelledError):
-                writer.write(json.dumps(await self._answer(reader, writer)).encode() + b"\n")
+                stream = Stream(writer)
+                writer.write(json.dumps(await self._answer(reader, stream)).encode() + b"\n")
                 writer.close()
-                await asyncio.wait_for(writer.wait_closed(), _PATIENCE_S)
+                # A stream's reader may be a slow program's pipe. Its sandbox's end frees us.
+                patience = None if stream.is_used else _PATIENCE_S
+                await asyncio.wait_for(writer.wait_closed(), patience)
         finally:
-            writer.transport.abort()
+            if writer.transport.get_write_buffer_size() or not writer.is_closing():
+                writer.transport.abort()  # Python 3.11 raises if it has drained and closed.
             self._clients.discard(asyncio.current_task())
 
     @asynccontextmanager
@@ -96,9 +102,7 @@ class Server:
             if clients := [task for task in self._clients if task]:
                 await asyncio.wait(clients, timeout=1)  # Let the last answers go out.
 
-    async def _answer(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> dict[str, Any]:
+    async def _answer(self, reader: asyncio.StreamReader, stream: Stream) -> dict[str, Any]:
         if len(self._clients) > self._most_clients:
             return {"error": f"More than {self._most_clients} requests are open. Try again."}
         try:
@@ -106,7 +110,7 @@ class Server:
                 fields = json.loads(await reader.readline())
             entry = self._operations[fields.pop("op")]
             if isinstance(entry, Streaming):
-                operation = partial(entry.operation, Stream(writer))
+                operation = partial(entry.operation, stream)
             else:
                 operation = partial(entry)
             inspect.signature(operation).bind(**fields)

@@ -77,7 +77,7 @@ def run_stage(
     try: a resume does not repeat one that failed.
     """
     try:
-        limit_s = parse_duration(time)
+        limit_s = 0 if time == 0 else parse_duration(time)  # The run may have no time left.
     except ValueError as error:
         raise BadInput(f"The time of the stage '{name}': {error}") from None
     stage = {"kind": "work", "round": round, "time_limit_s": limit_s, "prompt": prompt}

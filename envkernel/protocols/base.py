@@ -18,6 +18,8 @@ from judge.tasks.task import Task
 from judge.validation import reason_of
 from judge.worlds.options import WorldOptions
 
+ALWAYS_SET = ("agent", "seed", "params")
+
 
 @dataclass(frozen=True)
 class RunFacts:
@@ -49,7 +51,9 @@ class Protocol:
     """A probe's detector can follow only one line of work."""
     is_recorded = False
     """Whether a run keeps the notebook, because no installed package would have it later."""
-    report: ClassVar[Kind] = "learning"
+    set_by_the_run: tuple[str, ...] = (*ALWAYS_SET, "options", "writes", "roles", "world")
+    """The parameters that the run sets, if the notebook has them."""
+    report: Kind = "learning"
     """What a study of it ends with."""
 
     def __init__(self, name: str) -> None:

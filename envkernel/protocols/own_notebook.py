@@ -4,16 +4,23 @@ from collections.abc import Collection
 from pathlib import Path
 
 from envkernel.host.notebook_file import declared_parameters
-from envkernel.protocols.base import Protocol, RunFacts
+from envkernel.protocols.base import ALWAYS_SET, Protocol, RunFacts
 from envkernel.protocols.practice.protocol import Practice
+from envkernel.protocols.roles import Roles
 from envkernel.protocols.rounds.protocol import Rounds
 from judge.json_types import JsonObject
+from judge.worlds.options import WorldOptions
 
-_FROM_THE_RUN = ("agent", "seed", "params", "options", "writes", "roles", "world")
+_ORIGINALS: dict[str, type[Protocol]] = {
+    "envkernel.protocols.rounds.": Rounds,
+    "envkernel.protocols.practice.": Practice,
+    "envkernel.protocols.matches": Roles,
+}
+"""A copy of a bundled notebook is known by what it imports."""
 
 
 class OwnNotebook(Protocol):
-    """It may have begun as a copy of a bundled notebook, so it has those protocols' stages."""
+    """A copy of a bundled notebook has that protocol's options and stages, and any of its own."""
 
     rules = Rounds.rules | Practice.rules
     is_recorded = True
@@ -23,15 +30,34 @@ class OwnNotebook(Protocol):
         super().__init__(name)
         self.notebook = notebook
         self.notebook = self.load_notebook()  # Read once: the file may change while the run starts.
-        self._declared = declared_parameters(self.notebook) or []
-        self.plays_every_role = "roles" in self._declared
+        original = _original_of(self.notebook)
+        self._original = (original or Protocol)(name)
+        self.plays_every_role = self._original.plays_every_role
+        self.report = self._original.report
+        if original is None:
+            self.set_by_the_run = ALWAYS_SET
+        declared = declared_parameters(self.notebook) or []
+        self._own = [each for each in declared if each not in self.set_by_the_run]
 
     @property
     def option_names(self) -> Collection[str]:
-        own = [name for name in self._declared if name not in _FROM_THE_RUN]
-        if "options" in self._declared:
-            return [*own, *Rounds.options.model_fields, *Practice.options.model_fields]
-        return own
+        return {*self._own, *self._original.option_names}
 
     def settle(self, given: JsonObject, run: RunFacts) -> JsonObject:
-        return given
+        own = {name: value for name, value in given.items() if name in self._own}
+        return self._original.settle(self._for_the_original(given), run) | own
+
+    def world_variants(self, options: JsonObject, world: WorldOptions) -> list[WorldOptions]:
+        return self._original.world_variants(self._for_the_original(options), world)
+
+    def sessions_at_once(self, options: JsonObject) -> int:
+        return self._original.sessions_at_once(self._for_the_original(options))
+
+    def _for_the_original(self, options: JsonObject) -> JsonObject:
+        names = self._original.option_names
+        return {name: value for name, value in options.items() if name in names}
+
+
+def _original_of(notebook: JsonObject) -> type[Protocol] | None:
+    code = "\n".join(cell["source"] for cell in notebook["cells"] if cell["cell_type"] == "code")
+    return next((kind for module, kind in _ORIGINALS.items() if module in code), None)

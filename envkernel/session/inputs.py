@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 
-class History(Protocol):
+class EarlierSessions(Protocol):
     """What a session is shown of earlier ones."""
 
     def export(self, folder: Path) -> dict[str, Path]:
@@ -19,4 +19,4 @@ class StageInputs:
     files: Path | None
     """The workspace of the session that it builds on."""
     packages: dict[str, str]
-    history: History | None
+    history: EarlierSessions | None

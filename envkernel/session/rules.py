@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from envkernel.recording.clock import Clock
 from envkernel.recording.writer import LedgerWriter
-from envkernel.session.inputs import History, StageInputs
+from envkernel.session.inputs import EarlierSessions, StageInputs
 from envkernel.session.mailbox import Mailbox
 from judge import Invalid
 from judge.errors import LabError
@@ -74,7 +74,7 @@ class StageRules(SessionRules):
         )
 
     @classmethod
-    def history_of(cls, stage: Stage, state: RunState, run: RunFolder) -> History | None:
+    def history_of(cls, stage: Stage, state: RunState, run: RunFolder) -> EarlierSessions | None:
         return None
 
     async def read_deliverable(self) -> str | None:

@@ -7,12 +7,10 @@ from typing import Self
 
 from envkernel.host.notebook_file import declared_parameters
 from envkernel.host.options import OPTIONS, require_known
-from envkernel.protocols.base import Protocol, RunFacts
+from envkernel.protocols.base import ALWAYS_SET, Protocol, RunFacts
 from judge.errors import BadInput
 from judge.json_types import JsonObject
 from judge.validation import flag_of
-
-_ALWAYS_PASSED = ("agent", "seed", "params")
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,10 @@ class ProtocolPlan:
 
     def parameters(self, of_the_run: JsonObject) -> JsonObject:
         """The notebook gets those that it declares: of the run's, its options, or all `options`."""
-        offered = self.options | of_the_run
+        offered = dict(self.options)
+        known = dict(of_the_run)
         if self.options:
-            offered["options"] = self.options
-        wanted = {*_ALWAYS_PASSED, *(declared_parameters(self.notebook) or ())}
+            known["options"] = self.options
+        offered |= {name: known[name] for name in self.definition.set_by_the_run if name in known}
+        wanted = {*ALWAYS_SET, *(declared_parameters(self.notebook) or ())}
         return {name: value for name, value in offered.items() if name in wanted}

@@ -10,13 +10,12 @@ import pandas as pd
 
 from judge.errors import BadInput
 from judge.evaluator import Invalid
-from judge.harness.tables import NO_VALUE, decode, separator_of, split
+from judge.harness.tables import NO_VALUE, SEPARATORS, decode, numbered_rows
 
 _NUMBERS = ("hours", "score")
 _NAMES = ("model", "task", "seed")
 _NO_VALUE = NO_VALUE | {"none", "\N{EM DASH}"}
 _UNIT = re.compile(r"\s*[(\[].*")
-_NAME_WITH_UNIT = re.compile(r"(hours|score)\s*[(\[].*?[)\]]", re.IGNORECASE)
 
 Row = tuple[int, list[str]]
 """With its line."""
@@ -41,15 +40,14 @@ def read_scores(path: Path) -> pd.DataFrame:
 
 def _table(text: str) -> tuple[list[str], Iterator[Row]]:
     """The header is the first row that has both columns, whatever stands above it."""
-    separator = separator_of(_NAME_WITH_UNIT.sub(r"\1", text).replace("#", ""), _NUMBERS)
-    numbered = enumerate(split(text, separator), 1)
-    rows = ((line, row) for line, row in numbered if "".join(row).strip())
-    for _, row in rows:
-        header = _names(row)
-        if set(_NUMBERS) <= set(header):
-            if twice := [name for name in (*_NUMBERS, *_NAMES) if header.count(name) > 1]:
-                raise ValueError(f"it has two columns named '{twice[0]}'.")
-            return header, rows
+    for separator in SEPARATORS:
+        rows = ((line, row) for line, row in numbered_rows(text, separator) if "".join(row).strip())
+        for _, row in rows:
+            header = _names(row)
+            if set(_NUMBERS) <= set(header):
+                if twice := [name for name in (*_NUMBERS, *_NAMES) if header.count(name) > 1]:
+                    raise ValueError(f"it has two columns named '{twice[0]}'.")
+                return header, rows
     begins = f"It begins: {text.strip().splitlines()[0]!r:.100}" if text.strip() else "It is empty."
     raise ValueError(f"no row names the columns 'hours' and 'score'. {begins}")
 

@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -16,7 +16,7 @@ Rows = list[list[str]]
 
 NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "-", "?", "\N{EN DASH}"))
 
-_DELIMITERS = ",;\t|"
+SEPARATORS = ",;\t|"
 _MOST_ABOVE_THE_HEADER = 50
 _MARKS = {
     point: re.compile(
@@ -106,9 +106,11 @@ def decode(data: bytes) -> str:
     """UTF-8 or UTF-16; or else what Excel writes on Windows in western countries."""
     try:
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        is_text = True
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
-    if "\0" in text or "\ufffd" in text:
+        is_text = "\ufffd" not in text
+    if "\0" in text or not is_text:
         raise Invalid("it is not text in a known encoding. Save it as UTF-8")
     return re.sub(r"\r+\n?", "\n", text)
 
@@ -128,12 +130,16 @@ def separator_of(text: str, columns: Sequence[str]) -> str:
             return columns_found, 0
         return 0, text.count(separator)
 
-    return max(_DELIMITERS, key=merit)
+    return max(SEPARATORS, key=merit)
 
 
 def split(text: str, separator: str) -> Rows:
+    return [row for _, row in numbered_rows(text, separator)]
+
+
+def numbered_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each with the line that it ends on."""
     lines = io.StringIO(text).readlines()
-    rows = []
     start = 0
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
@@ -141,13 +147,12 @@ def split(text: str, separator: str) -> Rows:
             if any("\n" in cell for cell in row):  # Only here can a stray quote swallow rows.
                 own = [re.sub('" +', '"', line) for line in lines[start : reader.line_num]]
                 list(csv.reader(own, delimiter=separator, skipinitialspace=True, strict=True))
-            rows.append(row)
+            yield reader.line_num, row
             start = reader.line_num
     except csv.Error as error:
         if '"' in lines[start]:
             raise Invalid(f"a quote on line {start + 1} is not closed ({error})") from None
         raise Invalid(f"line {start + 1} is not a row of a table: {error}") from None
-    return rows
 
 
 def tidy(rows: Rows, columns: Sequence[str]) -> tuple[list[str], Rows]:

@@ -180,3 +180,33 @@ def test_bad_input_is_refused_before_the_clock_starts(task, tmp_path, home, word
 def test_parameters_of_a_protocol_need_one_that_has_them(task):
     with pytest.raises(BadInput, match="The protocol 'solo' has no options, so 'attempts'"):
         envkernel.start(task, agent="cmd:true", protocol_params={"attempts": 2})
+
+
+def test_a_copy_has_its_options_checked_and_settled_as_the_originals(task, tmp_path):
+    for name in "practice", "rounds":
+        shutil.copy(ROOT / f"notebooks/protocols/{name}.ipynb", tmp_path / f"my-{name}.ipynb")
+    run = ["run", task, "--agent", "cmd:true", "--protocol"]
+    assert "nothing.json" in refusal(
+        *run, "my-practice.ipynb", "--practice", 1, "--playbook", "nothing.json"
+    )
+    assert "--rounds" in refusal(*run, "my-rounds.ipynb", "--rounds", 0)
+    assert "cannot be used with --practice" in refusal(*run, "my-rounds.ipynb", "--practice", 2)
+    options = {"agent": "cmd:true", "practice": 1, "time": 30}
+    copy = envkernel.start(task, protocol="my-practice.ipynb", **options).stop()
+    original = envkernel.start(task, **options).stop()
+    assert events(copy.path)[0]["options"] == events(original.path)[0]["options"]
+
+
+def test_a_stage_that_gets_no_time_leaves_the_run_out_of_time(task, tmp_path):
+    late = "import time; time.sleep(time_left() + 0.2); run_stage('b', agent, 0, {}, time=0.0)"
+    first = "from envkernel.protocols import time_left; run_stage('a', agent, 0, {}, time=9)"
+    file = protocol(tmp_path / "late.ipynb", first, late)
+    assert envkernel.run(task, agent="cmd:true", protocol=file, time=10).status == "out_of_time"
+
+
+def test_only_agent_seed_and_params_are_taken_from_a_notebook_of_ones_own(task, tmp_path):
+    names = f"{PARAMETERS}\nworld = 'flat'\nwidth, depth = 2, 3\noptions = 7"
+    check = "assert (world, width, depth, options) == ('flat', 1, 3, 7)"
+    file = protocol(tmp_path / "names.ipynb", check, parameters=names)
+    run = envkernel.run(task, agent="cmd:true", protocol=file, protocol_params={"width": 1})
+    assert run.status == "finished"

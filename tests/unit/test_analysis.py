@@ -80,6 +80,9 @@ class TestSheets:
         "text",
         [
             PLAIN.replace(",", ";").replace(".", ","),
+            PLAIN.replace(",", ";").replace(".", ",").replace("score", "score (mean (n=3)) all"),
+            "# a, b, c\n" * 60 + PLAIN.replace(",", ";"),
+            "Made by \ufffd\n" + PLAIN,
             "\ufeff" + PLAIN.replace("\n", "\r\n"),
             PLAIN.replace("model,hours,score", " Model , HOURS,Score (%)"),
             "Results, by hour\n\n,,\n" + PLAIN.replace("\n", "\n,,\n"),
@@ -98,6 +101,7 @@ class TestSheets:
             (PLAIN.replace("10.5", "10,5"), "line 2 has 4 cells"),
             (PLAIN.replace("20", '"1,020"'), "line 3: the comma in '1,020' could mark"),
             (PLAIN.replace("20", "twenty"), "line 3: 'twenty' under 'score' is not a number"),
+            ('"A title\nof two lines"\n' + PLAIN.replace("20", "x"), "line 5: 'x' under"),
             (PLAIN.replace("20", "inf"), "is not a number"),
             (PLAIN + "n,1,5\n", "model 'n': Too few points"),
         ],
