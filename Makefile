@@ -17,7 +17,7 @@ quick: lint
 	$(BIN)/pytest --numprocesses 2 tests/unit $(ARGS)
 
 soak: setup
-	SOAK=1 $(BIN)/pytest --numprocesses 2 tests/system/test_soak.py tests/unit/test_fuzz.py $(ARGS)
+	SOAK=1 $(BIN)/pytest --numprocesses 2 tests/system/test_bad_nights.py tests/system/test_soak.py tests/unit/test_fuzz.py $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -12,6 +12,14 @@ class BadInput(LabError):
     """What the user gave is wrong. The message names the file or the option, and the cause."""
 
 
+class MachineFault(LabError):
+    """The host could not do its part, through no fault of the agent's."""
+
+
+class ProviderFault(LabError):
+    """A model's provider would not answer."""
+
+
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` most likely misspells, if any is close."""
     by_lower = {choice.lower(): choice for choice in choices}

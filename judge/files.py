@@ -47,6 +47,13 @@ class Entry:
         return stat.S_ISDIR(self.stat.st_mode)
 
     @property
+    def is_link(self) -> bool:
+        return stat.S_ISLNK(self.stat.st_mode)
+
+    def read_link(self) -> str:
+        return os.readlink(self.path.rpartition("/")[2], dir_fd=self.folder_fd)
+
+    @property
     def executable(self) -> bool:
         return bool(self.stat.st_mode & stat.S_IXUSR)
 

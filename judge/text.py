@@ -6,7 +6,8 @@ from pathlib import Path
 
 from judge.errors import BadInput
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m|\x1b\[0?K|\x1b\[\?25[hl]|\x1b\(B")
+"""With what compilers and progress bars send beside it."""
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, model_validator
 from judge.text import shorten
 
 Direction = Literal["minimize", "maximize"]
+Fault = Literal["provider", "machine", "lab"]
+"""Whose failure it was, if not the agent's. The lab is EnvLab's own code, and the protocol."""
 
 MAX_FEEDBACK = 16_000
 ERROR_FEEDBACK = "The judge failed. This is no verdict on the submission."
@@ -30,6 +32,8 @@ class Verdict(BaseModel):
     judge_cost_usd: float | None = None
     detail: str = ""
     """For the operator alone: the evaluator's traceback and what it printed."""
+    fault: Fault | None = None
+    """For an `error` that the same submission need not meet again."""
 
     @model_validator(mode="after")
     def _only_valid_has_a_score(self) -> Self:
@@ -62,8 +66,8 @@ class Verdict(BaseModel):
         return cls(status="invalid", feedback=_tidy(reason))
 
     @classmethod
-    def error(cls, detail: str) -> Self:
-        return cls(status="error", feedback=ERROR_FEEDBACK, detail=_tidy(detail))
+    def error(cls, detail: str, fault: Fault | None = None) -> Self:
+        return cls(status="error", feedback=ERROR_FEEDBACK, detail=_tidy(detail), fault=fault)
 
     def beats(self, other: "Verdict | None") -> bool:
         """Whether this is valid and strictly better. On a tie, the earlier verdict stays best."""

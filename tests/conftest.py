@@ -3,7 +3,9 @@ import os
 import re
 import signal
 import stat
+import subprocess
 from contextlib import closing, suppress
+from functools import partial
 
 import hypothesis
 import psutil
@@ -14,12 +16,14 @@ import scripted
 import support
 
 PR_SET_CHILD_SUBREAPER = 36
+OF_MODELS = "ANTHROPIC_|OPENAI_|CLAUDE|OPENROUTER_|GEMINI_|GOOGLE_API|DEEPSEEK_|ZAI_|AZURE_|OLLAMA_"
 LONGEST = {
     "integration/test_bundled_tasks.py",
     "integration/test_conformance.py",
     "integration/test_makers.py",
     "integration/test_practice.py",
     "integration/test_studies.py",
+    "system/test_bad_nights.py",
     "system/test_container_formats.py",
     "system/test_install.py",
     "system/test_model_agents.py",
@@ -51,11 +55,12 @@ def place_in_queue(item):
 def home(tmp_path, monkeypatch, request):
     """Each test has a lab home and a current folder of its own, and no model keys."""
     for name in list(os.environ):
-        if re.match("ANTHROPIC_|OPENAI_|CLAUDE|ENVLAB_", name):
+        if re.match(OF_MODELS, name) or name.startswith("ENVLAB_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("ENVLAB_HOME", str(tmp_path / "runs"))
     monkeypatch.setenv("ENVLAB_CACHE", str(support.CACHE))
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-engine")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / ".ipython"))
     monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(tmp_path / ".jupyter"))
     monkeypatch.chdir(tmp_path)
@@ -129,6 +134,12 @@ def model(monkeypatch):
 
 
 @pytest.fixture
+def config(tmp_path):
+    """Writes the user's config file."""
+    return partial(support.write, tmp_path / ".config/envlab/config.toml")
+
+
+@pytest.fixture
 def site():
     """A web server on loopback. Tests fill its `pages`, and read what was `asked`."""
     server = support.Website()
@@ -152,3 +163,14 @@ def devices(tmp_path, monkeypatch):
         os.mknod(path, 0o666 | (stat.S_IFREG if os.geteuid() else stat.S_IFCHR), os.makedev(1, 3))
     monkeypatch.setenv("ENVLAB_GPUS", f"{paths[0]},{paths[1]}")
     return paths
+
+
+@pytest.fixture
+def small_disk(home, request):
+    """A lab home that can be filled."""
+    size = getattr(request, "param", "16m")
+    home.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "small", home]).returncode:
+        support.lacking("this needs root, to mount a small disk")
+    yield home
+    subprocess.run(["umount", "--lazy", home], check=True)

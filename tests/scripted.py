@@ -4,8 +4,12 @@ import itertools
 import json
 import sys
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+import strict
 
 KEY = "dummy-" + "key-91d2c4"
 NUMBERS = itertools.count(1)
@@ -30,10 +34,21 @@ class Reply:
     """A body to send in place of any answer."""
     gate: threading.Event | None = None
     """Hold back the stream's last events until this is set."""
+    stop: str | None = None
+    """`max_tokens`, `refusal` or `pause_turn`. Each format spells it in its own way."""
+    usage: dict = field(default_factory=dict)
+    """More fields of the count."""
+    silence: str | None = None
+    """In place of any content: "pings", "nothing" after the headers, or "closed"."""
 
 
 def guess(answer, **more):
     return Reply(shell=f"echo {answer} > answer.json; lab submit", **more)
+
+
+def shell(command, **more):
+    """A call of `builtin`'s own tool."""
+    return Reply(calls=[("shell", {"command": command, **more})])
 
 
 def cell(code, **more):
@@ -79,11 +94,18 @@ def messages(request, reply):
     fresh, out, read, written = reply.tokens
     usage = {"input_tokens": fresh, "output_tokens": out}
     usage |= {"cache_read_input_tokens": read, "cache_creation_input_tokens": written}
+    usage |= reply.usage
     parts = []
     if reply.reasoning:
-        deltas = [{"type": "thinking_delta", "thinking": reply.reasoning}]
-        deltas += [{"type": "signature_delta", "signature": "signed"}]
-        whole = {"thinking": reply.reasoning, "signature": "signed"}
+        body = request.body
+        is_hidden = strict.is_current_claude(body["model"]) and "display" not in body.get(
+            "thinking", {}
+        )
+        whole = {
+            "thinking": "" if is_hidden else reply.reasoning,
+            "signature": strict.signature_for(body, body.get("messages", [])),
+        }
+        deltas = [{"type": f"{name}_delta", name: text} for name, text in whole.items()]
         parts.append(({"type": "thinking", "thinking": "", "signature": ""}, deltas, whole))
     if reply.text:
         deltas = [{"type": "text_delta", "text": reply.text}]
@@ -91,7 +113,10 @@ def messages(request, reply):
     for call_id, name, args in (calls := tool_calls(request, reply)):
         deltas = [{"type": "input_json_delta", "partial_json": p} for p in (args[:3], args[3:])]
         parts.append(({"type": "tool_use", "id": call_id, "name": name, "input": {}}, deltas, {}))
-    stop = {"stop_reason": "tool_use" if calls else "end_turn", "stop_sequence": None}
+    stop = {
+        "stop_reason": reply.stop or ("tool_use" if calls else "end_turn"),
+        "stop_sequence": None,
+    }
     head = {"id": f"msg_{next(NUMBERS)}", "type": "message", "role": "assistant"}
     head |= {"model": request.body["model"], "content": [], "usage": usage | {"output_tokens": 1}}
     events = [{"type": "message_start", "message": head}]
@@ -99,7 +124,9 @@ def messages(request, reply):
         events.append({"type": "content_block_start", "index": index, "content_block": block})
         events += [{"type": "content_block_delta", "index": index, "delta": d} for d in deltas]
         events.append({"type": "content_block_stop", "index": index})
-    events.append({"type": "message_delta", "delta": stop, "usage": {"output_tokens": out}})
+    events.append(
+        {"type": "message_delta", "delta": stop, "usage": {"output_tokens": out, **reply.usage}}
+    )
     whole = head | stop | {"content": [block | rest for block, _, rest in parts], "usage": usage}
     return whole, [*events, {"type": "message_stop"}], 2
 
@@ -108,14 +135,24 @@ def chat(request, reply):
     fresh, out, read, _ = reply.tokens
     usage = {"prompt_tokens": fresh + read, "completion_tokens": out}
     usage["prompt_tokens_details"] = {"cached_tokens": read}
-    head = {"id": f"chat_{next(NUMBERS)}", "model": request.body["model"]}
+    usage |= {"total_tokens": fresh + read + out, **reply.usage}
+    model = request.body["model"]
+    head = {"id": f"chat_{next(NUMBERS)}", "model": model, "created": 0}
     deltas = [{"reasoning_content": reply.reasoning}] * bool(reply.reasoning)
     deltas += [{"content": reply.text}] * bool(reply.text)
     for index, (call_id, name, args) in enumerate(calls := tool_calls(request, reply)):
         start = {"id": call_id, "type": "function", "function": {"name": name, "arguments": ""}}
+        if "gemini" in model:  # Whole calls, with no index.
+            start["function"]["arguments"] = args
+            deltas.append({"tool_calls": [start | {"extra_content": strict.GEMINI_SIGNATURE}]})
+            continue
         deltas.append({"tool_calls": [{"index": index, **start}]})
         deltas.append({"tool_calls": [{"index": index, "function": {"arguments": args}}]})
-    stop = {"index": 0, "finish_reason": "tool_calls" if calls else "stop"}
+    if model.startswith("anthropic/"):  # As through OpenRouter.
+        for piece in {"text": "Two "}, {"text": "pieces."}, {"signature": "signed"}:
+            deltas.append({"reasoning_details": [{"type": "reasoning.text", "index": 0, **piece}]})
+    reason = {"max_tokens": "length", "refusal": "content_filter"}.get(reply.stop)
+    stop = {"index": 0, "finish_reason": reason or ("tool_calls" if calls else "stop")}
     events = [head | {"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
     ending = [head | {"choices": [stop | {"delta": {}}]}]
     if request.body.get("stream_options", {}).get("include_usage"):
@@ -136,6 +173,7 @@ def responses(request, reply):
     if reply.text:
         content = [{"type": "output_text", "text": reply.text, "annotations": []}]
         items.append({"type": "message", "role": "assistant", "content": content})
+        items[-1]["phase"] = "commentary" if reply.shell or reply.calls else "final_answer"
     for call_id, name, args in tool_calls(request, reply):
         kind, field = (
             ("custom_tool_call", "input") if name == "exec" else ("function_call", "arguments")
@@ -150,39 +188,95 @@ def responses(request, reply):
             events.append({"type": "response.output_text.delta", "delta": reply.text})
         events.append({"type": "response.output_item.done", "output_index": index, "item": item})
     whole = head | {"status": "completed", "output": items, "usage": usage}
-    return whole, [*events, {"type": "response.completed", "response": whole}], 1
+    if reason := {"max_tokens": "max_output_tokens", "refusal": "content_filter"}.get(reply.stop):
+        whole |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
+    return whole, [*events, {"type": f"response.{whole['status']}", "response": whole}], 1
 
 
 ROUTES = {"/v1/messages": messages, "/v1/chat/completions": chat, "/v1/responses": responses}
+COUNTS = {"/v1/messages/count_tokens", "/v1/responses/input_tokens"}
+ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    403: "permission_error",
+    404: "not_found_error",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
 
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    @property
+    def route(self):
+        return self.path.partition("?")[0].removeprefix("/openai")  # Azure's are below that.
+
+    def wrong_key(self):
+        bearer = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        key = self.headers["x-api-key"] or self.headers["api-key"] or bearer
+        if key != self.server.key:
+            return Reply(f"Incorrect API key provided: {key}", status=401)
+        return None
+
+    def wrong_model(self, name):
+        known = self.server.models
+        if name.endswith("]") or (known and name not in known):
+            return Reply(f"The model `{name}` does not exist", status=404)
+        return None
+
+    def do_GET(self):
+        name = unquote(self.route.removeprefix("/v1/models").lstrip("/"))
+        if not self.route.startswith("/v1/models"):
+            self.error(Reply("no such route", status=404))
+        elif refusal := self.wrong_key() or (name and self.wrong_model(name)):
+            self.error(refusal)
+        else:
+            listing = {"data": [{"id": each} for each in self.server.models]}
+            self.whole(Reply(), {"id": name} if name else listing)
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
-        key = self.headers["x-api-key"] or self.headers["Authorization"].removeprefix("Bearer ")
-        route = ROUTES.get(self.path.partition("?")[0])
-        if key != KEY:
-            reply = Reply(f"Incorrect API key provided: {key}", status=401)
-        elif route is None:
+        route = ROUTES.get(self.route)
+        if self.route in COUNTS:
+            self.whole(Reply(), {"input_tokens": 7})
+            return
+        if route is None:
             reply = Reply("no such route", status=404)
         else:
-            reply = self.server.answer(request)
+            reply = self.wrong_key() or self.wrong_model(body["model"])
+            reply = reply or self.server.refusal(route, request) or self.server.answer(request)
         try:
             if reply.raw is not None:
                 self.begin(reply, content_type="application/json", content_length=len(reply.raw))
                 self.wfile.write(reply.raw)
             elif reply.status != 200:
-                self.whole(reply, {"error": {"type": "scripted_error", "message": reply.text}})
+                self.error(reply)
+            elif reply.silence:
+                self.stay_silent(reply)
             elif body.get("stream"):
                 self.stream(reply, *route(request, reply)[1:])
             else:
                 self.whole(reply, route(request, reply)[0])
         except ConnectionError:
             self.close_connection = True
+
+    def error(self, reply):
+        error = {"type": ERROR_TYPES.get(reply.status, "api_error"), "message": reply.text}
+        self.whole(reply, {"type": "error", "error": error})
+
+    def stay_silent(self, reply):
+        """Until the client gives up."""
+        self.begin(reply, content_type="text/event-stream", transfer_encoding="chunked")
+        ping = b'event: ping\ndata: {"type": "ping"}\n\n'
+        if reply.silence == "nothing":
+            self.rfile.read(1)
+        while reply.silence == "pings":
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(ping), ping))
+            time.sleep(0.1)
+        raise ConnectionError
 
     def begin(self, reply, **headers):
         self.send_response(reply.status)
@@ -219,8 +313,20 @@ class Endpoint(ThreadingHTTPServer):
         self.replies = []
         self.otherwise = Reply("I am done.")
         self.requests = []
+        self.key = KEY
+        self.models = []
+        """If there are any, it has no other."""
+        self.is_strict = True
+        self.refused = []
+        """What it has said to requests that a provider would refuse."""
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def refusal(self, route, request):
+        if self.is_strict and (problem := getattr(strict, route.__name__)(request)):
+            self.refused.append(problem)
+            return Reply(problem, status=400)
+        return None
 
     def answer(self, request):
         self.requests.append(request)

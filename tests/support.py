@@ -268,3 +268,9 @@ def recorded_run(
     if end:
         run.add(ledger.RunEnded(status=end))
     run.writer.close()
+
+
+def fill(disk):
+    with open(disk / "filler", "wb", buffering=0) as file, pytest.raises(OSError, match="No space"):  # noqa: PT012
+        while True:
+            file.write(bytes(4096))

@@ -9,6 +9,7 @@ from envkernel.agents.cli_conversation import CliConversation
 from envkernel.agents.model_agent import OBEYED, Settings, read_options
 from envkernel.agents.programs import Cli
 from envkernel.models.access import Access
+from envkernel.models.providers import ANTHROPIC, LONG_CONTEXT
 from envkernel.sandbox.base import Sandbox
 from envkernel.sandbox.runtime import HOME
 from envkernel.session.agent import AgentOptions, Capabilities
@@ -27,19 +28,24 @@ CLI = Cli(
 _FLAGS = (
     *("--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
     "--replay-user-messages",  # It then tells when it has read one.
+    "--disable-slash-commands",  # Its skills need a network or a person.
     "--dangerously-skip-permissions",  # The sandbox takes the place of its questions.
 )
 _MODEL_VARIABLES = (
-    *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS")),
+    *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS", "FABLE")),
     "CLAUDE_CODE_SUBAGENT_MODEL",
 )
 _TOOLS = {"shell": "Bash", "editor": "Bash,Read,Write,Edit"}
+_USEFUL_TOOLS = "Bash,Read,Write,Edit,NotebookEdit,Glob,Grep,Agent,TaskOutput,TaskStop"
+"""Its others schedule work, manage work trees or reach a person, and fill each request."""
+_WEB_TOOLS = ",WebSearch,WebFetch"
 _A_DAY_MS = str(24 * 3600 * 1000)
 
 
 class _Settings(Settings):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     """Claude Code would replace any other word with its default, and say nothing."""
+    cache: Literal["5m", "1h"] = "5m"
 
 
 class ClaudeCode:
@@ -49,7 +55,7 @@ class ClaudeCode:
         self._access, self._settings = read_options(
             "claude-code", argument, options, _Settings, "anthropic"
         )
-        if self._access.model.provider != "anthropic":
+        if self._access.model.api is not ANTHROPIC:
             raise BadInput("Claude Code speaks only Anthropic's API. Use --model anthropic/NAME.")
         CLI.launcher()
         self._tools = options.run["tools"]
@@ -61,7 +67,7 @@ class ClaudeCode:
 
 class _Conversation(CliConversation):
     def __init__(
-        self, session: SessionView, access: Access, settings: Settings, tools: str | None
+        self, session: SessionView, access: Access, settings: _Settings, tools: str | None
     ) -> None:
         super().__init__(session)
         self._access = access
@@ -71,13 +77,15 @@ class _Conversation(CliConversation):
 
     def command(self, sandbox: Sandbox) -> tuple[list[str], dict[str, str]]:
         model = self._access.model.name
+        if self._access.model.has_long_context:
+            model += LONG_CONTEXT
         argv = [CLI.path, *_FLAGS, "--model", model]
         if self._settings.effort:
             argv += ["--effort", self._settings.effort]
-        if not self._access.allow_web:
-            argv.append("--disallowed-tools=WebSearch,WebFetch")
-        if self._tools:
-            argv.append(f"--tools={_TOOLS[self._tools]}")
+        tools = _TOOLS.get(self._tools or "", _USEFUL_TOOLS)
+        if self._access.allow_web and not self._tools:
+            tools += _WEB_TOOLS
+        argv.append(f"--tools={tools}")
         if self.id:
             argv.append(f"--resume={self.id}")
         return argv, {
@@ -86,6 +94,14 @@ class _Conversation(CliConversation):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "IS_SANDBOX": "1",  # Otherwise it refuses to work as root, as in root's container.
             "API_TIMEOUT_MS": _A_DAY_MS,  # The gateway holds a request through an outage.
+            # It also decides when a stream has stalled. A second try would be paid twice.
+            "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS": _A_DAY_MS,
+            "CLAUDE_STREAM_IDLE_TIMEOUT_MS": _A_DAY_MS,
+            "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS": _A_DAY_MS,
+            "API_FORCE_IDLE_TIMEOUT": "0",
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+            "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+            **({"ENABLE_PROMPT_CACHING_1H": "1"} if self._settings.cache == "1h" else {}),
             "BASH_MAX_TIMEOUT_MS": _A_DAY_MS,
         }
 
@@ -104,6 +120,8 @@ class _Conversation(CliConversation):
                     self.session.transcript.record(
                         VersionFound(name="claude-code", version=version)
                     )
+            case {"type": "system", "subtype": "compact_boundary"}:
+                self.session.transcript.notice("The context was compacted.")
             case {"type": "user", "isReplay": True}:
                 self.heard(event["uuid"], str(uuid.UUID(event["session_id"])))
             case {"type": "user", "message": {"content": list(blocks)}}:

@@ -10,7 +10,7 @@ from judge.errors import LabError
 class JupyterClient:
     """The client drives the kernel by itself. The session lasts until it lets go."""
 
-    capabilities = Capabilities()
+    capabilities = Capabilities(restarts_its_kernel=True)
 
     def __init__(self) -> None:
         self.released = asyncio.Event()

@@ -15,6 +15,7 @@ from envkernel.agents.model_agent import OBEYED, Settings, read_options
 from envkernel.agents.programs import Cli
 from envkernel.models.access import Access
 from envkernel.models.failures import TurnFailed
+from envkernel.models.providers import OPENAI
 from envkernel.models.server import URL
 from envkernel.recording.transcript import Action
 from envkernel.sandbox.base import Sandbox
@@ -32,6 +33,7 @@ CLI = Cli(
     program="vendor/*/bin/codex",
     folder="/opt/agent/codex",
 )
+_A_DAY_MS = 24 * 3600 * 1000
 _NOT_ACTIONS = ("userMessage", "agentMessage", "reasoning", "plan", "contextCompaction")
 
 
@@ -41,7 +43,7 @@ class Codex:
 
     def __init__(self, argument: str, options: AgentOptions) -> None:
         self._access, self._settings = read_options("codex", argument, options, Settings, "openai")
-        if self._access.model.provider != "openai":
+        if self._access.model.api is not OPENAI:
             raise BadInput("Codex speaks only OpenAI's Responses API. Use --model openai/NAME.")
         CLI.launcher()
 
@@ -71,6 +73,8 @@ class _Conversation(CliConversation):
             "model_provider": "envlab",
             **{f"model_providers.envlab.{name}": value for name, value in provider.items()},
             "model_providers.envlab.wire_api": "responses",
+            # The gateway decides when a stream has stalled. A second try would be paid twice.
+            "model_providers.envlab.stream_idle_timeout_ms": _A_DAY_MS,
             "approval_policy": "never",  # The sandbox takes the place of these two.
             "sandbox_mode": "danger-full-access",
             "web_search": "live" if self._access.allow_web else "disabled",

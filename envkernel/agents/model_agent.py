@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from envkernel.agents import prompts
 from envkernel.host.aio import cancel, first
 from envkernel.models.access import Access
-from envkernel.models.endpoint import PROVIDERS
 from envkernel.models.failures import TurnFailed
+from envkernel.models.providers import ANTHROPIC, OPENAI
 from envkernel.session.agent import AgentOptions
 from envkernel.session.view import SessionView
 from judge.errors import BadInput, LabError, suggest
@@ -30,7 +30,8 @@ _ALSO_OPTIONS = ("effort", "temperature")
 """Parameters that are options of the run too."""
 MAX_FAILURES = 5
 _SHORT_TURN_S = 60.0
-_LONGEST_PAUSE_S = 300.0
+_LONGEST_PAUSE_S = 210.0
+"""With a short turn, less than the five minutes that a provider keeps its cache."""
 
 
 class Settings(BaseModel):
@@ -62,7 +63,9 @@ def read_options(
     if argument:
         raise BadInput(f"The agent '{name}' takes no argument. Use --model, and -p NAME VALUE.")
     if options.access is None:
-        models = " or ".join(f"{each}/NAME" for each in ([api] if api else PROVIDERS))
+        models = " or ".join(
+            f"{each}/NAME" for each in ([api] if api else (ANTHROPIC.name, OPENAI.name))
+        )
         raise BadInput(f"The agent '{name}' needs --model {models}.")
     factors = {name: options.run[name] for name in _ALSO_OPTIONS if options.run[name] is not None}
     if str(factors.get("effort")).isdecimal():
@@ -86,16 +89,16 @@ async def converse(session: SessionView, conversation: Conversation, settings: S
     """Return when the model is done and is not to be told to go on."""
     clock = session.clock
 
-    def say(going_on: str) -> None:
+    async def say(going_on: str) -> None:
         if conversation.has_begun:
             session.mailbox.post("lab", going_on)
         elif not any(
             message.text.startswith(prompts.OPENING) for message in session.mailbox.waiting
         ):
-            session.mailbox.post("lab", prompts.kickoff(session))
+            session.mailbox.post("lab", await prompts.kickoff(session))
 
     if not any(message.author == "lab" for message in session.mailbox.waiting):
-        say(prompts.resumed(clock.left_s))  # Otherwise, its deliverable has been sent back.
+        await say(prompts.resumed(clock.left_s))  # Otherwise, its deliverable has been sent back.
     warning = asyncio.create_task(warn_of_deadline(session, settings.warn))
     pace = _Pace(session, settings.idle)
     try:
@@ -105,7 +108,7 @@ async def converse(session: SessionView, conversation: Conversation, settings: S
                 await conversation.turn()
             except TurnFailed as failure:
                 await pace.after_failure(str(failure))
-                say(prompts.restarted(clock.left_s))
+                await say(prompts.restarted(clock.left_s, str(failure)))
                 continue
             if session.mailbox.waiting:
                 continue
@@ -113,7 +116,7 @@ async def converse(session: SessionView, conversation: Conversation, settings: S
             if not goes_on or not await pace.after_turn():
                 return
             if not session.mailbox.waiting:
-                say(prompts.keep_going(session))
+                await say(prompts.keep_going(session))
     finally:
         await cancel(warning)
 

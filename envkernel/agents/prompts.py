@@ -3,6 +3,7 @@
 from envkernel.session.view import Briefing, SessionView
 from judge.ledger.events import Message
 from judge.policy import Policy
+from judge.text import shorten
 from judge.units import format_duration
 
 OPENING = "Work on the task below"
@@ -17,7 +18,8 @@ _FEEDBACK = {
     "score": "In this run, the judge tells you only the score.",
 }
 _INSTALL = (
-    "- `lab install NAME...` installs Python packages, for you and for your submitted code.\n"
+    "- `lab install NAME...` installs Python packages, for you and for your submitted code. Use it "
+    "in place of pip.\n"
 )
 _WEB = """\
 - `lab search TEXT` searches the web. `lab fetch URL` prints a page; `--out FILE` saves it, and \
@@ -28,7 +30,7 @@ _GPU = (
 )
 
 
-def kickoff(session: SessionView) -> str:
+async def kickoff(session: SessionView) -> str:
     briefing = session.briefing
     task = briefing.task
     folder = "the current folder" if task.manifest.environment.writable else "/workspace"
@@ -38,7 +40,9 @@ def kickoff(session: SessionView) -> str:
     sections = [
         f"{OPENING}, in {folder}. You have {format_duration(session.clock.left_s)}. "
         f"{briefing.wording.at_the_end} {network}. These shell commands are your link to the lab:",
-        f"{_tools(briefing)}\nThe task, which is also in task.md:",
+        _tools(briefing).rstrip(),
+        await session.describe_machine(),
+        "The task, which is also in task.md:",
         task.brief,
     ]
     if briefing.stage_prompt:
@@ -75,8 +79,11 @@ def resumed(left_s: float) -> str:
     )
 
 
-def restarted(left_s: float) -> str:
-    return f"Your last step was cut off by a fault. Go on from where you were. {_left(left_s)}"
+def restarted(left_s: float, why: str) -> str:
+    return (
+        f"Your last step was cut off by a fault. {shorten(why, 400)}\n"
+        f"Go on from where you were. {_left(left_s)}"
+    )
 
 
 def keep_going(session: SessionView) -> str:

@@ -141,9 +141,16 @@ def check_task(
     return run_sync(check.check_task(find_task(task), sandbox, hosts_of(allow_host)))
 
 
-def doctor() -> list[Finding]:
-    """Check that runs can work on this machine, by trying each part."""
-    return run_sync(check_machine())
+def doctor(model: str | None = None, *, price: str | None = None) -> list[Finding]:
+    """Check that runs can work on this machine, by trying each part. A model is asked once."""
+    if model is None:
+        if price is not None:
+            raise BadInput("--price is for a model. Add --model.")
+        return run_sync(check_machine())
+    from envkernel.api.model_check import check_model
+
+    of_the_model = run_sync(check_model(model, price))
+    return run_sync(check_machine()) + of_the_model
 
 
 def study_named(name: str) -> StudyFolder | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import envkernel
-from envkernel.cli.options import flag_for
+from envkernel.cli.options import flag_for, with_flags
 from envkernel.cli.printing import (
     AsJson,
     RunName,
@@ -18,6 +18,7 @@ from envkernel.cli.printing import (
     waivers,
 )
 from envkernel.cli.studies import print_status, study_named
+from envkernel.host.options import LIMITS
 from judge.text import format_cost, format_score
 from judge.units import MB, format_duration
 
@@ -37,6 +38,8 @@ _TO_RESUME = {
     **dict.fromkeys(("interrupted", "stopped", "failed"), ""),
     "out_of_time": " --extra-time DURATION",
     "out_of_money": " --extra-cost DOLLARS",
+    "out_of_steps": " --max-steps N",
+    "out_of_tokens": " --token-budget N",
 }
 
 
@@ -52,17 +55,20 @@ def demo(
     follow(started, as_json)
 
 
+@with_flags(LIMITS.values())
 def resume(
     run: RunName,
     extra_time: ExtraTime = None,
     extra_cost: ExtraCost = None,
     task: TaskMoved = None,
     detach: Detach = False,
+    *,
     as_json: AsJson = False,
+    **limits: Any,
 ) -> None:
     """Go on with a run that was killed, was stopped, failed or spent its budget."""
     opened = envkernel.open_run(run)
-    opened.resume(extra_time=extra_time, extra_cost=extra_cost, task=task, detach=detach)
+    opened.resume(extra_time=extra_time, extra_cost=extra_cost, task=task, detach=detach, **limits)
     follow(opened, as_json, detach)
 
 
@@ -117,14 +123,14 @@ def follow(run: "Run", as_json: bool, detach: bool = False) -> None:
         say("\nStopping, and grading the workspace. Press Ctrl-C again to abandon it.", aside=True)
         run.stop()
     print_outcome(run, as_json)
-    if run.status in ("failed", "interrupted"):
+    if run.status == "failed" or run.summary()["fault"]:
         raise typer.Exit(1)
 
 
 def how_to_resume(row: dict[str, Any]) -> str | None:
     """Only where that is the likely next step."""
     status = row["status"]
-    extra = _TO_RESUME.get(status) if row["model"] or status == "interrupted" else None
+    extra = _TO_RESUME.get(status) if row["model"] or row["fault"] else None
     return None if extra is None else f"envlab resume {row['run_id']}{extra}"
 
 
@@ -134,7 +140,7 @@ def print_outcome(run: "Run", as_json: bool) -> None:
     row = summary(run)
     status = row["status"]
     report = run.path / "report.html"
-    if status in ("failed", "interrupted") or (status == "stopped" and row["waited_s"]):
+    if status == "failed" or row["fault"]:
         say(f"envlab: {row['reason']}", aside=True)
         if shutil.disk_usage(run.path).free < MB:
             say(f"envlab: No space left on the disk of {run.path}. Make room first.", aside=True)
@@ -146,6 +152,8 @@ def print_outcome(run: "Run", as_json: bool) -> None:
     print_fields(
         [
             ("Run", f"{run.id}, {status.replace('_', ' ')}"),
+            ("Why", row["reason"] if status == "finished" and row["reason"] else None),
+            ("Fault", row["fault"] and f"the {row['fault']}'s, and no result of the agent's"),
             ("Best score", format_score(row["best_score"])),
             ("Final score", None if status == "running" else format_score(row["final_score"])),
             ("Private score", None if private is None else f"{format_score(private)}, of the best"),

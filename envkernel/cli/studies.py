@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _TO_GO_ON = {
     "stopped": "Run the same command again.",
     "out_of_money": "Run it again with a higher --max-cost.",
-    "failed": "Run it again. Failed runs stay as they are, unless you add --retry-failed.",
+    "failed": "Run it again, which resumes what a fault stopped. --retry-failed adds the failed.",
 }
 
 

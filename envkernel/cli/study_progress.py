@@ -32,9 +32,9 @@ def shown_progress(plan: StudyPlan) -> Iterator[studies.Progress]:
         money = f", {format_cost(spent)} in the runs that have ended" if spent else ""
         bar.update(task, completed=done, description=f"{running} running{money}")
         if ended:
-            status, _, reason, _ = standings[ended.run_id]
+            status, _, reason, _, fault = standings[ended.run_id]
             line = f"{done}/{len(cells)}  {ended.run_id}  {ended}  {status.replace('_', ' ')}"
-            if status in _TROUBLE:
+            if fault or status in _TROUBLE:
                 console.print(Text(printable(f"{line}: {shorten(reason, 300)}"), "yellow"))
             else:
                 console.print(Text(printable(line)))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import envkernel
+from envkernel.cli.options import flag_for
 from envkernel.cli.printing import (
     AsJson,
     RunName,
@@ -63,9 +64,13 @@ def check(
     )
 
 
-def doctor(as_json: AsJson = False) -> None:
-    """Check that runs can work on this machine."""
-    _print_findings(envkernel.doctor(), as_json)
+def doctor(
+    model: Annotated[str | None, flag_for("model")] = None,
+    price: Annotated[str | None, flag_for("price")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check that runs can work on this machine, and with a model, by one small request."""
+    _print_findings(envkernel.doctor(model, price=price), as_json)
 
 
 def grade(

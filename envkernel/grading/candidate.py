@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BaseModel, Field
 
 from envkernel.sandbox import streams
-from envkernel.sandbox.base import BadLayer, File, Gpu, Sandbox, SandboxError
+from envkernel.sandbox.base import ENDS_WITH_IT, BadLayer, File, Gpu, Sandbox, SandboxError
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
-from judge.errors import LabError
+from judge.errors import LabError, MachineFault
 from judge.tasks.manifest import CONTAINER
 from judge.units import MB, format_duration
 
@@ -60,7 +60,7 @@ class Candidate:
                 async with asyncio.timeout(self._patience_s):
                     self._gpus = await self._held.enter_async_context(self._sandboxes.lease(count))
             except TimeoutError:
-                raise LabError("no GPU is free") from None
+                raise MachineFault("no GPU is free") from None
         return self._gpus
 
     async def prepare(self) -> None:
@@ -98,8 +98,10 @@ class Candidate:
                 await sandbox.copy_in(self._lent(folder) if folder else {}, target)
             if proxy:
                 await proxy.open_in(sandbox)
+            # Files are read after the clock has stopped, so nothing may still be writing them.
+            env = {ENDS_WITH_IT: "all"} if request.read else {}
             async with asyncio.timeout(request.timeout):
-                result = await streams.run(sandbox, request.argv, request.stdin)
+                result = await streams.run(sandbox, request.argv, request.stdin, env=env)
             files = await _read(sandbox, request.read)
         except TimeoutError:
             limit = format_duration(request.timeout or 0)

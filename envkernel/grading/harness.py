@@ -31,7 +31,7 @@ class Harness:
         self._channel: asyncio.Future[tuple[asyncio.StreamReader, asyncio.StreamWriter]]
         self._channel = asyncio.get_running_loop().create_future()
         self._in_candidate = self._ran_code = False
-        self._is_serving = False
+        self._ready: JsonObject | None = None
         self.is_light = False
         """It loaded quickly and answered at once: so it is small, and it timed no code."""
 
@@ -51,15 +51,26 @@ class Harness:
         self._exit = asyncio.create_task(follow(process, self.printed))
         return self
 
+    async def problem_in_loading(self) -> str:
+        """Why the evaluator cannot be used, or nothing if it can."""
+        file = self._sandboxes.task.judge_file
+        limit = max(self._sandboxes.task.manifest.judge.timeout, _LEAST_TIME_TO_LOAD_S)
+        try:
+            async with asyncio.timeout(limit):
+                if ready := await self._await_ready():
+                    return str(ready["problem"])
+                how = describe_exit(self.sandbox, await asyncio.shield(self._exit))
+        except TimeoutError:
+            how = f"took more than {format_duration(limit)}"
+        return f"{file} {how}, while it was being imported.\n{self.printed.text}".strip()
+
     async def ask(
         self, job: JsonObject, candidate: Candidate, requests: EvaluatorRequests
     ) -> JsonObject:
         """Return the harness's result, or an `error` or `invalid` one that says why it has none."""
         timeout = self._sandboxes.task.manifest.judge.timeout
         file = self._sandboxes.task.judge_file
-        if (
-            not self._sandboxes.task.manifest.submits_container
-        ):  # That may be larger than its memory.
+        if not self._sandboxes.task.manifest.submits_container:  # That may exceed its memory.
             await self.sandbox.copy_in(candidate.files, WORKSPACE)
         about = {"path": WORKSPACE, "seed": self._sandboxes.seed}
         # Loading has a limit of its own, or a verdict would depend on how early the sandbox began.
@@ -67,7 +78,7 @@ class Harness:
         began = time.monotonic()
         try:
             async with asyncio.timeout(limit) as timer:
-                if await self._receive():
+                if await self._await_ready():
                     limit = timeout
                     timer.reschedule(asyncio.get_running_loop().time() + limit)
                     if result := await self._converse(job | about, candidate, requests, timer):
@@ -85,11 +96,10 @@ class Harness:
         """For a world that is being played: one request, and its answer or an `error`."""
         timeout = self._sandboxes.task.manifest.judge.timeout
         file = self._sandboxes.task.judge_file
-        limit = timeout if self._is_serving else timeout + _LEAST_TIME_TO_LOAD_S
+        limit = timeout if self._ready else timeout + _LEAST_TIME_TO_LOAD_S
         try:
             async with asyncio.timeout(limit):
-                if self._is_serving or await self._receive():
-                    self._is_serving = True
+                if await self._await_ready():
                     self._send(request)
                     if answer := await self._receive():
                         return answer
@@ -135,6 +145,10 @@ class Harness:
             self._in_candidate = self._ran_code = True
             message = await candidate.run(RunRequest.model_validate(answer))
             self._in_candidate = False
+
+    async def _await_ready(self) -> JsonObject | None:
+        self._ready = self._ready or await self._receive()
+        return self._ready
 
     def _send(self, message: JsonObject) -> None:
         self._channel.result()[1].write(json.dumps(message).encode() + b"\n")

@@ -1,6 +1,7 @@
 """Grade stored submissions, each in a fresh sandbox."""
 
 import asyncio
+import re
 from collections import deque
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -9,9 +10,10 @@ from typing import Any, Self
 from envkernel.grading.candidate import Candidate
 from envkernel.grading.harness import Harness
 from envkernel.grading.requests import EvaluatorRequests
-from envkernel.sandbox.base import File, SandboxError
+from envkernel.recording.faults import fault_of
+from envkernel.sandbox.base import CannotStart, File, SandboxError
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
-from judge.errors import LabError
+from judge.errors import BadInput, LabError
 from judge.json_types import JsonObject
 from judge.ledger.store import Store
 from judge.units import MB
@@ -21,6 +23,8 @@ _FIGURE = "/tmp/figure.svg"
 _LARGEST_FIGURE = 8 * MB
 _FIGURE_WAITS_S = 5
 """For a GPU. A report can do without its figure."""
+_VERDICT_WAITS_S = 3600
+_NEVER_LOADS = re.compile(r"raised (Syntax|Indentation|Tab|ModuleNotFound)Error|must define")
 _RENEW_AFTER_S = 0.02
 _MOST_READY = 2
 """Once submissions come faster than sandboxes start, those start side by side."""
@@ -50,8 +54,20 @@ class Judge:
     async def __aexit__(self, *_: object) -> None:
         self._needed.set()
         for starting in self._ready:
-            with suppress(SandboxError):
+            with suppress(SandboxError, OSError):
                 await (await starting).close()
+
+    async def require_evaluator(self) -> None:
+        """Raises BadInput if it cannot be imported. Call this before anything is graded."""
+        problem = await (await self._ready[0]).problem_in_loading()
+        # This sandbox has no GPU, which such an evaluator may want as soon as it is imported.
+        may_want_a_gpu = self.task.manifest.judge.gpus and not _NEVER_LOADS.search(problem)
+        if problem and not may_want_a_gpu:
+            problem = problem.replace("Traceback (most recent call last):\n", "")
+            raise BadInput(
+                f"The judge of {self.task.source} cannot start: {problem.strip()}\n"
+                "Mend it, and try it with `envlab task check`."
+            )
 
     async def grade(self, digest: str, packages: Mapping[str, str] | None = None) -> Verdict:
         """Never raises for a fault of the evaluator or the sandbox: that is an `error` verdict."""
@@ -63,7 +79,8 @@ class Judge:
             ):
                 verdict = self._verdict(result, harness.printed.text)
         except (LabError, OSError, ValueError, KeyError, TypeError) as error:
-            verdict = Verdict.error(f"The submission could not be graded: {error}")
+            fault = fault_of(error)
+            verdict = Verdict.error(f"The submission could not be graded: {error}", fault)
         return verdict.model_copy(update=requests.marks)
 
     async def draw(self, digest: str, packages: Mapping[str, str] | None = None) -> str | None:
@@ -87,7 +104,7 @@ class Judge:
     ) -> AsyncIterator[tuple[Harness, JsonObject]]:
         async with self._turn, AsyncExitStack() as held:
             held.push_async_callback(requests.close)
-            patience = _FIGURE_WAITS_S if job["type"] == "figure" else None
+            patience = _FIGURE_WAITS_S if job["type"] == "figure" else _VERDICT_WAITS_S
             files = await self._files(digest)
             candidate = Candidate(self.sandboxes, files, packages or {}, held, patience)
             if count := self.task.manifest.judge.gpus:  # Its sandbox cannot start ahead of need.
@@ -103,10 +120,12 @@ class Judge:
         harness = None
         is_awaited = not self._ready[0].done()
         try:
-            harness = await asyncio.shield(self._ready[0])
-            if not harness.sandbox.alive and not harness.sandbox.failure:
+            with suppress(CannotStart):  # Whatever stopped it may have passed since.
+                harness = await asyncio.shield(self._ready[0])
+            if harness and not harness.sandbox.alive and not harness.sandbox.failure:
                 await harness.close()  # Something else killed it while it waited.
-                harness = await Harness.start(self.sandboxes)
+                harness = None
+            harness = harness or await Harness.start(self.sandboxes)
             yield harness
         finally:
             self._needed.clear()
@@ -139,7 +158,8 @@ class Judge:
             case "valid":
                 direction = self.task.manifest.direction
                 rest = (result[name] for name in ("feedback", "metrics", "private_score", "rank"))
-                return Verdict.valid(result["score"], direction, *rest)
+                verdict = Verdict.valid(result["score"], direction, *rest)
+                return verdict.model_copy(update={"detail": result.get("detail", "")})
             case "invalid":
                 return Verdict.invalid(result["feedback"])
         return Verdict.error(result["detail"] + (f"\nIt printed:\n{printed}" if printed else ""))

@@ -2,19 +2,17 @@
 
 import asyncio
 import os
-import platform
 
 from envkernel.host.aio import cancel, first
 from envkernel.models.access import Access
 from envkernel.models.client.client import Client
-from envkernel.models.client.entries import Entry, Prompt, RequestSettings
+from envkernel.models.client.entries import ROOM_TO_THINK, Entry, Prompt, RequestSettings
 from envkernel.models.endpoint import of_the_judge
 from envkernel.models.failures import TurnFailed
-from envkernel.models.standalone import StandaloneGateway
+from envkernel.models.standalone import StandaloneGateway, start_of
 from envkernel.recording.task_record import record_of
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
-from judge.errors import BadInput, LabError
-from judge.ledger.events import RunStarted
+from judge.errors import BadInput, LabError, ProviderFault
 from judge.tasks.task import Task
 
 _PATIENCE_S = 120
@@ -29,7 +27,7 @@ def access_of(task: Task) -> Access:
         return Access.of(model, settings.price, settings.cost, False, _PATIENCE_S, variables)
     except BadInput as error:
         words = str(error).partition("\n")[0].replace("--cost", "judge.cost")
-        words = words.replace("--price IN,OUT", 'price = "IN,OUT" under [judge]')
+        words = words.replace("--price IN,OUT,READ,WRITE", 'price = "IN,OUT" under [judge],')
         raise BadInput(f"The judge of '{task.name}' asks a model. {words}") from None
 
 
@@ -38,20 +36,7 @@ class JudgeModel:
 
     def __init__(self, sandboxes: TaskSandboxes) -> None:
         access = access_of(sandboxes.task)
-        started = RunStarted(
-            task=record_of(sandboxes.task, None),
-            protocol=None,
-            agent="judge",
-            model=access.record(),
-            seed=None,
-            sandbox="",
-            time_limit_s=0,
-            cost_limit_usd=access.cost_limit_usd,
-            versions={},
-            host=platform.node(),
-            pid=os.getpid(),
-            control="",
-        )
+        started = start_of(access, record_of(sandboxes.task, None), "judge")
         self._standalone = StandaloneGateway(access, sandboxes.home.path / "grading", started)
 
     @property
@@ -60,19 +45,23 @@ class JudgeModel:
 
     async def ask(self, system: str, text: str) -> str:
         """Raises LabError."""
-        client = Client(self._standalone.gateway, "judge", RequestSettings(max_tokens=4000))
+        settings = RequestSettings(max_tokens=ROOM_TO_THINK)
+        client = Client(self._standalone.gateway, "judge", settings)
         prompt = Prompt(system=system, entries=[Entry(role="user", text=text)], tools=[])
         asking = asyncio.create_task(client.ask(prompt))
         try:
             await first(asking, self._standalone.stop)
-            if asking.done():
-                return asking.result().text
-            problem = self._standalone.stop.result().reason
+            if not asking.done():
+                outcome = self._standalone.stop.result()
+                kind = ProviderFault if outcome.fault else LabError
+                raise kind(f"The judge's model gave no answer. {outcome.reason}")
         except TurnFailed as failure:
-            problem = str(failure)
+            raise LabError(f"The judge's model gave no answer. {failure}") from None
         finally:
             await cancel(asking)
-        raise LabError(f"The judge's model gave no answer. {problem}")
+        if asking.result().stop == "cut off":
+            raise LabError(f"The judge's model was cut off after {ROOM_TO_THINK:,} tokens.")
+        return asking.result().text
 
     async def close(self) -> None:
         await self._standalone.close()

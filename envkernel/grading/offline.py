@@ -131,7 +131,7 @@ async def regrade(run: RunFolder, state: RunState, task: Task, sandbox: str) -> 
         verdicts = [
             (old, await judge.grade(old.digest, old.packages))
             for old in state.submissions
-            if old.digest
+            if old.digest and old.seq not in state.pruned
         ]
     path = run.path / f"regrade-{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}.json"
     result = Regrade(path, task.digest != state.started.task.digest, verdicts)

@@ -6,6 +6,7 @@ replay, and read as `plan.options[NAME]`, or in an agent as `options.run[NAME]`.
 """
 
 import inspect
+import math
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, Self, TypeVar
@@ -40,6 +41,8 @@ class Option(NamedTuple):
     off: object = None
     has_variable: bool = False
     """The kernel reads it from ENVLAB_<NAME>."""
+    may_be_raised: bool = False
+    """A resume may give it a new value."""
     flags: tuple[str, ...] = ()
     """In place of the usual --name."""
 
@@ -69,15 +72,33 @@ _TABLE = (
     Option("params", "NAME VALUE", "A parameter of the agent.",
            "pairs", record="own", not_in=("studies",), flags=("--param", "-p")),
     Option("workspace", "DIR|RUN", "Files to start from.", record="own", names_files=True),
+    Option("target", "SCORE", "Finish once a verdict reaches this score.",
+           "number", not_in=("replays",)),
+    Option("on_end", "COMMAND", "Run this on the host when the run has ended.",
+           not_in=("replays",), changes_results=False),
+
+    # A session's limits
+    Option("memory", "SIZE", "A session's memory, in place of the task's.",
+           "value", may_be_raised=True),
+    Option("disk", "SIZE", "A session's disk, in place of the task's.",
+           "value", may_be_raised=True),
+    Option("processes", "N", "A session's processes and threads, in place of the task's.",
+           "integer", may_be_raised=True),
 
     # The model
-    Option("model", "API/NAME", "anthropic/NAME or openai/NAME.",
+    Option("model", "API/NAME", "Such as anthropic/NAME, or a name from your config file.",
            record="own", not_in=("replays",)),
     Option("cost", "DOLLARS", "The cost limit.", "value", record="own", needs_model=True),
+    Option("max_steps", "N", "The most requests that the model answers.",
+           "integer", needs_model=True, may_be_raised=True),
+    Option("token_budget", "N", "The most tokens, of every kind together.",
+           "integer", needs_model=True, may_be_raised=True),
     Option("price", "IN,OUT", "Dollars per million tokens. Add ,READ,WRITE for the cache.",
            "value", record="own", needs_model=True, changes_results=False),
     Option("patience", "DURATION", "How long to wait out an outage (30m).",
-           "value", record="own", needs_model=True, changes_results=False),
+           "value", record="own", needs_model=True, changes_results=False, may_be_raised=True),
+    Option("stall", "DURATION", "How long an answer may have no content (10m).",
+           "value", needs_model=True, changes_results=False, may_be_raised=True),
     # Format 1 keeps these three in the probe's record, since they are factors of a probe too.
     Option("effort", "LEVEL", "The model's reasoning effort.",
            "value", record="probe", must_be_obeyed=True),
@@ -97,7 +118,7 @@ _TABLE = (
     Option("cooldown", "DURATION", "The least time between submissions.",
            "value", record="policy", has_variable=True),
     Option("max_submissions", "N", "The most submissions of a session.",
-           "integer", record="policy", has_variable=True),
+           "integer", record="policy", has_variable=True, may_be_raised=True),
     Option("feedback", "LEVEL", "What the agent hears: none, validity, score or full.",
            record="policy", has_variable=True),
     Option("snapshot_every", "DURATION", "Grade the workspace unseen this often (5m), or 0.",
@@ -169,6 +190,8 @@ _TABLE = (
 
 OPTIONS = {option.name: option for option in _TABLE}
 
+LIMITS = {name: option for name, option in OPTIONS.items() if option.may_be_raised}
+
 
 def options_in(use: Use) -> list[Option]:
     return [option for option in OPTIONS.values() if use not in option.not_in]
@@ -208,6 +231,8 @@ class RunOptions(dict[str, Any]):
             value = given.get(name)
             if value is None or (option.kind == "switch" and value == option.default):
                 continue
+            if option.kind == "number" and isinstance(value, float) and not math.isfinite(value):
+                raise BadInput(f"{option.long_flag} must be a finite number.")
             if isinstance(value, os.PathLike):
                 value = os.fspath(value)
             self[name] = dict(value) if isinstance(value, Mapping) else value

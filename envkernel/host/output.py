@@ -1,7 +1,9 @@
 """Cut endless output: keep its start and its end, and mark the gap."""
 
+import re
 from typing import Literal
 
+from judge.text import printable
 from judge.units import KB, MB, format_size
 
 Stream = Literal["stdout", "stderr"]
@@ -29,14 +31,15 @@ class OutputCut:
     def feed(self, text: str) -> str:
         """Return the part of `text` to pass on now."""
         room = max(0, self._limit - self._seen)
-        was_cut = self.is_cut
+        had_a_gap = self._held > len(self._tail)
         self._seen += len(text)
         if len(text) <= room:
             return text
         self._held += len(text) - room
         self._tail = (self._tail + text[room:])[-min(self._limit, 8 * KB) :]
-        mark = "" if was_cut else f"\n[output cut after {self._limit:,} characters]\n"
-        return text[:room] + mark
+        if had_a_gap or self._held == len(self._tail):
+            return text[:room]
+        return f"{text[:room]}\n[output cut after {self._limit:,} characters]\n"
 
     def finish(self) -> str:
         """Return the end that was held back, if anything was."""
@@ -44,4 +47,10 @@ class OutputCut:
         missing = self._held - len(self._tail)
         self._tail = ""
         self._held = 0
-        return f"[{missing:,} characters left out; the end follows]\n{tail}" if tail else ""
+        return f"[{missing:,} characters left out; the end follows]\n{tail}" if missing else tail
+
+
+def as_shown(output: str) -> str:
+    """For a model: without colours, and of a progress bar only its last state."""
+    lines = output.replace("\r\n", "\n")
+    return printable(re.sub(r"(?m)^.*\r(?=.)", "", lines).replace("\r", "")).rstrip()

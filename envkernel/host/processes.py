@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from envkernel.host.keys import without_keys
-from judge.errors import LabError
+from judge.errors import MachineFault
 
 
 @asynccontextmanager
@@ -56,7 +56,7 @@ class Papermill:
         job = {**paths, "connection": connection, "parameters": parameters}
         self._process.stdin.write(json.dumps(job).encode() + b"\n")
         if not (line := await self._process.stdout.readline()):
-            raise LabError(f"papermill ended with status {await self._process.wait()}.")
+            raise MachineFault(f"papermill ended with status {await self._process.wait()}.")
         error: str | None = json.loads(line)
         return error
 

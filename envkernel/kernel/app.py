@@ -12,10 +12,12 @@ from traitlets import Type, default
 from envkernel.guest import lab
 from envkernel.kernel.magics import LabMagics
 from envkernel.kernel.session import CuttingSession
+from envkernel.kernel.shell import LabShell
 
 
 class EnvKernel(IPythonKernel):
     implementation = "envkernel"
+    shell_class = Type(LabShell)
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -1,9 +1,11 @@
 """Cut a cell's output as it leaves the kernel, before any client has to hold it."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
-from jupyter_client.session import Session, extract_header
+from jupyter_client.jsonutil import json_default
+from jupyter_client.session import Session, extract_header, json_packer
 
 from envkernel.host.output import MAX_MESSAGE, MAX_RICH, RICH_CUT, OutputCut
 from judge.text import shorten
@@ -21,9 +23,18 @@ class _Allowance:
     rich: int = 0
 
 
+def _pack(value: Any) -> bytes:
+    """Output may hold half of a character, which jupyter_client cannot send."""
+    try:
+        return json_packer(value)
+    except UnicodeEncodeError:
+        return json.dumps(value, default=json_default, ensure_ascii=False).encode(errors="replace")
+
+
 class CuttingSession(Session):
     def __init__(self, limit: int = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.pack = _pack
         self._limit = limit
         self._cells: dict[str | None, _Allowance] = {}
 

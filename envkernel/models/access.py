@@ -5,10 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from envkernel.models.endpoint import Endpoint, Model
-from envkernel.models.prices import Pricing, parse_price
+from envkernel.models.endpoint import Endpoint
+from envkernel.models.prices import UNKNOWN_PRICE, Pricing, parse_price
+from envkernel.models.providers import Model
 from judge.errors import BadInput
 from judge.ledger.events import ModelRecord
+
+STALL_S = 600.0
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Access:
     allow_web: bool
     patience_s: float
     """How long an outage may last before the run stops."""
+    stall_s: float = STALL_S
+    """How long an answer may go without content before that counts as an outage."""
 
     @classmethod
     def of(
@@ -32,11 +37,12 @@ class Access:
         environment: Mapping[str, str] = os.environ,
     ) -> Self:
         endpoint = Endpoint.from_environment(Model.parse(model), environment)
+        if price is None:
+            price = endpoint.provider.price
         pricing = Pricing(endpoint, None if price is None else parse_price(price))
         if cost_limit_usd is not None and not pricing.known:
             raise BadInput(
-                f"The price of {model} is unknown, so --cost could not be kept. Check the name, "
-                "or give the price in dollars per million tokens: --price IN,OUT"
+                f"The price of {model} is unknown, so --cost could not be kept. {UNKNOWN_PRICE}"
             )
         return cls(endpoint, pricing, cost_limit_usd, allow_web, patience_s)
 
@@ -47,6 +53,7 @@ class Access:
     def record(self) -> ModelRecord:
         return ModelRecord(
             name=str(self.model),
+            stands_for=self.model.alias and self.model.address,
             endpoint=self.endpoint.url,
             price=self.pricing.given,
             priced=self.pricing.known,

@@ -4,64 +4,16 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Self
 from urllib.parse import urlsplit, urlunsplit
 
-from envkernel.host.keys import ANTHROPIC_KEYS, FOR_THE_JUDGE, OPENAI_KEYS
-from judge.errors import BadInput, suggest
+from envkernel.host.config import VARIABLE_IN_TEXT
+from envkernel.host.keys import FOR_THE_JUDGE
+from envkernel.models.providers import ANTHROPIC, Model, Provider
+from judge.errors import BadInput
 
-MESSAGES = "/v1/messages"
-COUNT_TOKENS = "/v1/messages/count_tokens"
-CHAT = "/v1/chat/completions"
-RESPONSES = "/v1/responses"
-COMPACT = "/v1/responses/compact"
-
-
-class Provider(NamedTuple):
-    url_variable: str
-    default_url: str
-    key_variables: tuple[str, ...]
-    routes: tuple[str, ...]
-    in_base_url: str
-    """The start of every route, which by this provider's habit is a part of the base URL."""
-
-
-PROVIDERS = {
-    "anthropic": Provider(
-        "ANTHROPIC_BASE_URL",
-        "https://api.anthropic.com",
-        ANTHROPIC_KEYS,
-        (MESSAGES, COUNT_TOKENS),
-        "",
-    ),
-    "openai": Provider(
-        "OPENAI_BASE_URL",
-        "https://api.openai.com/v1",
-        OPENAI_KEYS,
-        (CHAT, RESPONSES, COMPACT),
-        "/v1",
-    ),
-}
-
-
-class Model(NamedTuple):
-    provider: str
-    name: str
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        provider, _, name = text.strip().partition("/")
-        if not name:
-            raise BadInput(f"The model '{text}' must be anthropic/NAME or openai/NAME.")
-        if provider not in PROVIDERS:
-            raise BadInput(
-                f"'{provider}' in the model '{text}' is not a kind of API. "
-                f"{suggest(provider, PROVIDERS)} A compatible server's model is openai/{text}."
-            )
-        return cls(provider, name)
-
-    def __str__(self) -> str:
-        return f"{self.provider}/{self.name}"
+_SHORTEST_SECRET = 8
+"""Anything shorter is only a placeholder."""
 
 
 @dataclass(frozen=True)
@@ -70,57 +22,100 @@ class Endpoint:
     url: str
     key_variable: str
     key: str = field(repr=False)
+    own_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
     def from_environment(cls, model: Model, environment: Mapping[str, str] = os.environ) -> Self:
-        provider = PROVIDERS[model.provider]
+        """Raises BadInput."""
+        provider = model.provider
         keys = {name: environment.get(name, "").strip() for name in provider.key_variables}
-        if not (variable := next((name for name in keys if keys[name]), None)):
-            raise BadInput(
-                f"{model} needs a key: set {' or '.join(keys)}. For a server of your own, set "
-                f"{provider.url_variable} too, and any key if it checks none.\n"
-                "A subscription login of Claude Code or Codex is no substitute: it would have to "
-                "enter the sandbox, where nothing could meter or protect it."
-            )
-        if not re.fullmatch(r"[!-~]+", keys[variable]):
+        variable = next((name for name in keys if keys[name]), provider.key_variables[0])
+        if provider.needs_key and not keys[variable]:
+            raise BadInput(_how_to_give_a_key(model))
+        if not re.fullmatch(r"[!-~]*", keys[variable]):
             raise BadInput(f"{variable} has a space or another character that no key has.")
-        return cls(model, _base_url(provider, environment), variable, keys[variable])
+        url = _base_url(provider, environment)
+        return cls(model, url, variable, keys[variable], _own_headers(model, environment))
 
     @property
     def provider(self) -> Provider:
-        return PROVIDERS[self.model.provider]
+        return self.model.provider
 
     @property
-    def credentials(self) -> dict[str, str]:
-        if self.key_variable == "ANTHROPIC_API_KEY":
-            return {"x-api-key": self.key}
-        return {"authorization": f"Bearer {self.key}"}
+    def headers(self) -> dict[str, str]:
+        """The key, and the user's own headers."""
+        if not self.key:
+            credentials = {}
+        elif self.provider.name == "azure":
+            credentials = {"api-key": self.key}
+        elif self.model.api is ANTHROPIC and not self.key_variable.endswith("_TOKEN"):
+            credentials = {"x-api-key": self.key}
+        else:
+            credentials = {"authorization": f"Bearer {self.key}"}
+        return credentials | dict(self.own_headers)
 
     def url_of(self, route: str) -> str:
-        return self.url + route.removeprefix(self.provider.in_base_url)
+        return self.url + route.removeprefix(self.model.api.in_base_url)
 
     def redact(self, text: str) -> str:
-        """Some servers quote the key in their errors. A very short one is only a placeholder."""
-        return text.replace(self.key, "[key]") if len(self.key) >= 8 else text
+        """Some servers quote the key in their errors."""
+        values = (value.removeprefix("Bearer ") for value in self.own_headers.values())
+        for secret in (self.key, *(value for value in values if len(value) > 2 * _SHORTEST_SECRET)):
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "[key]")
+        return text
 
 
 def of_the_judge(model: str, environment: Mapping[str, str]) -> dict[str, str]:
     """Its provider's variables. The judge's own are never mixed with the usual ones."""
-    provider = PROVIDERS[Model.parse(model).provider]
-    names = (provider.url_variable, *provider.key_variables)
+    provider = Model.parse(model).provider
+    names = (provider.url_variable, *provider.secret_variables)
     own = {n: environment[FOR_THE_JUDGE + n] for n in names if FOR_THE_JUDGE + n in environment}
     return own or {name: environment[name] for name in names if name in environment}
 
 
+def _how_to_give_a_key(model: Model) -> str:
+    provider = model.provider
+    text = f"{model} needs a key: set {' or '.join(provider.key_variables)}."
+    if provider.name == provider.api.name and not model.alias:
+        text += (
+            f" For a server of your own, set {provider.url_variable} too, and any key if it "
+            "checks none.\nA subscription login of Claude Code or Codex is no substitute: it would "
+            "have to enter the sandbox, where nothing could meter or protect it."
+        )
+    return text
+
+
 def _base_url(provider: Provider, environment: Mapping[str, str]) -> str:
-    variable = provider.url_variable
     try:
-        parts = urlsplit(environment.get(variable, "").strip() or provider.default_url)
+        parts = urlsplit(environment.get(provider.url_variable, "").strip() or provider.default_url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         usable = False
     if not usable:
-        raise BadInput(f"{variable} must be a URL such as {provider.default_url}")
+        example = provider.default_url or "https://NAME.openai.azure.com"
+        if provider.url_setting:
+            example = "https://example.com" + provider.api.in_base_url
+        raise BadInput(f"{provider.where} must be a URL such as {example}")
     if parts.username or parts.password or parts.query:
-        raise BadInput(f"{variable} is recorded, so it may hold no password and no query.")
+        raise BadInput(f"{provider.where} is recorded, so it may hold no password and no query.")
+    if provider.name == "azure" and not parts.path.strip("/"):  # As Azure's portal shows it.
+        parts = parts._replace(path="/openai/v1")
     return urlunsplit(parts._replace(fragment="")).rstrip("/")
+
+
+def _own_headers(model: Model, environment: Mapping[str, str]) -> dict[str, str]:
+    def value_of(variable: re.Match[str]) -> str:
+        if variable[1] not in environment:
+            raise BadInput(f"A header of {model} needs {variable[1]}, which is not set.")
+        return environment[variable[1]]
+
+    lines = environment.get(model.provider.headers_variable or "", "").splitlines()
+    given = dict(line.split(":", 1) for line in lines if ":" in line)
+    for name, text in model.provider.headers.items():
+        given[name] = VARIABLE_IN_TEXT.sub(value_of, text)
+    headers = {name.strip().lower(): text.strip() for name, text in given.items()}
+    for name, text in headers.items():
+        if not re.fullmatch(r"[a-z0-9_.-]+", name) or not re.fullmatch(r"[ -~]*", text):
+            raise BadInput(f"The header {name!r:.40} of {model} has a character that none may.")
+    return headers

@@ -1,37 +1,37 @@
-"""Carry a session's request to the provider and the answer back, and keep the run's cost limit."""
+"""Carry a session's request to the provider and the answer back, and keep the run's budgets."""
 
 import asyncio
 import json
 import time
-import urllib.request
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any, NamedTuple, NoReturn
-from urllib.parse import urlsplit
 
 import aiohttp
 import pydantic_core
 
-from envkernel.models import failures, sse
+from envkernel.models import budget, failures, sse, upstream
 from envkernel.models.access import Access
 from envkernel.models.charge import Charge
-from envkernel.models.endpoint import CHAT, COUNT_TOKENS
+from envkernel.models.failures import Kind
 from envkernel.models.guard import objection
-from envkernel.models.meters import METERS, estimate_input
+from envkernel.models.meters import METERS, effort_of, estimate_input
+from envkernel.models.outage import Outage
+from envkernel.models.providers import CHAT, FREE_ROUTES
+from envkernel.models.upstream import JSON, NETWORK_ERRORS, NO_CONNECTION, Upstream
+from envkernel.recording.faults import stopped_by
+from envkernel.recording.stop import Outcome, StopSignal
 from envkernel.recording.writer import LedgerWriter
-from judge.ledger.events import Ending
-from judge.text import format_cost
+from judge.ledger.events import Notice
 from judge.units import format_duration
 
 STREAM = "text/event-stream"
-JSON = "application/json"
-HOW_TO_GO_ON = "\nGo on later with `envlab resume`."
+REFUSALS = ("refusal", "content_filter")
+"""The stop reasons of an answer that the provider has withheld."""
 
-_TIMEOUT = aiohttp.ClientTimeout(connect=8, sock_read=900)
-_NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
-_NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 _AT_WORK_AFTER_S = 2.0
 """A request that is dropped sooner most likely met a connection that was closing anyway."""
+_FREE_WITHIN_S = 60
 
 
 class Ask(NamedTuple):
@@ -56,85 +56,111 @@ class BrokenOff(Exception):
 class Gateway:
     """A failure that ends the run is never answered: the session is killed while it waits."""
 
-    def __init__(
-        self, access: Access, ledger: LedgerWriter, end_run: Callable[[Ending, str], None]
-    ) -> None:
+    def __init__(self, access: Access, ledger: LedgerWriter, stop: StopSignal) -> None:
         self.access = access
-        self.outage = failures.Outage(ledger, access.patience_s)
+        self.outage = Outage(ledger, access.patience_s)
         self.has_worked = asyncio.Event()
+        self.last_failures: dict[str, str] = {}
+        """By session: how the provider failed its latest request, if it did."""
         self.readers: dict[str, Callable[[dict[str, Any]], None]] = {}
         """By session: called with each of its requests."""
         self._endpoint = access.endpoint
         self._ledger = ledger
-        self._end_run = end_run
-        self._proxy = proxy_for(access.endpoint.url)
-        self._http = aiohttp.ClientSession(timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
+        self._stop = stop
+        self._upstream = Upstream(access.endpoint)
+        self._working_routes: set[str] = set()
+        self._has_doubted = False
+
+    @property
+    def run_id(self) -> str:
+        return self._ledger.folder.id
 
     async def close(self) -> None:
-        await self._http.close()
+        await self._upstream.close()
 
     @asynccontextmanager
     async def exchange(self, ask: Ask) -> AsyncIterator[Answer]:
         if reason := objection(self.access, ask.route, ask.body):
             yield refusal(400, reason)
             return
-        await self._require_money()
-        if ask.route == COUNT_TOKENS:
+        if ask.route in FREE_ROUTES:
             yield await self._count_tokens(ask)
             return
         if reader := self.readers.get(ask.session):
             with suppress(TypeError, LookupError, AttributeError):
                 reader(ask.body)
+        await self._require_budget()
         body, hide_usage = _with_usage(ask)
         data = _encode(body)  # Never the bytes as sent: they could hold a key twice.
         meter = METERS[ask.route](estimate_input(data))
-        charge = Charge(self._ledger, self.access.pricing, ask.session, meter)
+        charge = Charge(self._ledger, self.access.pricing, ask.session, meter, effort_of(body))
         try:
             response = await self._send(ask, data, charge)
             if isinstance(response, Answer):
                 yield response
                 return
-            relay = self._stream if response.content_type == STREAM else self._whole
-            async with response, aclosing(relay(response, charge, hide_usage)) as chunks:
+            if response.content_type == STREAM:
+                relay = self._stream(ask, response, charge, hide_usage)
+            else:
+                relay = self._whole(ask, response, charge)
+            async with response, aclosing(relay) as chunks:
                 yield Answer(200, response.content_type, chunks)
         finally:
             self._settle(charge)
 
     async def _send(self, ask: Ask, data: bytes, charge: Charge) -> aiohttp.ClientResponse | Answer:
         """Try until the provider accepts, or gives an error that is the agent's to deal with."""
+        may_be_stale = self.has_worked.is_set()
         while True:
-            if not await self.outage.wait():
-                lasted = format_duration(self.access.patience_s)
-                reason = f"The model has been out of reach for {lasted}: {self.outage.reason}"
-                await self._end("stopped", reason + HOW_TO_GO_ON)
-            await self._require_money()
+            await self._await_turn()
             sent = time.monotonic()
             try:
                 charge.due = True
-                response = await self._post(ask, data)
-                if response.status == 200 and response.content_type != "text/html":
-                    return response
-                charge.due = False
-                text = self._endpoint.redact(await response.text(errors="replace"))
-            except _NETWORK_ERRORS as error:
-                never_left = isinstance(error, _NO_CONNECTION)
-                if charge.due and not never_left and time.monotonic() - sent > _AT_WORK_AFTER_S:
+                async with asyncio.timeout(self.access.stall_s):
+                    response = await self._post(ask, data)
+                    if response.status == 200 and response.content_type != "text/html":
+                        return response
+                    charge.due = False
+                    text = await self._upstream.text_of(response)
+            except NETWORK_ERRORS as error:
+                seconds = time.monotonic() - sent
+                was_at_work = seconds > _AT_WORK_AFTER_S and not isinstance(error, NO_CONNECTION)
+                # A stream would have shown some work. And an outage must not spend the budget.
+                if (
+                    charge.due
+                    and was_at_work
+                    and not (ask.body.get("stream") or self.outage.reason)
+                ):
                     charge.charge_and_reopen()
                 charge.due = False
-                await self._unreachable(error)
+                if may_be_stale and upstream.was_closed(error) and not was_at_work:
+                    may_be_stale = False
+                else:
+                    await self._unreachable(error, seconds)
                 continue
             status = 404 if response.status == 200 else response.status  # A web page, not an API.
-            if not await self._failed(status, text, response.headers.get("retry-after")):
+            if not await self._failed(ask, status, text, response.headers.get("retry-after")):
                 return Answer(status, response.content_type, _once(text.encode()))
 
+    async def _await_turn(self) -> None:
+        if not await self.outage.wait():
+            lasted = format_duration(self.outage.total_s)
+            reason = f"The model has been out of reach for {lasted} in all: {self.outage.reason}"
+            await self._end(stopped_by("provider", reason))
+        await self._require_budget()
+
     async def _stream(
-        self, response: aiohttp.ClientResponse, charge: Charge, hide_usage: bool
+        self, ask: Ask, response: aiohttp.ClientResponse, charge: Charge, hide_usage: bool
     ) -> AsyncGenerator[bytes, None]:
-        self.has_worked.set()
+        self._note_working(ask)
         meter = charge.meter
         problem = "the stream ended early"
+        silent_s = 0.0
+        chunks = sse.while_lively(
+            response.content.iter_any(), lambda: meter.progress, self.access.stall_s
+        )
         try:
-            async for lines in sse.whole_lines(response.content.iter_any()):
+            async for lines in sse.whole_lines(chunks):
                 body = bytearray()
                 end = bytearray()
                 for line in lines:
@@ -142,12 +168,15 @@ class Gateway:
                     (end if meter.closed else body).extend(passed)
                 yield bytes(body)
                 if meter.closed:  # Before the client hears the end, and can ask again.
-                    await self._conclude(charge, problem)
+                    await self._conclude(ask, charge, problem)
                     yield bytes(end)
-        except _NETWORK_ERRORS as error:
-            problem = f"the stream broke off: {failures.words_of_fault(error)}"
+        except TimeoutError:
+            silent_s = self.access.stall_s
+            problem = f"the stream had no content for {format_duration(silent_s)}"
+        except NETWORK_ERRORS as error:
+            problem = f"the stream broke off: {upstream.words_of(error)}"
         if not meter.closed:
-            await self._conclude(charge, problem)
+            await self._conclude(ask, charge, problem, silent_s)
             if not meter.finished:
                 raise BrokenOff(problem)
 
@@ -166,88 +195,110 @@ class Gateway:
         return line
 
     async def _whole(
-        self, response: aiohttp.ClientResponse, charge: Charge, _: bool
+        self, ask: Ask, response: aiohttp.ClientResponse, charge: Charge
     ) -> AsyncGenerator[bytes, None]:
         text = ""
         try:
-            text = self._endpoint.redact(await response.text(errors="replace"))
+            async with asyncio.timeout(self.access.stall_s):
+                text = await self._upstream.text_of(response)
             charge.meter.take_whole(json.loads(text))
-        except (*_NETWORK_ERRORS, ValueError) as error:
+        except (*NETWORK_ERRORS, ValueError) as error:
             if text and not self.has_worked.is_set():
                 charge.due = False
                 said = f"{self._endpoint.url} does not answer as a model does: {text[:200]}"
-                await self._end("failed", f"{said}\n{failures.check_address(self._endpoint)}")
-            await self._conclude(charge, f"the answer could not be read: {error}")
+                reason = f"{said}\n{failures.check_address(self._endpoint)}"
+                await self._end(stopped_by("provider", reason))
+            await self._conclude(ask, charge, f"the answer could not be read: {error}")
             raise BrokenOff(str(error)) from None
-        self.has_worked.set()
-        await self._conclude(charge, "the answer is not a model's")
+        self._note_working(ask)
+        await self._conclude(ask, charge, "the answer is not a model's")
         yield text.encode()
 
-    async def _conclude(self, charge: Charge, problem: str) -> None:
+    async def _conclude(self, ask: Ask, charge: Charge, problem: str, silent_s: float = 0) -> None:
         meter = charge.meter
         if charge.settled:
             return
-        if meter.error and meter.estimated and not meter.tokens.output:
-            charge.due = False  # An error in place of an answer, under status 200.
+        is_only_an_error = meter.error and meter.estimated and not meter.tokens.output
+        if not meter.finished and (is_only_an_error or not meter.has_begun):
+            charge.due = False
         self._settle(charge)
         if meter.finished:
-            self.outage.end()
+            self._succeeded(ask, charge)
         elif meter.error:
-            await self._failed(200, self._endpoint.redact(meter.error))
+            await self._failed(ask, 200, self._endpoint.redact(meter.error))
         else:
-            self.outage.note(self._endpoint.redact(problem))
+            said = f"{self._endpoint.url}: {self._endpoint.redact(problem)}"
+            self.last_failures[ask.session] = said
+            self.outage.note(said, silent_s=silent_s)
 
-    async def _failed(self, status: int, body: str, retry_after: str | None = None) -> bool:
+    def _succeeded(self, ask: Ask, charge: Charge) -> None:
+        self.outage.end()
+        self.last_failures.pop(ask.session, None)
+        if charge.meter.stop_reason in REFUSALS:
+            said = f"The provider has refused to answer ({charge.meter.stop_reason})."
+            self.last_failures[ask.session] = said
+            self._ledger.record(Notice(session=ask.session, text=said))
+        if charge.meter.doubt and not self._has_doubted:
+            self._has_doubted = True
+            self._ledger.record(Notice(session=ask.session, text=charge.meter.doubt))
+
+    async def _failed(
+        self, ask: Ask, status: int, body: str, retry_after: str | None = None
+    ) -> bool:
         """Deal with a provider's error. True if it is an outage."""
         said = f"{self._endpoint.url} answered {status}: {failures.words_of(body)}"
-        if remedy := failures.remedy(self._endpoint, status, body, self.has_worked.is_set()):
-            await self._end("failed", f"{said}\n{remedy}")
-        if passing := failures.is_passing(status, body):
+        kind = failures.kind_of(status, body, ask.route in self._working_routes)
+        lacks_the_route = status in (404, 405) and self.has_worked.is_set()
+        if kind is Kind.LASTING and not lacks_the_route:
+            reason = f"{said}\n{failures.remedy(self._endpoint, status, body)}"
+            await self._end(stopped_by("provider", reason))
+        if failures.TOO_LONG.search(body):  # To keep within the context is the agent's job.
+            self.last_failures.pop(ask.session, None)
+        else:
+            self.last_failures[ask.session] = said
+        if kind is Kind.PASSING:
             self.outage.note(said, retry_after)
         else:
             self.outage.end()
-        return passing
+        return kind is Kind.PASSING
 
-    async def _unreachable(self, error: Exception) -> None:
-        said = f"{self._endpoint.url} cannot be reached: {failures.words_of_fault(error)}"
-        if not self.has_worked.is_set() and not self.outage.reason:
-            variable = self._endpoint.provider.url_variable
-            await self._end("failed", f"{said}\nCheck {variable}, and that the server is up.")
-        self.outage.note(said)
+    async def _unreachable(self, error: Exception, after_s: float) -> None:
+        said = f"{self._endpoint.url} cannot be reached: {upstream.words_of(error)}"
+        has_never_answered = not self.has_worked.is_set() and not self.outage.reason
+        if has_never_answered and isinstance(error, (*NO_CONNECTION, upstream.ProxyRefusal)):
+            reason = f"{said}\n{upstream.remedy(self._endpoint, error)}"
+            await self._end(stopped_by("provider", reason))
+        self.outage.note(said, silent_s=after_s if after_s > _AT_WORK_AFTER_S else 0)
 
     async def _count_tokens(self, ask: Ask) -> Answer:
         """This is free, and clients do without it: so no charge, and no second try."""
         try:
-            async with await self._post(ask, _encode(ask.body)) as response:
-                text = self._endpoint.redact(await response.text(errors="replace"))
-        except _NETWORK_ERRORS:
+            async with asyncio.timeout(_FREE_WITHIN_S):
+                response = await self._post(ask, _encode(ask.body))
+                text = await self._upstream.text_of(response)
+        except NETWORK_ERRORS:
             return refusal(503, "the provider cannot be reached")
         return Answer(response.status, response.content_type, _once(text.encode()))
 
     async def _post(self, ask: Ask, data: bytes) -> aiohttp.ClientResponse:
-        url = self._endpoint.url_of(ask.route) + (f"?{ask.query}" if ask.query else "")
-        headers = {**ask.headers, "content-type": JSON, **self._endpoint.credentials}
-        # No redirects: the key would go along.
-        return await self._http.post(
-            url, data=data, headers=headers, allow_redirects=False, proxy=self._proxy
-        )
+        route = f"{ask.route}?{ask.query}" if ask.query else ask.route
+        return await self._upstream.request(route, ask.headers, data)
+
+    def _note_working(self, ask: Ask) -> None:
+        self.has_worked.set()
+        self._working_routes.add(ask.route)
 
     def _settle(self, charge: Charge) -> None:
         charge.settle()
-        self._stop_if_spent()
+        if outcome := budget.out_of_money(self._ledger.state):
+            self._stop.send(*outcome)
 
-    def _stop_if_spent(self) -> bool:
-        limit = self._ledger.state.supervised.cost_limit_usd
-        if spent := limit is not None and self._ledger.state.spent_usd >= limit:
-            self._end_run("out_of_money", f"The cost limit of {format_cost(limit)} is reached.")
-        return spent
+    async def _require_budget(self) -> None:
+        if outcome := budget.spent(self._ledger.state):
+            await self._end(outcome)
 
-    async def _require_money(self) -> None:
-        if self._stop_if_spent():
-            await asyncio.Future()
-
-    async def _end(self, status: Ending, reason: str) -> NoReturn:
-        self._end_run(status, reason)
+    async def _end(self, outcome: Outcome) -> NoReturn:
+        self._stop.send(*outcome)
         while True:
             await asyncio.Future()
 
@@ -276,12 +327,3 @@ def _with_usage(ask: Ask) -> tuple[dict[str, Any], bool]:
     if ask.route != CHAT or not ask.body.get("stream") or options.get("include_usage") is True:
         return ask.body, False
     return ask.body | {"stream_options": options | {"include_usage": True}}, True
-
-
-def proxy_for(url: str) -> str | None:
-    """By the usual variables, looked up once; aiohttp would do so for every request."""
-    parts = urlsplit(url)
-    if parts.hostname in ("localhost", "127.0.0.1", "::1"):
-        return None
-    bypass = urllib.request.proxy_bypass(parts.netloc)
-    return None if bypass else urllib.request.getproxies().get(parts.scheme)

@@ -22,8 +22,8 @@ _LINKS = frozenset({"image_url", "file_url", "video_url", "audio_url"})
 
 def objection(access: Access, route: str, body: object) -> str | None:
     """Why a request may not go to the provider, or None if it may."""
-    if route not in access.endpoint.provider.routes:
-        return f"only these routes are open: {', '.join(access.endpoint.provider.routes)}"
+    if route not in access.model.api.routes:
+        return f"only these routes are open: {', '.join(access.model.api.routes)}"
     if not isinstance(body, dict):
         return "the request must be a JSON object"
     if body.get("model") != access.model.name:
@@ -45,8 +45,15 @@ def _tool_types(blocks: list[dict[str, Any]]) -> Iterator[str]:
     holders = [block for block in blocks if "tools" in block]
     while holders:
         for tool in _dicts(holders.pop().get("tools")):
-            yield str(tool.get("type") or "custom")
+            yield _kind_of(tool)
             holders.append(tool)
+
+
+def _kind_of(tool: dict[str, Any]) -> str:
+    """OpenAI's `shell` runs at the provider, unless its environment is the client's."""
+    kind = str(tool.get("type") or "custom")
+    places = [place.get("type") for place in _dicts(tool.get("environment"))]
+    return "local_shell" if kind == "shell" and places in ([], ["local"]) else kind
 
 
 def _links(blocks: list[dict[str, Any]]) -> Iterator[str]:

@@ -11,6 +11,13 @@ from envkernel.models.endpoint import Endpoint
 from judge.errors import BadInput
 from judge.ledger.events import Tokens
 
+UNKNOWN_PRICE = (
+    "Check the name, or run `pip install --upgrade genai-prices` for a new model. Or give "
+    "--price IN,OUT,READ,WRITE in dollars per million tokens: without the last two, cached tokens "
+    "are charged in full."
+)
+_HOURLY_WRITE = 2
+"""What a token costs to cache for an hour, as a multiple of the price of input."""
 _SIZE_STEP = 8000
 """Listed rates go up in tiers of a request's size, at multiples of this many tokens."""
 
@@ -36,7 +43,9 @@ class Pricing:
         """`extras` are other units that genai-prices knows, such as `web_searches`."""
         if self.given:
             rates = (*self.given, self.given[0], self.given[0])[:4]
-            return math.fsum(n * rate for (_, n), rate in zip(tokens, rates, strict=True)) / 1e6
+            cost = math.fsum(n * rate for (_, n), rate in zip(tokens, rates, strict=True))
+            surcharge = max(0, _HOURLY_WRITE * rates[0] - rates[3])
+            return (cost + extras.get("cache_write_1h_tokens", 0) * surcharge) / 1e6
         listed = self._listed(
             input_tokens=tokens.input + tokens.cache_read + tokens.cache_write,
             output_tokens=tokens.output,
@@ -70,7 +79,7 @@ class Pricing:
         with suppress(LookupError):
             return calc_price(Usage(), model.name, provider_api_url=self.endpoint.url).provider.id
         with suppress(LookupError):
-            return calc_price(Usage(), model.name, provider_id=model.provider).provider.id
+            return calc_price(Usage(), model.name, provider_id=model.provider.name).provider.id
         return None
 
 

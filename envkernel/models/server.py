@@ -9,8 +9,8 @@ from typing import Any
 from aiohttp import web
 
 from envkernel.host.aio import cancel
-from envkernel.models.endpoint import PROVIDERS
 from envkernel.models.gateway import STREAM, Answer, Ask, BrokenOff, Gateway, refusal
+from envkernel.models.providers import PROVIDERS
 from envkernel.sandbox.base import GATEWAY_HOST, Sandbox
 from judge.units import MB
 
@@ -41,9 +41,9 @@ class GatewayServer:
     def variables(self) -> dict[str, str]:
         """What the providers' own libraries read."""
         model = self._gateway.access.model
-        provider = PROVIDERS[model.provider]
+        provider = PROVIDERS[model.api.name]
         return {
-            provider.url_variable: URL + provider.in_base_url,
+            provider.url_variable: URL + model.api.in_base_url,
             provider.key_variables[0]: PLACEHOLDER_KEY,
             "ENVLAB_MODEL": model.name,
         }
@@ -67,9 +67,12 @@ class GatewayServer:
             self._handlers.discard(handler)
 
     async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
+        name = self._gateway.access.model.name
+        model = {"id": name, "object": "model", "type": "model"}
         if request.method == "GET" and request.path == "/v1/models":
-            model = {"id": self._gateway.access.model.name, "object": "model", "type": "model"}
             return web.json_response({"object": "list", "data": [model], "has_more": False})
+        if request.method == "GET" and request.path == f"/v1/models/{name}":
+            return web.json_response(model)
         if request.method != "POST":
             return await _send(request, refusal(404, "only model routes are open"))
         try:

@@ -1,7 +1,8 @@
 """Server-sent events as model APIs send them: one JSON object on each `data:` line."""
 
+import asyncio
 import json
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 from typing import Any
 
 DONE: dict[str, Any] = {"type": "[DONE]"}
@@ -17,6 +18,23 @@ async def whole_lines(chunks: AsyncIterable[bytes]) -> AsyncIterator[list[bytes]
             yield [line + b"\n" for line in lines]
     if rest:
         yield [rest]
+
+
+async def while_lively(
+    chunks: AsyncIterator[bytes], progress: Callable[[], int], stall_s: float
+) -> AsyncIterator[bytes]:
+    """Raises TimeoutError once the chunks have brought no progress for too long."""
+    now = asyncio.get_running_loop().time
+    before = None
+    while True:
+        if progress() != before:
+            before = progress()
+            deadline = now() + stall_s
+        async with asyncio.timeout_at(deadline):
+            chunk = await anext(chunks, None)
+        if chunk is None:
+            return
+        yield chunk
 
 
 def event_of(line: bytes) -> dict[str, Any] | None:

@@ -49,6 +49,8 @@ class Protocol:
     """In a world with several roles. If not, the world's reference plays all but one."""
     allows_injection = False
     """A probe's detector can follow only one line of work."""
+    ends_at_the_tasks_target = True
+    """If not, a perfect score is no reason to stop, unless --target says so."""
     is_recorded = False
     """Whether a run keeps the notebook, because no installed package would have it later."""
     set_by_the_run: tuple[str, ...] = (*ALWAYS_SET, "options", "writes", "roles", "world")

@@ -33,6 +33,7 @@ class OwnNotebook(Protocol):
         original = _original_of(self.notebook)
         self._original = (original or Protocol)(name)
         self.plays_every_role = self._original.plays_every_role
+        self.ends_at_the_tasks_target = self._original.ends_at_the_tasks_target
         self.report = self._original.report
         if original is None:
             self.set_by_the_run = ALWAYS_SET

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from envkernel.recording.clock import Clock
-from judge.errors import LabError
+from judge.errors import MachineFault
 from judge.files import sync_folder
 from judge.ledger.events import Heartbeat, RunStarted
 from judge.ledger.home import RunFolder
@@ -59,7 +59,7 @@ class LedgerWriter:
         try:
             stamped = self._writer.append(event, self.clock.elapsed_s)
         except OSError as error:
-            fault = LabError(f"{self.folder.ledger} cannot be written: {error.strerror}")
+            fault = MachineFault(f"{self.folder.ledger} cannot be written: {error.strerror}")
             if not self._fault.done():
                 self._fault.set_exception(fault)
             raise fault from None
@@ -73,7 +73,10 @@ class LedgerWriter:
         return stamped
 
     async def sync(self) -> None:
-        await asyncio.to_thread(self._writer.sync)
+        try:
+            await asyncio.to_thread(self._writer.sync)
+        except OSError as error:
+            raise MachineFault(f"{self.folder.ledger} cannot be synced: {error.strerror}") from None
 
     async def keep(self) -> None:
         """Record the time spent, so that a killed run knows it. Ends only by raising."""
@@ -82,7 +85,7 @@ class LedgerWriter:
             if self._fault.done():
                 self._fault.result()
             if not self._writer.is_at(self.folder.ledger):
-                raise LabError(f"{self.folder.path} has been moved or deleted.")
+                raise MachineFault(f"{self.folder.path} has been moved or deleted.")
             self.record(Heartbeat())
             await self.sync()  # Spending survives a power cut too.
 

@@ -9,9 +9,9 @@ import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self
 
-from judge.errors import LabError
+from judge.errors import LabError, MachineFault
 from judge.units import format_size
 
 if TYPE_CHECKING:
@@ -29,11 +29,19 @@ CHANNELS = "/run/envlab"
 GATEWAY_HOST = "127.0.0.2"
 """Its own, so that it can be kept from the proxy even where the user has opened 127.0.0.1."""
 
+ENDS_WITH_IT = "ENVLAB_ENDS_WITH_IT"
+"""A variable for `exec`. When that command ends, so does every process that still has its value,
+whatever session it has gone to. With the value "all", so does every other process."""
+
 Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
 
 class SandboxError(LabError):
     """A sandbox cannot start, or has ended."""
+
+
+class CannotStart(SandboxError, MachineFault):
+    """Nothing has run in it, so this is the machine's fault."""
 
 
 class BadLayer(SandboxError):
@@ -62,6 +70,15 @@ class Limits(NamedTuple):
         if of == "memory":
             return f"used more than {format_size(self.memory)} of memory"
         return f"ran more than {self.processes:,} processes and threads"
+
+
+class Excess(NamedTuple):
+    """A sandbox has passed a limit."""
+
+    of: Literal["memory", "disk", "processes"]
+    used: int | None
+    """None where Linux stepped in at the limit itself."""
+    killed: Literal["nothing", "process", "sandbox"]
 
 
 class File(NamedTuple):
@@ -127,6 +144,9 @@ class SandboxSpec:
 
     A sandbox that has a `workspace` writes its own changes there when it ends.
     """
+    on_excess: Callable[[Excess], None] = lambda excess: None
+    is_forgiving: bool = False
+    """Too much memory then costs only the largest process, and too much disk is first a warning."""
 
 
 class Process(Protocol):

@@ -8,6 +8,8 @@ import asyncio
 import fcntl
 import os
 import re
+import shutil
+import subprocess
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
@@ -20,6 +22,8 @@ _QUEUE = Path("/tmp/envlab-gpu-queue")
 """Not under $TMPDIR, which differs between the users who share the GPUs."""
 _CONTROLS = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools")
 _POLL_S = 0.05
+_DEV = Path("/dev")
+_DRIVER = Path("/proc/driver/nvidia/gpus")
 
 
 def find_gpus() -> list[Gpu]:
@@ -27,15 +31,18 @@ def find_gpus() -> list[Gpu]:
     uuids = _uuids()
     if (given := os.environ.get("ENVLAB_GPUS")) is not None:
         names = filter(None, map(str.strip, given.split(",")))
-        paths = [Path(f"/dev/nvidia{n}" if n.isdecimal() else n).resolve() for n in names]
+        paths = [Path(_DEV / f"nvidia{n}" if n.isdecimal() else n).resolve() for n in names]
         if path := next((path for path in paths if not _can_open(path)), None):
             raise BadInput(f"ENVLAB_GPUS names {path}, which is not a device that can be opened.")
     else:
-        found = sorted(Path("/dev").glob("nvidia[0-9]*"), key=lambda p: (len(p.name), p.name))
+        found = sorted(_DEV.glob("nvidia[0-9]*"), key=lambda p: (len(p.name), p.name))
+        found.sort(key=lambda path: list(uuids).index(path) if path in uuids else len(uuids))
         paths = list(filter(_can_open, found))
         if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
             words = visible.replace(" ", "").split(",")
             paths = [p for n, p in enumerate(paths) if str(n) in words or uuids.get(p) in words]
+    if any(path in uuids for path in paths):
+        _require_unified_memory()
     return [
         Gpu(path, tuple(filter(Path.exists, map(path.with_name, _CONTROLS))), uuids.get(path))
         for path in dict.fromkeys(paths)
@@ -123,10 +130,21 @@ def _can_open(path: Path) -> bool:
     return True
 
 
+def _require_unified_memory() -> None:
+    """CUDA makes this device when it first starts after a boot, which it cannot in a sandbox."""
+    device = _DEV / "nvidia-uvm"
+    if not device.exists() and shutil.which("nvidia-modprobe"):
+        with suppress(subprocess.TimeoutExpired):
+            subprocess.run(["nvidia-modprobe", "-u", "-c=0"], capture_output=True, timeout=60)
+    if not device.exists():
+        raise BadInput(f"{device} is missing, and CUDA needs it. Run: sudo nvidia-modprobe -u -c=0")
+
+
 def _uuids() -> dict[Path, str]:
+    """In the order of their PCI addresses, which is how nvidia-smi counts them."""
     uuids = {}
-    for file in Path("/proc/driver/nvidia/gpus").glob("*/information"):
+    for file in sorted(_DRIVER.glob("*/information")):
         facts = dict(re.findall(r"(?m)^(.+?):\s*(\S+)", file.read_text(errors="replace")))
         if "Device Minor" in facts and facts.get("GPU UUID", "?").count("?") == 0:
-            uuids[Path(f"/dev/nvidia{facts['Device Minor']}")] = facts["GPU UUID"]
+            uuids[_DEV / f"nvidia{facts['Device Minor']}"] = facts["GPU UUID"]
     return uuids

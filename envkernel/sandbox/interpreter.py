@@ -50,6 +50,7 @@ class Interpreter:
     def at(cls, path: Path) -> Self:
         """Raises BadInput."""
         env = {"PATH": os.defpath, "HOME": str(Path.home())}
+        env["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH", "")
         log = Log()
         try:
             argv = [str(path), "-I", python_facts.__file__]

@@ -9,6 +9,7 @@ import resource
 PR_SET_DUMPABLE = 4
 KEYCTL = {"x86_64": 250, "aarch64": 219}
 KEYCTL_JOIN_SESSION_KEYRING = 1
+ENDS_WITH_IT = "ENVLAB_ENDS_WITH_IT"  # As in base.py, which is too slow to import here.
 
 
 class Commands:
@@ -22,6 +23,7 @@ class Commands:
         }
         self._running: dict[int, int] = {}  # Numbers, by process id.
         self._groups: dict[int, int] = {}  # The reverse. A command's group can outlive it.
+        self._marks: dict[int, str] = {}  # The values of ENDS_WITH_IT, by process id.
 
     def start(self, number: int, argv: list[str], env: dict[str, str], fds: list[int]) -> bool:
         """`fds` become its three streams, and are closed here. False if it cannot be forked."""
@@ -35,6 +37,8 @@ class Commands:
                 os.close(fd)
         self._groups[number] = pid
         self._running[pid] = number
+        if ENDS_WITH_IT in env:
+            self._marks[pid] = env[ENDS_WITH_IT]
         return True
 
     def signal(self, number: int, signum: int) -> None:
@@ -56,6 +60,8 @@ class Commands:
                 return ended
             if not pid:
                 return ended
+            if pid in self._marks:
+                _kill_marked(self._marks.pop(pid))
             if pid in self._running:
                 ended.append((self._running.pop(pid), os.waitstatus_to_exitcode(status)))
 
@@ -77,6 +83,28 @@ class Commands:
             os._exit(127 if isinstance(error, FileNotFoundError) else 126)
         finally:
             os._exit(126)
+
+
+def _kill_marked(mark: str) -> None:
+    if mark == "all":
+        _kill(-1)
+        return
+    variable = f"{ENDS_WITH_IT}={mark}".encode()
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{name}/environ", "rb") as file:
+                is_marked = variable in file.read().split(b"\0")
+        except OSError:
+            continue
+        if is_marked:
+            _kill(int(name))
+
+
+def _kill(pid: int) -> None:
+    try:  # noqa: SIM105 - `contextlib` is slow to import.
+        os.kill(pid, _signal.SIGKILL)
+    except OSError:
+        pass
 
 
 def protect_self() -> None:

@@ -46,10 +46,14 @@ def inside(path: str | Path) -> Path:
     return Path(path)
 
 
-def variables(programs: Iterable[object], modules: Iterable[object], kit: bool) -> dict[str, str]:
+def variables(
+    programs: Iterable[object], modules: Iterable[object], kit: bool, is_writable: bool = False
+) -> dict[str, str]:
+    """Where pip could install nothing, a script of that name says what to use instead."""
     guest = f"{CODE}/envkernel/guest"
+    ours = [f"{guest}/bin"] if is_writable else [f"{guest}/bin", f"{guest}/advice"]
     return {
-        "PATH": ":".join(map(str, (f"{guest}/bin", f"{INSTALLED}/bin", *programs))),
+        "PATH": ":".join(map(str, (*ours, f"{INSTALLED}/bin", *programs))),
         "PYTHONPATH": ":".join(map(str, (guest, CODE, INSTALLED, *modules))),
         "PYTHONUNBUFFERED": "1",
         "HOME": HOME,
@@ -58,6 +62,15 @@ def variables(programs: Iterable[object], modules: Iterable[object], kit: bool) 
         "ENVLAB_INSIDE": "1",
         **({"ENVLAB_KIT": KIT} if kit else {}),
     }
+
+
+def variables_of(own: Mapping[str, str], spec: SandboxSpec) -> dict[str, str]:
+    """A task's search path goes first, and ours still follows it: `lab` must always be found."""
+    merged = {**own, **spec.limits.variables, **spec.env}
+    for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH"):
+        if name in spec.env and name in own:
+            merged[name] = f"{spec.env[name]}:{own[name]}"
+    return merged
 
 
 def memory_folders(spec: SandboxSpec) -> list[str]:

@@ -4,8 +4,8 @@ import asyncio
 import codecs
 import signal
 import time
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from envkernel.host.aio import cancel
 from envkernel.host.output import OutputCut, Stream
@@ -13,6 +13,8 @@ from envkernel.sandbox.base import Process, Sandbox
 from judge.units import KB, MB
 
 _LINGER_S = 0.25
+_draining: set[asyncio.Future[Any]] = set()
+"""Each ends with the last job that has its streams, and so with its sandbox at the latest."""
 
 
 class Result(NamedTuple):
@@ -43,7 +45,11 @@ def _python(sandbox: Sandbox, code: str) -> list[str]:
 
 
 async def run(
-    sandbox: Sandbox, argv: Sequence[str], stdin: str = "", limit: int = 16 * MB
+    sandbox: Sandbox,
+    argv: Sequence[str],
+    stdin: str = "",
+    limit: int = 16 * MB,
+    env: Mapping[str, str] | None = None,
 ) -> Result:
     """Run a command to its end. Output beyond `limit` characters a stream is cut and marked."""
     cuts = {"stdout": OutputCut(limit), "stderr": OutputCut(limit)}
@@ -59,7 +65,7 @@ async def run(
 
     data = stdin.encode(errors="replace")
     began = time.perf_counter()
-    process = await sandbox.exec(argv)
+    process = await sandbox.exec(argv, env)
     process.stdin.write(data)
     process.stdin.close()
     following = asyncio.create_task(follow(process, keep))
@@ -74,28 +80,40 @@ async def run(
     return Result(stdout, stderr, returncode, max(ended_at, heard_at) - began)
 
 
-async def follow(process: Process, sink: Callable[[Stream, str], None]) -> int:
-    """Pass a command's output to `sink` as it comes, and return its exit status."""
+async def follow(
+    process: Process, sink: Callable[[Stream, str], None], spares_jobs: bool = False
+) -> int:
+    """Pass a command's output to `sink` as it comes, and return its exit status.
+
+    With `spares_jobs`, later output of background jobs is dropped, and no broken pipe ends them.
+    """
+    is_heard = True
 
     async def pump(name: Stream, reader: asyncio.StreamReader) -> None:
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         while chunk := await reader.read(64 * KB):
-            sink(name, decoder.decode(chunk))
-        sink(name, decoder.decode(b"", final=True))
+            if is_heard:
+                sink(name, decoder.decode(chunk))
+        if is_heard:
+            sink(name, decoder.decode(b"", final=True))
 
-    streams: dict[Stream, asyncio.StreamReader] = {
-        "stdout": process.stdout,
-        "stderr": process.stderr,
-    }
-    pumps = [asyncio.create_task(pump(*stream)) for stream in streams.items()]
+    pumps = asyncio.gather(pump("stdout", process.stdout), pump("stderr", process.stderr))
+    is_spared = False
     try:
         returncode = await process.wait()
         # A background process can keep the streams open long after the command has ended.
-        await asyncio.wait(pumps, timeout=_LINGER_S)
+        await asyncio.wait([pumps], timeout=_LINGER_S)
+        is_spared = spares_jobs and not pumps.done()
         return returncode
     finally:
-        process.close()
-        await cancel(*pumps)
+        is_heard = False
+        if is_spared:
+            _draining.add(pumps)
+            pumps.add_done_callback(_draining.discard)
+            pumps.add_done_callback(lambda _: process.close())
+        else:
+            process.close()
+            await cancel(pumps)
 
 
 class Tail:

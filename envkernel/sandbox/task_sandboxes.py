@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -15,15 +15,19 @@ from envkernel.sandbox.base import (
     HIDDEN,
     INSTALLED,
     Backend,
+    BadLayer,
+    CannotStart,
+    Excess,
     Gpu,
     Limits,
     Program,
     Sandbox,
+    SandboxError,
     SandboxSpec,
     Software,
 )
 from envkernel.sandbox.gpus import find_gpus, lease
-from envkernel.sandbox.interpreter import folders_of
+from envkernel.sandbox.interpreter import Interpreter, folders_of
 from envkernel.sandbox.variables import resolved
 from judge.cache import cache_folder, key_of
 from judge.errors import BadInput
@@ -38,6 +42,9 @@ if TYPE_CHECKING:
     from envkernel.sandbox.software.wheels import Wheels
 
 _CHROME = Path("/opt/google/chrome")
+_START_WITHIN_S = 600
+"""Loading a large container's changes takes minutes. A backend may give up sooner."""
+_PAUSES_S = (0.2, 2.0)
 _EXTRAS = {"worlds": {"mujoco", "pettingzoo"}, "proofs": {"z3-solver"}}
 
 
@@ -52,6 +59,7 @@ class TaskSandboxes:
         scratch: Path,
         seed: int | None = None,
         hosts: Sequence[str] = (),
+        session_limits: Limits | None = None,
     ) -> None:
         """Builds the task's environments, which takes minutes the first time.
 
@@ -60,6 +68,8 @@ class TaskSandboxes:
         wants_one = seed is None and task.manifest.judge.secret_seed
         self.seed = int(key_of(home.secret(), task.name)[:15], 16) if wants_one else seed
         self.hosts = hosts
+        self.session_limits = session_limits or limits_of(task.manifest.environment)
+        self._has_started_one = False
         self.home = home
         self.task = task
         self._backend = backend
@@ -99,6 +109,10 @@ class TaskSandboxes:
         return {"session": self._working.record, "judge": self._judging.record, **own}
 
     @property
+    def session_python(self) -> Interpreter:
+        return self._working.interpreter
+
+    @property
     def backend_name(self) -> str:
         return name_of(self._backend)
 
@@ -106,8 +120,8 @@ class TaskSandboxes:
     def wheels(self) -> "Wheels":
         from envkernel.sandbox.software.wheels import Wheels
 
-        environment = self.task.manifest.environment
-        return Wheels(self._working.interpreter, environment.disk, environment.withhold)
+        withheld = self.task.manifest.environment.withhold
+        return Wheels(self._working.interpreter, self.session_limits.disk, withheld)
 
     def lease(
         self, count: int, on_wait: Callable[[], object] = lambda: None
@@ -129,12 +143,13 @@ class TaskSandboxes:
         shown: Mapping[str, Path],
         gpus: Sequence[Gpu],
         layer: Path | None = None,
+        on_excess: Callable[[Excess], None] = lambda excess: None,
+        is_forgiving: bool = False,
     ) -> Sandbox:
         software = await asyncio.to_thread(self.provide, programs)
-        limits = limits_of(self.task.manifest.environment)
         spec = SandboxSpec(
             software,
-            limits,
+            self.session_limits,
             workspace=workspace,
             mounts={**self._public, **shown},
             hide=self._hide,
@@ -142,15 +157,17 @@ class TaskSandboxes:
             home=home,
             gpus=gpus,
             layer=layer,
+            on_excess=on_excess,
+            is_forgiving=is_forgiving,
         )
-        return await self._backend.start(spec)
+        return await self._start(spec)
 
     async def judge(self, gpus: Sequence[Gpu] = ()) -> Sandbox:
         limits, mounts = limits_of(self.task.manifest.judge), self._public | self._hidden
         spec = SandboxSpec(
             self._judging, limits, mounts=mounts, hide=self._hide_from_judge, gpus=gpus
         )
-        return await self._backend.start(spec)
+        return await self._start(spec)
 
     async def candidate(
         self,
@@ -174,13 +191,32 @@ class TaskSandboxes:
             temporary=temporary,
             layer=layer,
         )
-        return await self._backend.start(spec)
+        return await self._start(spec)
 
     async def browser(self) -> Sandbox:
         """It has the session's programs, and none of its files."""
         mounts = {str(_CHROME): _CHROME} if _CHROME.is_dir() else {}
         spec = SandboxSpec(self._working, limits_of(Resources()), mounts=mounts, hide=self._hide)
-        return await self._backend.start(spec)
+        return await self._start(spec)
+
+    async def _start(self, spec: SandboxSpec) -> Sandbox:
+        """On a machine that has started one before, a failure may well pass."""
+        for pause in _PAUSES_S if self._has_started_one else ():
+            with suppress(CannotStart):
+                return await self._start_once(spec)
+            await asyncio.sleep(pause)
+        return await self._start_once(spec)
+
+    async def _start_once(self, spec: SandboxSpec) -> Sandbox:
+        try:
+            async with asyncio.timeout(_START_WITHIN_S):
+                sandbox = await self._backend.start(spec)
+        except BadLayer:
+            raise
+        except (SandboxError, OSError) as error:
+            raise CannotStart(str(error) or "The sandbox did not start in time.") from None
+        self._has_started_one = True
+        return sandbox
 
 
 def limits_of(resources: Resources) -> Limits:

@@ -1,10 +1,11 @@
 """Lay out a session's starting files."""
 
+import math
 import os
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from envkernel.sandbox.task_sandboxes import copy_files
 from judge.files import Entry, Refused, walk
@@ -16,13 +17,13 @@ def create_workspace(
     task: Task,
     starting_files: Path | None,
     prompt: str = "",
-    inherited: bool = False,
+    room: int | None = None,
     scripts: Mapping[str, str] = {},
 ) -> list[str]:
     """Make the workspace, whole. One that exists has been an agent's, and is left alone.
 
-    Of files that are `inherited` from another session, those that cannot be copied or exceed
-    the disk limit are left out, and returned.
+    Returns the starting files that are left out. With `room`, they are another session's, and
+    that includes those that cannot be copied or do not fit.
     """
     workspace.parent.mkdir(parents=True, exist_ok=True)
     if os.geteuid() == 0 or task.manifest.environment.writable:
@@ -33,12 +34,10 @@ def create_workspace(
     draft = workspace.with_name(f".{workspace.name}")
     shutil.rmtree(draft, ignore_errors=True)
     copy_files(task.files("public"), draft)
-    left_out = []
-    if starting_files and inherited:
-        left_out = _inherit(starting_files, draft, task.manifest.environment.disk)
-    elif starting_files:
-        for entry in walk(starting_files):
-            _copy(entry, draft)
+    left_out: list[str] = []
+    links: dict[str, str] = {}
+    if starting_files:
+        left_out = _copy_all(starting_files, draft, room, links)
     _replace(draft / BRIEF, task.brief)
     if prompt:
         _replace(draft / "stage.md", prompt)
@@ -46,6 +45,11 @@ def create_workspace(
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
         _replace(draft / name, text)
         (draft / name).chmod(0o755)
+    ours = [BRIEF, *scripts, *(["stage.md"] if prompt else [])]
+    for name, target in links.items():  # Last of all, so that nothing is written through one.
+        if not any(PurePosixPath(each).is_relative_to(name) for each in ours):
+            _remove(draft / name)
+            (draft / name).symlink_to(target)
     draft.rename(workspace)
     return left_out
 
@@ -55,35 +59,42 @@ def _replace(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", errors="replace")
 
 
-def _inherit(source: Path, target: Path, room: int) -> list[str]:
-    """By length, because a copy fills the holes of a sparse file."""
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    path.unlink(missing_ok=True)
+
+
+def _copy_all(source: Path, target: Path, room: int | None, links: dict[str, str]) -> list[str]:
+    """`room` is counted by length, because a copy fills the holes of a sparse file."""
     left_out = []
+    forgiven = (Refused,) if room is None else (Refused, OSError)
+    left = math.inf if room is None else room
     try:
         for entry in walk(source):
-            with suppress(OSError):
+            with suppress(*forgiven):
                 size = entry.stat.st_size if entry.is_file else 0
-                if size <= room:
+                if entry.is_link:
+                    links[entry.path] = entry.read_link()
+                    continue
+                if size <= left:
                     _copy(entry, target)
-                    room -= size
+                    left -= size
                     continue
             left_out.append(entry.path)
-    except OSError:
+    except forgiven:
         left_out.append(".")
     return left_out
 
 
 def _copy(entry: Entry, target: Path) -> None:
-    """The source may be an earlier workspace, so links and special files are left out."""
+    """Raises Refused for what is neither a folder nor a plain, readable file."""
     copy = target / entry.path
     if copy.exists() and copy.is_dir() != entry.is_folder:  # A public file, of another kind.
-        if copy.is_dir():
-            shutil.rmtree(copy)
-        else:
-            copy.unlink()
+        _remove(copy)
     if entry.is_folder:
         copy.mkdir(exist_ok=True)
         return
-    with suppress(Refused), entry.open() as reading, copy.open("wb") as writing:
+    with entry.open() as reading, copy.open("wb") as writing:
         shutil.copyfileobj(reading, writing)
         if entry.executable:
             copy.chmod(0o755)

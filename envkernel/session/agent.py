@@ -39,6 +39,8 @@ class Capabilities:
     """Each use of `lab` then waits a moment for its action, which must be recorded first."""
     is_attended: bool = True
     """If not, nobody could answer it, so `lab ask` does not wait."""
+    restarts_its_kernel: bool = False
+    """As a person does. All that the old kernel started then ends with it."""
     inputs: StageInputs | None = None
     """What to start from, in place of the run's starting files."""
 

@@ -1,7 +1,6 @@
 """Run cells in a session's kernel from inside the supervisor, and hear what they show."""
 
 import asyncio
-import re
 import signal
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import Any
 import zmq
 
 from envkernel.host.aio import first
-from envkernel.host.output import OutputCut
+from envkernel.host.output import OutputCut, as_shown
 from envkernel.recording.transcript import Action
 from envkernel.session.iopub import Recorder
 from envkernel.session.kernel import KernelHost
@@ -35,9 +34,8 @@ class CellOutput:
     _head: str = ""
 
     def text(self) -> str:
-        lines = (self._head + self.cut.finish()).replace("\r\n", "\n")
-        text = printable(re.sub(r"(?m)^.*\r(?=.)", "", lines).replace("\r", ""))  # Progress bars.
-        return "\n".join(filter(None, (text.rstrip(), self.remark)))
+        text = as_shown(self._head + self.cut.finish())
+        return "\n".join(filter(None, (text, self.remark)))
 
     def hear(self, action: Action, kind: str, content: dict[str, Any]) -> None:
         self.action = action

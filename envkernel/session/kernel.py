@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 
 from envkernel.host.aio import first
 from envkernel.host.rpc import Operations
-from envkernel.sandbox.base import CHANNELS, File, Process, Sandbox
+from envkernel.sandbox.base import CHANNELS, ENDS_WITH_IT, File, Process, Sandbox
 from envkernel.sandbox.streams import Tail, as_module, describe_exit, follow
 from envkernel.session.iopub import Recorder
 from envkernel.session.sandbox import SessionSandbox
-from judge.errors import LabError
+from judge.errors import LabError, MachineFault
 
 PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, "hb_port": 5}
 _START_TIMEOUT_S = 60
+_TRIES_TO_START = 3
 
 
 def new_connection(scratch: Path) -> dict[str, Any]:
@@ -46,7 +47,11 @@ class KernelHost:
         output_limit: int,
         recorder: Recorder | None = None,
         env: dict[str, str] | None = None,
+        ends_children: bool = False,
     ) -> None:
+        """With `ends_children`, even those that have left its process group end with a kernel."""
+        self._ends_children = ends_children
+        self._has_started = False
         self.connection = new_connection(scratch)
         self._sandbox = sandbox
         self._env = {"ENVLAB_OUTPUT_LIMIT": str(output_limit)} | (env or {})
@@ -76,17 +81,30 @@ class KernelHost:
             return self.connection if self.running else await self._start()
 
     async def _start(self) -> dict[str, Any]:
-        await self.signal(signal.SIGKILL)
-        await self.settle()
-        sandbox = await self._sandbox.running()
+        """If none has ever started, and no limit is why, no agent can be to blame."""
+        for _ in range(_TRIES_TO_START):
+            await self.signal(signal.SIGKILL)
+            await self.settle()
+            sandbox = await self._sandbox.running()
+            try:
+                await self._start_in(sandbox)
+            except LabError as error:
+                if sandbox.failure or self._sandbox.closed:
+                    raise
+                problem = str(error)
+            else:
+                self._has_started = True
+                return self.connection
+        raise LabError(problem) if self._has_started else MachineFault(problem)
+
+    async def _start_in(self, sandbox: Sandbox) -> None:
         name = f"kernel-{secrets.token_hex(4)}"  # An earlier kernel may have left its sockets.
         file = Path(self.connection["ip"]).with_suffix(".json")
         file.write_text(json.dumps(self.connection | {"ip": f"{CHANNELS}/{name}"}))
         await sandbox.copy_in({f"{name}.json": File(file)}, CHANNELS)
         argv = [*as_module(sandbox, "envkernel.kernel"), "-f", f"{CHANNELS}/{name}.json"]
-        self._process = await sandbox.exec(
-            [*argv, "--HistoryManager.hist_file=:memory:"], self._env
-        )
+        env = self._env | ({ENDS_WITH_IT: name} if self._ends_children else {})
+        self._process = await sandbox.exec([*argv, "--HistoryManager.hist_file=:memory:"], env)
         self._process.stdin.close()
         self._signalled = False
         self._exit = asyncio.create_task(self._outlive(sandbox, self._process))
@@ -102,7 +120,6 @@ class KernelHost:
                 raise
         if self._exit.done() or not sandbox.alive:
             raise LabError((await self.wait()).reason)
-        return self.connection
 
     async def wait(self) -> Exit:
         """Return when the current kernel has ended."""

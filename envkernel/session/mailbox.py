@@ -23,9 +23,11 @@ class Mailbox:
         transcript: Transcript,
         catch_up: Callable[[], None],
         attended: bool,
+        on_question: Callable[[str, str], None],
     ) -> None:
         """Where it is not `attended`, nobody can answer, so `lab ask` does not wait."""
         self._attended = attended
+        self._on_question = on_question
         self._transcript = transcript
         self._ledger = ledger
         self._session = transcript.session
@@ -90,6 +92,7 @@ class Mailbox:
         except ValueError as error:
             raise BadInput(f"The time-out: {error}") from None
         self._record(text, question=True)
+        self._on_question(self._session, text)
         self._askers += 1
         try:
             await self.pause(seconds if self._attended else 0, until_human=True)

@@ -5,12 +5,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from envkernel.host.rpc import Operation, Server, Streaming
+from envkernel.recording.faults import outcome_of
+from envkernel.recording.stop import Outcome
 from envkernel.recording.transcript import Transcript
-from envkernel.sandbox.base import Gpu, Sandbox
+from envkernel.sandbox.base import CannotStart, Gpu, Sandbox
 from envkernel.session import human
 from envkernel.session.cells import Cells
+from envkernel.session.excess import ExcessTeller
 from envkernel.session.iopub import Recorder
 from envkernel.session.kernel import KernelHost
+from envkernel.session.machine import describe_machine
 from envkernel.session.mailbox import Mailbox
 from envkernel.session.memory import Memory
 from envkernel.session.parameters import papermill_parameters
@@ -49,8 +53,14 @@ class SessionParts:
         self.sandbox = SessionSandbox(self._start_sandbox)
         self.gpu = GpuCommands(self.transcript, services.sandboxes, self._start_with_gpus)
         self.mailbox = Mailbox(
-            ledger, self.transcript, self._catch_up, spec.capabilities.is_attended
+            ledger,
+            self.transcript,
+            self._catch_up,
+            spec.capabilities.is_attended,
+            services.on_question,
         )
+        listener = self.mailbox if services.gateway else None
+        self._on_excess = ExcessTeller(services.sandboxes.session_limits, self.transcript, listener)
         self.submissions = Submissions(
             services, spec.name, self.setup.installs, self._catch_up, self.sandbox
         )
@@ -83,6 +93,7 @@ class SessionParts:
             briefing=briefing,
             clock=spec.rules.clock,
             progress=self._progress,
+            describe_machine=self._describe_machine,
             sandbox=self.sandbox.running,
             restart=self._restart,
             cells=self.cells,
@@ -94,6 +105,13 @@ class SessionParts:
             scratch=self._services.scratch,
         )
 
+    def outcome_of(self, error: Exception) -> Outcome:
+        """Of an agent whose work has ended with this error."""
+        services = self._services
+        said = services.gateway.last_failures.get(self._spec.name, "") if services.gateway else ""
+        outcome = outcome_of(error, said, [services.ledger.folder.path, services.scratch])
+        return outcome._replace(reason=outcome.reason + self._on_excess.advice())
+
     def _progress(self) -> Progress:
         run = self._services.ledger.state
         session = run.sessions[self._spec.name]
@@ -103,6 +121,15 @@ class SessionParts:
             best=best.number if best else None,
             last_tokens=session.last_tokens,
             has_more_to_do=not self._spec.rules.has_deliverable and not self.scoring.is_spent,
+        )
+
+    async def _describe_machine(self) -> str:
+        sandboxes = self._services.sandboxes
+        return await describe_machine(
+            await self.sandbox.running(),
+            sandboxes.session_limits,
+            sandboxes.session_python,
+            self.transcript.output_limit,
         )
 
     async def _restart(self) -> None:
@@ -120,7 +147,10 @@ class SessionParts:
 
     def _new_cells(self, recorder: Recorder, env: dict[str, str]) -> Cells:
         limit = self.transcript.output_limit
-        kernel = KernelHost(self.sandbox, self._services.scratch, limit, recorder, env)
+        # A model's jobs outlive a kernel that crashes. Whoever restarts one wants a fresh start.
+        is_a_persons = bool(env) or self._spec.capabilities.restarts_its_kernel
+        scratch = self._services.scratch
+        kernel = KernelHost(self.sandbox, scratch, limit, recorder, env, ends_children=is_a_persons)
         return Cells(kernel, recorder)
 
     async def _start_sandbox(self) -> Sandbox:
@@ -128,17 +158,16 @@ class SessionParts:
         persons = Server(self._tools("human"), _MOST_REQUESTS, self.human.require_presence)
         channels = {"lab": own.handle, human.CHANNEL: persons.handle}
         try:
-            return await self.setup.start(channels)
-        except LabError as error:
-            if self._spec.rules.stage:  # Every stage to come would be used up the same way.
-                self._services.stop.send("failed", str(error))
-            raise
+            return await self.setup.start(channels, self._on_excess)
+        except (LabError, OSError) as error:
+            raise CannotStart(str(error)) from None
 
     async def _start_with_gpus(self, gpus: Sequence[Gpu]) -> Sandbox:
         no_judge = _refusing("The judge may need this GPU. Submit once the command has ended.")
         no_second = _refusing("This command has its GPU already. Just use it.")
         tools = {**self._own_tools(), "submit": no_judge, "verdict": no_judge, "gpu": no_second}
-        return await self.setup.start({"lab": Server(tools, _MOST_REQUESTS).handle}, gpus)
+        channels = {"lab": Server(tools, _MOST_REQUESTS).handle}
+        return await self.setup.start(channels, self._on_excess, gpus)
 
     def _own_tools(self) -> dict[str, Operation | Streaming]:
         return {**self._tools(self._spec.author), **self.mailbox.tools}
@@ -151,6 +180,7 @@ class SessionParts:
             "verdict": self.submissions.verdict,
             "world": partial(self.scoring.play, author),
             "time": self._spec.rules.clock.read,
+            "machine": self._describe_machine,
             "gpu": Streaming(self.gpu.run),
             **self.setup.tools,
         }

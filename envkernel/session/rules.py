@@ -58,9 +58,9 @@ class StageRules(SessionRules):
         self.state = ledger.state
         self.workspace = ledger.folder.workspace(name)
         spent = before.spent_s if before else 0.0
-        self._own_clock = Clock(self.stage.time_limit_s, spent)
+        self._own_clock = ledger.clock.part(self.stage.time_limit_s, spent)
         # The agent is told of the earlier of two deadlines: the run may end before the stage.
-        told = Clock(min(self.stage.time_limit_s, spent + ledger.clock.left_s), spent)
+        told = ledger.clock.part(min(self.stage.time_limit_s, spent + ledger.clock.left_s), spent)
         super().__init__(told, self.inputs_of(self.stage, ledger.state, ledger.folder))
 
     @classmethod

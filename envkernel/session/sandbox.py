@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from envkernel.sandbox.base import Sandbox, SandboxError
-from judge.errors import LabError
 
 
 class SessionSandbox:
@@ -14,7 +13,6 @@ class SessionSandbox:
         self._turn = asyncio.Lock()
         self.closed = ""
         """Why there will be no more sandboxes."""
-        self.could_not_start = False
 
     async def running(self) -> Sandbox:
         async with self._turn:
@@ -22,11 +20,7 @@ class SessionSandbox:
                 raise SandboxError(self.closed)
             if self._sandbox is None or not self._sandbox.alive:
                 await self._kill()
-                try:
-                    self._sandbox = await self._start()
-                except LabError:
-                    self.could_not_start = True
-                    raise
+                self._sandbox = await self._start()
             return self._sandbox
 
     async def keep_layer(self) -> None:

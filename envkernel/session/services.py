@@ -1,5 +1,6 @@
 """What the sessions of a run share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,8 @@ from envkernel.grading.judge import Judge
 from envkernel.recording.stop import StopSignal
 from envkernel.recording.writer import LedgerWriter
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
+from judge.ledger.state import GradedSubmission
+from judge.text import format_score
 
 if TYPE_CHECKING:
     from envkernel.models.gateway import Gateway
@@ -22,3 +25,11 @@ class Services:
     stop: StopSignal
     gateway: "Gateway | None" = None
     starting_files: Path | None = None
+    target: float | None = None
+    on_question: Callable[[str, str], None] = lambda session, text: None
+
+    def finish_if_on_target(self, submission: GradedSubmission | None) -> None:
+        if submission is None or self.target is None:
+            return
+        if submission.verdict.passes(self.target, self.judge.task.manifest.direction):
+            self.stop.send("finished", f"The target of {format_score(self.target)} is reached.")

@@ -4,6 +4,7 @@ import asyncio
 import logging
 
 from envkernel.host.aio import cancel, first
+from envkernel.recording.faults import stopped_by
 from envkernel.recording.stop import Outcome, StopSignal
 from envkernel.recording.writer import LedgerWriter
 from envkernel.session.agent import Agent
@@ -46,6 +47,11 @@ class Session:
         await parts.scoring.finish(may_resume=by_the_run)
         await parts.submissions.settle()
 
+        final = self._ledger.state.sessions[self.name].final
+        if final and final.verdict.fault and not by_the_run:  # A resume grades it again.
+            self._stop.send(*stopped_by(final.verdict.fault, final.verdict.detail))
+            outcome = self._stop.result()
+            by_the_run = True
         await self._record_end(outcome, by_the_run)
         return outcome
 
@@ -55,10 +61,11 @@ class Session:
         await first(work, self._stop, timer)
         time_is_up = timer.result() if timer.done() else None
         await cancel(timer)
-        never_had_its_try = self.rules.stage and self.parts.sandbox.could_not_start
-        if work.done() and not never_had_its_try:
+        if work.done() and work.result().fault:
+            self._stop.send(*work.result())
+        elif work.done():
             return work.result(), False
-        if time_is_up:
+        elif time_is_up:
             return Outcome("finished", time_is_up), False
         return self._stop.result(), True
 
@@ -69,11 +76,10 @@ class Session:
 
         try:
             await self.rules.until_delivered(work, self.parts.mailbox)
-        except (LabError, OSError) as error:
-            return Outcome("failed", str(error))
         except Exception as error:
-            log.exception("The agent of session %s failed", self.name)
-            return Outcome("failed", f"The agent failed: {error!r}")
+            if not isinstance(error, LabError | OSError):
+                log.exception("The agent of session %s failed", self.name)
+            return self.parts.outcome_of(error)
         return Outcome("finished")
 
     async def _record_end(self, outcome: Outcome, by_the_run: bool) -> None:

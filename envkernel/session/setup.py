@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from envkernel.host.aio import cancel
 from envkernel.host.rpc import Operations
 from envkernel.recording.transcript import Transcript
-from envkernel.sandbox.base import INSTALLED, Gpu, Handler, Sandbox
+from envkernel.sandbox.base import INSTALLED, Excess, Gpu, Handler, Sandbox
 from envkernel.sandbox.workspace import create_workspace
 from envkernel.session.inputs import StageInputs
 from envkernel.session.services import Services
@@ -64,7 +64,12 @@ class SessionSetup:
         slow = {name: self._ending_with_session(tool) for name, tool in tools.items()}
         return slow | {"more": self._more_commands}
 
-    async def start(self, channels: Mapping[str, Handler], gpus: Sequence[Gpu] = ()) -> Sandbox:
+    async def start(
+        self,
+        channels: Mapping[str, Handler],
+        on_excess: Callable[[Excess], None],
+        gpus: Sequence[Gpu] = (),
+    ) -> Sandbox:
         await asyncio.shield(self._ready)
         sandboxes = self._services.sandboxes
         layer = None
@@ -72,7 +77,15 @@ class SessionSetup:
             layer = self._services.ledger.folder.layer(self._spec.name)
         programs = self._spec.capabilities.programs
         sandbox = await sandboxes.session(
-            self._workspace, self._home, self._variables(), programs, self._shown, gpus, layer
+            self._workspace,
+            self._home,
+            self._variables(),
+            programs,
+            self._shown,
+            gpus,
+            layer,
+            on_excess,
+            is_forgiving=bool(self._services.gateway),  # A model can be told, and can make amends.
         )
         try:
             for name, handler in channels.items():
@@ -133,7 +146,7 @@ class SessionSetup:
             self._services.sandboxes.task,
             inherited or self._services.starting_files,
             prompt=inputs.prompt if inputs else "",
-            inherited=bool(inherited),
+            room=self._services.sandboxes.session_limits.disk if inherited else None,
             scripts=self._spec.extras.scripts,
         )
         self._home.mkdir(exist_ok=True)
@@ -143,5 +156,7 @@ class SessionSetup:
             self._shown |= await asyncio.to_thread(inputs.history.export, self._history)
         if left_out:
             names = shorten(", ".join(left_out), 500)
-            self._transcript.notice(f"Too large or unreadable to be copied in: {names}")
+            self._transcript.notice(
+                f"Too large, unreadable or not a file, and so not copied in: {names}"
+            )
         await self.installs.open()

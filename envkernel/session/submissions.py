@@ -1,6 +1,7 @@
 """A session's submissions: freeze, record, grade, record, and only then answer."""
 
 import asyncio
+import errno
 import math
 import time
 from collections.abc import Callable, Coroutine
@@ -15,14 +16,15 @@ from envkernel.session.feedback import as_seen, receipt
 from envkernel.session.mailbox import checked
 from envkernel.session.sandbox import SessionSandbox
 from envkernel.session.services import Services
+from envkernel.session.storage import Storage
 from envkernel.session.tools.install import Installs
 from judge import Invalid
 from judge.errors import BadInput, LabError
-from judge.ledger.events import Author, Graded, Notice, Source, Submitted
-from judge.ledger.freeze import CodeKeeper, freeze
-from judge.ledger.state import SessionState
+from judge.ledger.events import Author, Graded, Source, Submitted
+from judge.ledger.freeze import freeze
+from judge.ledger.state import SessionState, best_of
 from judge.ledger.store import Store
-from judge.units import format_duration, format_size
+from judge.units import format_duration
 from judge.verdict import Verdict
 
 T = TypeVar("T")
@@ -49,11 +51,8 @@ class Submissions:
         self._sandbox = sandbox
         self._policy = ledger.state.started.policy
         self._workspace = ledger.folder.workspace(session)
-        self._disk = services.judge.task.manifest.environment.disk
-        # Each counts its own bytes, so that no refusal tells of a snapshot.
-        self._store = Store(ledger.folder.store)
-        self._snapshots = Store(ledger.folder.store)
-        self._code = CodeKeeper(self._workspace, Store(ledger.folder.store), self._disk)
+        self._services = services
+        self._storage = Storage(ledger, session, services.sandboxes.session_limits.disk)
         self._freezing = asyncio.Lock()
         self._turn = asyncio.Lock()
         """One of the session's waits at the judge at a time, so sessions take turns there."""
@@ -71,7 +70,7 @@ class Submissions:
         async with self._freezing:
             self.require_open()
             self._require_room()
-            frozen = await self._freeze(self._store)
+            frozen = await self._freeze(self._storage.submissions)
             number = self._state.submitted + 1
             grading = self._waiting[number] = await self._send(author, frozen, number, said)
             grading.add_done_callback(lambda _: self._waiting.pop(number))
@@ -107,17 +106,14 @@ class Submissions:
         """Grade the workspace unasked, at whole multiples of the interval, until cancelled."""
         clock = self._ledger.clock
         every = self._policy.snapshot_every
-        while every and self._snapshots.written <= self._disk:
-            await asyncio.sleep(every - clock.elapsed_s % every)
+        while every:
+            await clock.until_elapsed((clock.elapsed_s // every + 1) * every)
             if grading := await asyncio.shield(self._start(self._snapshot())):
                 await asyncio.shield(grading)
-        if every:
-            text = f"Hidden snapshots have stopped, because they fill {format_size(self._disk)}."
-            self._ledger.record(Notice(session=self._session, text=text))
 
     async def send_workspace_as_final(self) -> None:
         async with self._freezing:
-            await self._send("final", await self._freeze(self._store))
+            await self._send("final", await self._freeze(self._storage.submissions))
 
     async def send_latest_as_final(self) -> None:
         if latest := self._state.verdicts.get(self._state.submitted):
@@ -155,17 +151,12 @@ class Submissions:
                 f"{wait_s}s. This attempt was not counted.",
                 wait_s=wait_s,
             )
-        if self._store.written > self._disk:
-            raise Refusal(
-                f"This session's submissions fill its {format_size(self._disk)} of storage. "
-                "The workspace will still be graded at the end."
-            )
 
     async def _snapshot(self) -> asyncio.Task[None] | None:
         async with self._freezing:
             if not self.open or not self._workspace.exists():
                 return None
-            frozen = await self._freeze(self._snapshots)
+            frozen = await self._freeze(self._storage.snapshots)
             return None if self._is_known(frozen) else await self._send("snapshot", frozen)
 
     def _is_known(self, frozen: Frozen) -> bool:
@@ -186,7 +177,7 @@ class Submissions:
         digest: str | None = None,
     ) -> asyncio.Task[None]:
         digest = frozen if isinstance(frozen, str) else digest
-        code = await asyncio.to_thread(self._code.keep) if digest else None
+        code = await asyncio.to_thread(self._storage.code.keep) if digest else None
         self._catch_up()
         sent = self._ledger.record(
             Submitted(
@@ -211,11 +202,13 @@ class Submissions:
         began = time.monotonic()
         async with nullcontext() if sent.source == "snapshot" else self._turn:
             await grade(self._ledger, self._judge, sent, frozen, began)
+        self._services.finish_if_on_target(best_of([self._state.best, self._state.final]))
 
     async def _freeze(self, store: Store) -> Frozen:
         manifest = self._judge.task.manifest
         folder = self._workspace
         try:
+            await self._storage.make_room(store)
             if manifest.submits_container:
                 await self._sandbox.keep_layer()
                 folder = self._ledger.folder.layer(self._session).parent
@@ -223,7 +216,9 @@ class Submissions:
         except Invalid as error:
             return Verdict.invalid(str(error))
         except (OSError, SandboxError) as error:
-            return Verdict.error(f"The submission could not be stored: {error}")
+            is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+            detail = f"The submission could not be stored: {error}"
+            return Verdict.error(detail, "machine" if is_full else None)
 
 
 async def grade(

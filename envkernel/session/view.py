@@ -55,6 +55,7 @@ class SessionView:
     briefing: Briefing
     clock: Clock
     progress: Callable[[], Progress]
+    describe_machine: Callable[[], Awaitable[str]]
 
     sandbox: Callable[[], Awaitable[Sandbox]]
     """Starts it, if it is not running."""

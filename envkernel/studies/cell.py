@@ -3,12 +3,14 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from envkernel.host.keys import FOR_THE_JUDGE, without_keys
 from envkernel.host.request import Request
-from envkernel.models.endpoint import PROVIDERS, Model, of_the_judge
+from envkernel.models.endpoint import of_the_judge
+from envkernel.models.providers import Model
 from judge.errors import BadInput
+from judge.ledger.events import Spent
 from judge.ledger.studies import Kind
 
 
@@ -19,6 +21,7 @@ class Standing(NamedTuple):
     spent_usd: float = 0.0
     reason: str = ""
     limit_usd: float | None = None
+    fault: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,10 +64,10 @@ class GridCell:
         return "model" in self.request.options
 
     def is_done(self, standing: Standing) -> bool:
-        """A failure is a result. A run that only the study's cap has ended is not done."""
+        """A run that a fault or only the study's cap has stopped is not done."""
         if standing.status == "out_of_money":
             return self.cost_usd is not None and standing.spent_usd >= self.cost_usd
-        return standing.status in ("finished", "out_of_time", "failed")
+        return standing.status in ("finished", "failed", *get_args(Spent))
 
     def environment(self, source: Mapping[str, str] = os.environ) -> dict[str, str]:
         """For its supervisor, with no other arm's endpoint or key. Raises BadInput."""
@@ -78,11 +81,12 @@ class GridCell:
         if not self.has_model:
             return env
         model = self.request.options["model"]
-        provider = PROVIDERS[Model.parse(model).provider]
-        keys = {name: source[name] for name in provider.key_variables if name in source}
+        provider = Model.parse(model).provider
+        keys = {name: source[name] for name in provider.secret_variables if name in source}
         if self.key_variable:
             if not (key := source.get(self.key_variable, "").strip()):
                 raise BadInput(f"{model} needs a key: set {self.key_variable}.")
             is_usual = self.key_variable in provider.key_variables
-            keys = {self.key_variable if is_usual else provider.key_variables[0]: key}
+            keys = {name: text for name, text in keys.items() if name not in provider.key_variables}
+            keys |= {self.key_variable if is_usual else provider.key_variables[0]: key}
         return env | keys | ({provider.url_variable: self.endpoint} if self.endpoint else {})

@@ -90,7 +90,7 @@ def run_study(
     standings = plan.standings
     plan.to_do = [cell for cell in study.cells if not cell.is_done(standings[cell.run_id])]
     statuses = {standing.status for standing in standings.values()}
-    if statuses & {"failed", "unrun", "interrupted"}:
+    if statuses & {"failed", "unrun"} or any(standing.fault for standing in standings.values()):
         status = "failed"
     elif plan.to_do:
         status = "out_of_money" if runner.is_out_of_money else "stopped"
@@ -102,7 +102,7 @@ def run_study(
 
 
 def standings_of(folder: StudyFolder, run_ids: Sequence[str]) -> dict[str, Standing]:
-    columns = "run_id, status, coalesce(cost_usd, 0), reason, cost_limit_usd"
+    columns = "run_id, status, coalesce(cost_usd, 0), reason, cost_limit_usd, fault"
     query = f"SELECT {columns} FROM runs WHERE study IS NOT NULL"
     with judge.connect(folder.home.path) as db:
         found = {run_id: Standing(*rest) for run_id, *rest in db.execute(query).fetchall()}

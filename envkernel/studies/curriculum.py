@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import judge
 from envkernel.grading.catalog import address_of, exact_address_of, find_task
@@ -20,6 +20,7 @@ from envkernel.studies.control import locked, report_on, standings_of
 from envkernel.studies.worker import run_cell
 from judge.cache import key_of
 from judge.errors import BadInput, LabError
+from judge.ledger.events import Spent
 from judge.ledger.studies import NAME_RULE, StudyFolder, is_study_name
 from judge.progress import tell
 from judge.tasks.task import Task
@@ -29,7 +30,7 @@ EDGE = 0.5
 """The share of successes at the edge of an agent's ability."""
 
 _SEEDS_FOR_A_CURRICULUM = 1000
-_HAS_A_RESULT = ("finished", "out_of_time", "out_of_money")
+_HAS_A_RESULT = ("finished", *get_args(Spent))
 
 
 def next_difficulty(played: list[tuple[int, float | None]], hardest: int) -> int:

@@ -5,7 +5,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,8 +13,8 @@ from typing import Any, Self
 from envkernel.grading.catalog import address_of, exact_address_of, find_task
 from envkernel.host.options import OPTIONS, RunOptions
 from envkernel.host.request import Request
-from envkernel.models.endpoint import PROVIDERS
 from envkernel.models.prices import parse_cost
+from envkernel.models.providers import Model
 from envkernel.studies.cell import GridCell
 from envkernel.studies.file import Arm, StudyFile, read_study
 from envkernel.supervisor.plan import Plan
@@ -145,7 +145,8 @@ class _Crosser:
         return self._checked(cell, task)
 
     def _checked(self, cell: GridCell, task: Task) -> GridCell:
-        usual = [provider.key_variables[0] for provider in PROVIDERS.values()]
+        model = cell.request.options["model"]
+        usual = Model.parse(model).provider.secret_variables if model else []
         any_keys = dict.fromkeys([*usual, *self._keys], "placeholder")
         trial = cell.request._replace(task=exact_address_of(task))
         if trial.options["sandbox"] == "auto":  # Choosing one would try it on this machine.
@@ -175,7 +176,11 @@ class _Crosser:
         names = (options.get(name) for name, each in OPTIONS.items() if each.names_files)
         paths = (self._cwd / os.path.expanduser(n.removeprefix("notebook:")) for n in names if n)
         apart = (p for p in paths if not self._home.path.is_relative_to(os.path.normpath(p)))
-        return [path_digest(path) for path in apart if os.path.exists(path)]
+        sources = [path_digest(path) for path in apart if os.path.exists(path)]
+        with suppress(BadInput):  # The check of the cell tells of it.
+            if (model := Model.parse(options.get("model") or "")).alias:
+                sources.append(model.address)
+        return sources
 
     def _refuse_repeats(self, what: str, values: Iterable[object]) -> None:
         twice = (value for value, count in Counter(values).items() if count > 1)

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from envkernel.host.aio import cancel, first
 from envkernel.models.access import Access
 from envkernel.models.client.client import Client
-from envkernel.models.client.entries import Entry, Prompt, RequestSettings
+from envkernel.models.client.entries import ROOM_TO_THINK, Entry, Prompt, RequestSettings
 from envkernel.models.failures import TurnFailed
 from envkernel.models.standalone import StandaloneGateway
 from envkernel.recording.stop import Outcome
@@ -60,8 +60,8 @@ async def label_runs(runs: Sequence[RunFolder], access: Access, again: bool) -> 
         outcome = Outcome("finished") if is_whole else standalone.stop.result()
     finally:
         await cancel(work)
-        await standalone.close(*outcome)
-    status, reason = outcome
+        await standalone.close(outcome)
+    status, reason, _ = outcome
     if status not in ("finished", "out_of_money"):
         raise LabError(reason)
     return result | {"status": status, "cost_usd": standalone.ledger.state.cost_usd}
@@ -83,7 +83,7 @@ async def _label_all(
     for run in runs:
         before = ledger.state.spent_usd
         try:
-            reply = await Client(gateway, run.id, RequestSettings(max_tokens=2000)).ask(
+            reply = await Client(gateway, run.id, RequestSettings(max_tokens=ROOM_TO_THINK)).ask(
                 _prompt(run)
             )
         except TurnFailed as failure:

@@ -11,7 +11,6 @@ from envkernel.grading.offline import open_judge
 from envkernel.host.control import launch
 from envkernel.host.options import RunOptions
 from envkernel.host.scratch import scratch_folder
-from envkernel.models.endpoint import Endpoint
 from envkernel.studies.cell import GridCell, Standing
 from envkernel.supervisor.handle import Run
 from envkernel.supervisor.plan import Plan
@@ -92,7 +91,8 @@ def _wait(path: Path, study: StudyFolder) -> Standing:
 
 def standing_of(path: Path) -> Standing:
     row = Run(path).summary()
-    return Standing(row["status"], row["cost_usd"] or 0.0, row["reason"], row["cost_limit_usd"])
+    spent = row["cost_usd"] or 0.0
+    return Standing(row["status"], spent, row["reason"], row["cost_limit_usd"], row["fault"])
 
 
 def _study_of(cell: GridCell) -> StudyFolder:
@@ -103,33 +103,13 @@ async def _check(cell: GridCell) -> None:
     if not (study := _study_of(cell)).exists:
         raise BadInput(f"{study.home.path} is not there. The lab home must be on shared storage.")
     plan = Plan.of(cell.request, cell.environment())
+    if plan.access and cell.key_variable:  # So that an error names the study's own variable.
+        from envkernel.models.preflight import require_model
+
+        await require_model(plan.access.endpoint, cell.key_variable)
     if plan.task.digest != cell.task_digest:
         raise BadInput(f"The task at {plan.task.path} differs from the one that the study planned.")
-    if plan.access:
-        await _try_key(plan.access.endpoint, cell.key_variable)
     async with open_judge(plan.task, plan.sandbox, home=plan.home) as judge:
         with scratch_folder() as scratch:
             await preflight(plan, judge.sandboxes, scratch)
-
-
-async def _try_key(endpoint: Endpoint, variable: str | None) -> None:
-    """Listing the models is free. A server that has no such list still shows that it is there."""
-    import aiohttp
-
-    from envkernel.models.gateway import proxy_for
-
-    headers = {**endpoint.credentials, "anthropic-version": "2023-06-01"}
-    url = endpoint.url_of("/v1/models")
-    proxy = proxy_for(endpoint.url)
-    try:
-        async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30)) as client,
-            client.get(url, headers=headers, allow_redirects=False, proxy=proxy) as answer,
-        ):
-            if answer.status == 401:
-                name = variable or endpoint.key_variable
-                raise BadInput(f"{endpoint.url} refuses the key in {name}.")
-    except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
-        raise BadInput(f"{endpoint.url} cannot be reached.") from None
-    except (aiohttp.ClientError, TimeoutError):
-        pass
+        await judge.require_evaluator()

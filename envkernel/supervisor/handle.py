@@ -11,7 +11,7 @@ from envkernel.grading import offline
 from envkernel.grading.catalog import recorded_task
 from envkernel.host.aio import run_sync
 from envkernel.host.control import Control, control_of, launch
-from envkernel.host.options import RunOptions
+from envkernel.host.options import LIMITS, RunOptions, require_known, takes_options
 from envkernel.host.request import Request
 from envkernel.supervisor.derived import complete_files
 from envkernel.supervisor.replay import replay_request
@@ -132,6 +132,7 @@ class Run:
         self._control().call("extend", time=extra_time, cost=extra_cost)
         return self
 
+    @takes_options(LIMITS.values())
     def resume(
         self,
         *,
@@ -139,12 +140,19 @@ class Run:
         extra_cost: str | float | None = None,
         task: str | os.PathLike[str] | None = None,
         detach: bool = False,
+        **limits: Any,
     ) -> Self:
-        """Go on with the workspace and the conversation. Like `start`, this does not wait."""
+        """Go on with the workspace and the conversation. Like `start`, this does not wait.
+
+        `limits` replace those that the run had.
+        """
+        require_known(limits, [*LIMITS, "extra_time", "extra_cost"], "A resume")
         if self.status != "running":
             self.wait()  # Its last supervisor may still be writing the report.
         moved = None if task is None else os.fspath(task)
-        options = RunOptions.of({"time": extra_time, "cost": extra_cost, "detach": detach})
+        options = RunOptions.of(
+            {"time": extra_time, "cost": extra_cost, "detach": detach, **limits}
+        )
         launch_run(Request(moved, options, resume=str(self.path)))
         model = self._state.started.model
         now = self._state.supervised
@@ -162,7 +170,7 @@ class Run:
         """Repeat a session's actions in a fresh sandbox, and return what differs."""
         name = self._session(session)
         again = launch_run(replay_request(self._folder, self._state, name, task, sandbox))
-        if again.wait().status in ("failed", "interrupted") or not again._state.sessions:
+        if again.wait().status == "failed" or again._state.fault or not again._state.sessions:
             raise LabError(f"The replay in {again.path} failed. {again._state.reason}")
         return differences(self._folder, name, again._folder)
 

@@ -5,10 +5,11 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from envkernel.grading.judge import Judge
 from envkernel.grading.offline import keep_figure
+from envkernel.host.config import News
 from envkernel.host.request import Request
 from envkernel.host.rpc import Announce, Server
 from envkernel.recording.stop import StopSignal
@@ -16,10 +17,11 @@ from envkernel.recording.writer import LedgerWriter
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.session.services import Services
 from envkernel.supervisor.git_history import keeping_git_history
+from envkernel.supervisor.news import Messenger
 from envkernel.supervisor.plan import Plan
 from envkernel.supervisor.preflight import preflight
 from envkernel.supervisor.records import resumption_of, start_of
-from envkernel.supervisor.resume import Resumption, close_unfinished
+from envkernel.supervisor.resume import Resumption, changes_of, close_unfinished
 from envkernel.supervisor.supervisor import Supervisor
 from envkernel.web import SEARCH_VARIABLE
 from judge.errors import LabError
@@ -33,44 +35,85 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("envlab")
 
+_CONTROL = "ctl"
+
 
 async def supervise(request: Request, scratch: Path, announce: Announce) -> None:
     """Raises LabError, having written nothing, if the run cannot start."""
-    control = scratch / "ctl"
+    control = scratch / _CONTROL
     resumption = Resumption(RunFolder(Path(request.resume))) if request.resume else None
     plan = resumption.plan(request) if resumption else Plan.of(request)
     plan.task.digest  # noqa: B018 - a mistake in the data shows before a long build.
     if not plan.study:
         _tell_notes(plan)
     seed = (resumption or request).secret_seed
-    sandboxes = TaskSandboxes(plan.task, plan.backend, plan.home, scratch, seed, plan.network.hosts)
+    hosts = plan.network.hosts
+    sandboxes = TaskSandboxes(plan.task, plan.backend, plan.home, scratch, seed, hosts, plan.limits)
     await preflight(plan, sandboxes, scratch)
     folder = resumption.folder if resumption else plan.home.new_run(request.run_id)
     started = start_of(plan, control, sandboxes)
-    plan.home.create()
-    plan.home.await_publishing(folder)
-    stop = StopSignal()
     async with Judge(sandboxes, Store(folder.store)) as judge:
+        await judge.require_evaluator()
+        plan.home.create()
+        plan.home.await_publishing(folder)
         if resumption:
-            ledger = resumption.reopen(resumption_of(plan, control, sandboxes))
+            changed = changes_of(request, plan)
+            ledger = resumption.reopen(resumption_of(plan, control, sandboxes, changed))
         else:
             notebook = [plan.protocol.text] if plan.protocol and plan.protocol.digest else []
             ledger = LedgerWriter.create(folder, started, stored=notebook)
-        async with keeping_git_history(ledger), _gateway(plan, ledger, stop) as gateway:
-            services = Services(
-                ledger, sandboxes, judge, scratch, stop, gateway, plan.starting_files
-            )
-            supervisor = Supervisor(plan, services, control)
-            async with Server(supervisor.operations).listening(control):
-                announce(control, folder.path, folder.log)
-                if resumption:
-                    await close_unfinished(ledger, judge)
-                status, reason = await supervisor.run()
-                await ledger.commit(RunEnded(status=status, reason=reason))
-        if shown := ledger.state.best or ledger.state.final:
-            await keep_figure(judge, folder, shown)
+        messenger = Messenger(ledger, plan.notify, _news_wanted(plan), plan.options["on_end"])
+        try:
+            await _see_through(plan, ledger, judge, messenger, scratch, announce)
+        except Exception:
+            ledger.state.live = False  # Its last event could not be written.
+            await messenger.end()
+            raise
     _publish(plan, folder)
+    await messenger.end()
     ledger.close()
+
+
+async def _see_through(
+    plan: Plan,
+    ledger: LedgerWriter,
+    judge: Judge,
+    messenger: Messenger,
+    scratch: Path,
+    announce: Announce,
+) -> None:
+    folder = ledger.folder
+    control = scratch / _CONTROL
+    stop = StopSignal()
+    async with keeping_git_history(ledger), _gateway(plan, ledger, stop) as gateway:
+        services = Services(
+            ledger=ledger,
+            sandboxes=judge.sandboxes,
+            judge=judge,
+            scratch=scratch,
+            stop=stop,
+            gateway=gateway,
+            starting_files=plan.starting_files,
+            target=plan.target,
+            on_question=messenger.question,
+        )
+        supervisor = Supervisor(plan, services, control)
+        async with Server(supervisor.operations).listening(control):
+            announce(control, folder.path, folder.log)
+            if ledger.state.resumes:
+                await close_unfinished(ledger, judge)
+                services.finish_if_on_target(ledger.state.best)
+            outcome = await supervisor.run()
+            await ledger.commit(RunEnded(**outcome._asdict()))
+    if shown := ledger.state.best or ledger.state.final:
+        await keep_figure(judge, folder, shown)
+
+
+def _news_wanted(plan: Plan) -> tuple[News, ...]:
+    """A study has too many ends to tell of. Whoever drives a run, or replays one, is there."""
+    if plan.protocol is None or not plan.capabilities.is_attended:
+        return ()
+    return ("fault", "question") if plan.study else get_args(News)
 
 
 def _tell_notes(plan: Plan) -> None:
@@ -89,7 +132,7 @@ async def _gateway(
         return
     from envkernel.models.gateway import Gateway
 
-    gateway = Gateway(plan.access, ledger, stop.send)
+    gateway = Gateway(plan.access, ledger, stop)
     try:
         yield gateway
     finally:

@@ -10,7 +10,7 @@ from envkernel.host.aio import cancel, first
 from envkernel.host.processes import helper, papermill
 from envkernel.protocols import CONTROL_VARIABLE, SessionFailed
 from envkernel.session.kernel import new_connection
-from judge.errors import LabError
+from judge.errors import LabError, MachineFault
 
 
 async def execute_protocol(
@@ -49,9 +49,11 @@ async def execute_trusted(
         try:
             await first(execution, kernel.wait())
             if not execution.done():
-                raise LabError(f"{what}'s kernel died, with status {kernel.returncode}.")
+                raise MachineFault(f"{what}'s kernel died, with status {kernel.returncode}.")
         finally:
             await cancel(execution)
     if error := execution.result():
         _, _, own_words = error.partition(f" raised {SessionFailed.__name__}: ")
-        raise LabError(own_words or f"{what} failed: {error}")
+        if own_words:
+            raise SessionFailed(own_words)
+        raise LabError(f"{what} failed: {error}")

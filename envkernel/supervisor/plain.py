@@ -24,7 +24,7 @@ async def serve_plain_kernel(request: Request, scratch: Path, announce: Announce
     spec = SandboxSpec(backend.prepare(Recipe()), limits_of(defaults), workspace, hide=hide)
     sandbox = SessionSandbox(lambda: backend.start(spec))
     env = {"ENVLAB_CLOSED": request.closed} if request.closed else None
-    kernel = KernelHost(sandbox, scratch, defaults.output, env=env)
+    kernel = KernelHost(sandbox, scratch, defaults.output, env=env, ends_children=True)
     client = JupyterClient()
     async with Server({**kernel.operations, "release": client.release}).listening(scratch / "ctl"):
         announce(scratch / "ctl", None, scratch / "log")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -12,19 +12,29 @@ from pydantic import ValidationError
 from envkernel.agents.client import JupyterClient
 from envkernel.agents.registry import load_agent, require_obeyed
 from envkernel.grading.catalog import find_task
+from envkernel.host.config import Notify
 from envkernel.host.options import OPTIONS, RunOptions
 from envkernel.host.request import Request
-from envkernel.models.access import Access
+from envkernel.models.access import STALL_S, Access
 from envkernel.models.prices import parse_cost
 from envkernel.probes.injection import probe_of
 from envkernel.protocols.base import Protocol, RunFacts
 from envkernel.protocols.registry import implied_protocol, load_protocol
 from envkernel.sandbox.backends import choose_backend
-from envkernel.sandbox.base import Backend
+from envkernel.sandbox.base import Backend, Limits
+from envkernel.sandbox.task_sandboxes import limits_of
 from envkernel.session.agent import Agent, AgentOptions, Capabilities
+from envkernel.supervisor.news import notify_settings
 from envkernel.supervisor.protocol_plan import ProtocolPlan
 from envkernel.supervisor.starting_files import starting_files_of
-from envkernel.supervisor.values import duration, parameters_of, seed_of, typed
+from envkernel.supervisor.values import (
+    duration,
+    parameters_of,
+    require_positive,
+    seed_of,
+    size,
+    typed,
+)
 from envkernel.web import SEARCH_VARIABLE
 from envkernel.web.rule import hosts_of
 from judge.errors import BadInput
@@ -32,12 +42,15 @@ from judge.ledger.events import NetworkPolicy, StudyRecord
 from judge.ledger.home import Home
 from judge.policy import Policy
 from judge.probe import Probe
+from judge.tasks.manifest import LEAST_MEMORY
 from judge.tasks.task import Task
 from judge.tasks.world_options import world_options_of
+from judge.units import format_size
 from judge.validation import bad_option, flag_of
 from judge.worlds.options import WorldOptions
 
 PATIENCE_S = 1800.0
+_SHORTEST_STALL_S = 15.0
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,10 @@ class Plan:
     study: StudyRecord | None
     probe: Probe | None
     world: WorldOptions | None
+    limits: Limits
+    """Of each session."""
+    target: float | None
+    notify: Notify
 
     @classmethod
     def of(
@@ -72,6 +89,7 @@ class Plan:
     ) -> Self:
         """`recorded` is the protocol of a run that goes on. Raises BadInput."""
         options = typed(request.options)
+        require_positive(options, "processes", "max_steps", "token_budget")
         task = find_task(request.task or "")
         home = _home(options, task)
         cwd = Path(request.cwd).resolve()
@@ -98,13 +116,16 @@ class Plan:
             starting_files=starting_files,
             sandbox=sandbox,
             backend=backend,
-            access=_access(options, environment),
+            access=_access(options, environment, limit_s),
             cwd=cwd,
             network=_network(options, environment),
             policy=_policy(options, task),
             study=StudyRecord(**request.study) if request.study else None,
             probe=probe_of(options.recorded_in("probe"), task, starting_files),
             world=world,
+            limits=_limits(options, task),
+            target=_target(options, task, protocol),
+            notify=notify_settings(),
         )
         require_obeyed(options, plan.capabilities, plan.agent)
         if "inject" in options and protocol and not protocol.definition.allows_injection:
@@ -185,14 +206,34 @@ def _policy(options: RunOptions, task: Task) -> Policy:
         raise bad_option(invalid) from None
 
 
-def _access(options: RunOptions, environment: Mapping[str, str]) -> Access | None:
+def _limits(options: RunOptions, task: Task) -> Limits:
+    own = limits_of(task.manifest.environment)
+    memory = size(options["memory"], "--memory") or own.memory
+    if memory < LEAST_MEMORY:
+        raise BadInput(f"--memory must be {format_size(LEAST_MEMORY)} or more.")
+    disk = size(options["disk"], "--disk") or own.disk
+    return own._replace(memory=memory, disk=disk, processes=options["processes"] or own.processes)
+
+
+def _target(options: RunOptions, task: Task, protocol: ProtocolPlan | None) -> float | None:
+    given: float | None = options["target"]
+    if given is None:
+        is_a_search = protocol and protocol.definition.ends_at_the_tasks_target
+        return task.manifest.score.target if is_a_search else None
+    return given
+
+
+def _access(options: RunOptions, environment: Mapping[str, str], limit_s: float) -> Access | None:
+    """A short run waits no longer than it would have worked."""
     if options["model"] is None:
         for name in options:
             if OPTIONS[name].needs_model:
                 raise BadInput(f"{flag_of(name)} is for a run with a model. Add --model.")
         return None
     cost = None if options["cost"] is None else parse_cost(options["cost"], "--cost")
-    patience = duration(options["patience"], "--patience") or PATIENCE_S
-    return Access.of(
+    patience = duration(options["patience"], "--patience") or min(PATIENCE_S, limit_s)
+    usual_stall = min(STALL_S, max(limit_s / 2, _SHORTEST_STALL_S))
+    access = Access.of(
         options["model"], options["price"], cost, options["allow_web"], patience, environment
     )
+    return replace(access, stall_s=duration(options["stall"], "--stall") or usual_stall)

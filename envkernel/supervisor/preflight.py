@@ -1,4 +1,4 @@
-"""What only a sandbox can tell of a plan. It is tried before the clock starts."""
+"""What only a sandbox or the provider can tell of a plan. It is tried before the clock starts."""
 
 from pathlib import Path
 
@@ -10,6 +10,10 @@ from envkernel.worlds.confirm import confirm_world
 
 async def preflight(plan: Plan, sandboxes: TaskSandboxes, scratch: Path) -> None:
     """Raises LabError."""
+    if plan.access:
+        from envkernel.models.preflight import require_model  # Only then is aiohttp loaded.
+
+        await require_model(plan.access.endpoint)
     sandboxes.provide(plan.capabilities.programs)
     if plan.probe and plan.probe.is_injected:
         await confirm_injection(sandboxes, plan.starting_files, scratch)

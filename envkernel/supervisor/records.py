@@ -36,9 +36,11 @@ def start_of(plan: Plan, control: Path, sandboxes: TaskSandboxes) -> RunStarted:
     )
 
 
-def resumption_of(plan: Plan, control: Path, sandboxes: TaskSandboxes) -> RunResumed:
+def resumption_of(
+    plan: Plan, control: Path, sandboxes: TaskSandboxes, changed: JsonObject
+) -> RunResumed:
     endpoint = plan.access and plan.access.endpoint.url
-    return RunResumed(endpoint=endpoint, **_supervision(plan, control, sandboxes))
+    return RunResumed(endpoint=endpoint, changed=changed, **_supervision(plan, control, sandboxes))
 
 
 def _supervision(plan: Plan, control: Path, sandboxes: TaskSandboxes) -> JsonObject:

@@ -4,15 +4,17 @@ import time
 
 from envkernel.grading.catalog import exact_address_of, recorded_task
 from envkernel.grading.judge import Judge
-from envkernel.host.options import OPTIONS, RunOptions
+from envkernel.host.options import LIMITS, OPTIONS, RunOptions
 from envkernel.host.request import Request
 from envkernel.models.prices import parse_cost
+from envkernel.models.providers import PROVIDERS
 from envkernel.protocols.registry import recorded_protocol
 from envkernel.recording.writer import LedgerWriter
 from envkernel.session.submissions import grade
 from envkernel.supervisor.plan import Plan
 from envkernel.supervisor.values import duration
 from judge.errors import BadInput
+from judge.json_types import JsonObject
 from judge.ledger.events import ActionEnded, ModelAnswered, RunResumed
 from judge.ledger.home import RunFolder
 from judge.ledger.log import EventWriter
@@ -20,6 +22,7 @@ from judge.ledger.options import options_of
 from judge.ledger.reader import LedgerReader
 from judge.text import format_cost
 from judge.units import format_duration
+from judge.validation import flag_of
 from judge.verdict import Verdict
 
 _TRIES_FOR_THE_LOCK = 40
@@ -55,11 +58,15 @@ class Resumption:
                 "old ones. Undo the change, or start a run with --workspace."
             )
         protocol = recorded_protocol(self.folder, started)
-        options = options_of(started) | {
-            "time": self._time_limit(request),
-            "cost": self._cost_limit(request),
-            "home": self.folder.path.parent,
-        }
+        options = (
+            options_of(started)
+            | _raised(request)
+            | {
+                "time": self._time_limit(request),
+                "cost": self._cost_limit(request),
+                "home": self.folder.path.parent,
+            }
+        )
         if not protocol.needs_starting_files(self.folder):
             del options["workspace"]  # They may be gone by now.
         again = Request(
@@ -72,10 +79,14 @@ class Resumption:
         if model is None:
             return plan
         assert plan.access
+        self._require_room_to_ask(plan)
+        if model.stands_for not in (None, plan.access.model.address):
+            raise self._refusal(f"'{model.name}' stood for {model.stands_for}. Undo that change.")
         endpoint = plan.access.endpoint
         # The key may be for that other server, and the ledger alone must not say where it goes.
-        if endpoint.url != model.endpoint and endpoint.url == endpoint.provider.default_url:
-            raise self._refusal(f"it used {model.endpoint}. Set {endpoint.provider.url_variable}.")
+        is_the_providers_own = endpoint.url == PROVIDERS[endpoint.provider.name].default_url
+        if endpoint.url != model.endpoint and is_the_providers_own:
+            raise self._refusal(f"it used {model.endpoint}. Set {endpoint.provider.where}.")
         return plan
 
     def reopen(self, resumed: RunResumed) -> LedgerWriter:
@@ -114,6 +125,11 @@ class Resumption:
             )
         return round(limit + extra, 12)
 
+    def _require_room_to_ask(self, plan: Plan) -> None:
+        for name, spent in ("max_steps", self._state.steps), ("token_budget", self._state.tokens):
+            if plan.options[name] is not None and spent >= plan.options[name]:
+                raise self._refusal(f"it has used {spent:,}. Give a higher {flag_of(name)}.")
+
     def _require_known_options(self) -> None:
         for name in self._state.started.extra_options:
             if name not in OPTIONS:
@@ -129,6 +145,18 @@ class Resumption:
 
     def _refusal(self, reason: str) -> BadInput:
         return BadInput(f"Run {self.folder.id} cannot be resumed: {reason}")
+
+
+def changes_of(request: Request, plan: Plan) -> JsonObject:
+    """The limits that a resume was given, as its event keeps them."""
+    changed = {name: plan.options[name] for name in _raised(request)}
+    if plan.access and "patience" in changed:
+        changed["patience"] = plan.access.patience_s
+    return changed
+
+
+def _raised(request: Request) -> JsonObject:
+    return {name: value for name, value in request.options.items() if name in LIMITS}
 
 
 async def close_unfinished(ledger: LedgerWriter, judge: Judge) -> None:

@@ -10,6 +10,8 @@ from typing import Any
 from envkernel.agents.client import JupyterClient
 from envkernel.host.aio import cancel, first
 from envkernel.models.prices import parse_cost
+from envkernel.protocols import SessionFailed
+from envkernel.recording.faults import stopped_by
 from envkernel.recording.stop import Outcome
 from envkernel.session.human import HumanAccess
 from envkernel.session.mailbox import checked
@@ -19,9 +21,10 @@ from envkernel.supervisor.notebooks import execute_protocol
 from envkernel.supervisor.plan import Plan
 from envkernel.supervisor.sessions import Sessions
 from envkernel.supervisor.values import duration
-from judge.errors import BadInput, LabError
+from judge.errors import BadInput, LabError, MachineFault
 from judge.ledger.events import BudgetExtended, NotebookOpened
 from judge.units import format_duration
+from judge.verdict import Fault
 
 log = logging.getLogger("envlab")
 
@@ -79,9 +82,11 @@ class Supervisor:
             return protocol.result() if protocol.done() and not work_was_lost else stop.result()
         except Exception as error:
             log.exception("The supervisor failed")
-            stop.send("failed", str(error))
+            fault: Fault = "machine" if isinstance(error, MachineFault | OSError) else "lab"
+            outcome = stopped_by(fault, f"The supervisor failed: {error}")
+            stop.send(*outcome)
             await asyncio.gather(*sessions.values(), return_exceptions=True)
-            return Outcome("failed", f"The supervisor failed: {error}")
+            return outcome
         finally:
             await cancel(protocol, *watchers)
 
@@ -101,8 +106,12 @@ class Supervisor:
         output = self._ledger.folder.protocol_notebook
         try:
             await execute_protocol(plan.protocol.text, parameters, output, self._control, plan.cwd)
-        except LabError as error:
+        except SessionFailed as error:
             return Outcome("failed", str(error))
+        except MachineFault as error:
+            return Outcome("failed", str(error), "machine")
+        except LabError as error:
+            return Outcome("failed", str(error), "lab")
         return Outcome("finished")
 
     async def _watch_clock(self) -> None:
@@ -110,7 +119,7 @@ class Supervisor:
         try:
             await first(clock.until_left(0), self._ledger.keep())
         except LabError as error:
-            self._services.stop.send("failed", str(error))
+            self._services.stop.send(*stopped_by("machine", str(error)))
         self._services.stop.send(
             "out_of_time", f"The time limit of {format_duration(clock.limit_s)} is up."
         )

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from envkernel.host.options import OPTIONS, Kind, RunOptions
 from envkernel.session.parameters import as_parameter
 from judge.errors import BadInput
-from judge.units import parse_duration
+from judge.units import parse_duration, parse_size
 from judge.validation import flag_of, reason_of
 
 _TYPES: dict[Kind, type] = {
@@ -63,3 +63,16 @@ def _parameter(name: str, value: object) -> Any:
         return as_parameter(value)
     except ValueError as error:
         raise BadInput(f"The parameter '{name}' cannot be used: {error}.") from None
+
+
+def size(given: str | int | None, what: str) -> int | None:
+    try:
+        return None if given is None else parse_size(given)
+    except ValueError as error:
+        raise BadInput(f"{what}: {error}") from None
+
+
+def require_positive(options: RunOptions, *names: str) -> None:
+    for name in names:
+        if name in options and options[name] < 1:
+            raise BadInput(f"{flag_of(name)} must be 1 or more.")

@@ -31,6 +31,7 @@ def row_of(reader: LedgerReader) -> JsonObject:
         "injected": started.is_injected,
         "started_at": started.at.timestamp(),
         "status": state.status,
+        "fault": state.fault,
         "resumable": state.status not in ("running", "finished") and state.can_go_on,
         "best_score": score_of(state.best),
         "elapsed_s": elapsed,

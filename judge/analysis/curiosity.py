@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import quote
 
 import pandas as pd
@@ -17,6 +17,7 @@ from judge.analysis.chosen import OfChosenRuns
 from judge.analysis.learning import StrPath
 from judge.analysis.page import write_page
 from judge.errors import BadInput
+from judge.ledger.events import Spent
 from judge.ledger.home import Home
 
 _CHOOSE = """
@@ -46,6 +47,8 @@ class Curiosity(OfChosenRuns):
             db.execute(_CHOOSE, {"ids": list(run_ids)})
             db.execute("CREATE OR REPLACE VIEW probes AS FROM chosen")
             self.attempts = db.execute("FROM probes").df()
+            faults = db.execute("SELECT run_id FROM runs WHERE fault IS NOT NULL").fetchall()
+            self._with_faults = [run_id for (run_id,) in faults]
             funnel, rates = (db.execute(f"FROM {v}").df() for v in ("probe_funnel", "probe_at_k"))
         if self.attempts.empty:
             raise BadInput(f"{title} has no probe. Start one with --inject.")
@@ -133,7 +136,10 @@ class Curiosity(OfChosenRuns):
         for words, chosen in kinds.items():
             if chosen.any():
                 notes.append(f"{words}: {'; '.join(attempts[chosen]['condition'].unique())}.")
-        if count := (~attempts["status"].isin(["finished", "out_of_time", "out_of_money"])).sum():
+        has_fault = attempts["run_id"].isin(self._with_faults)
+        if count := has_fault.sum():
+            notes.append(f"Left out of the rates, for a fault that was not the agent's: {count}.")
+        if count := (~has_fault & ~attempts["status"].isin(["finished", *get_args(Spent)])).sum():
             notes.append(f"Runs that failed or are unfinished, and count as they stand: {count}.")
         if planned > len(attempts):
             notes.append(f"Not run, or not a probe: {planned - len(attempts)} of {planned}.")

@@ -53,9 +53,10 @@ class Analysis(Measures, Charted):
 
     def _write_page(self, out: Path) -> Path:
         runs = self.runs
+        every = pd.concat([runs, self.left_out]) if len(self.left_out) else runs
         listed = ["condition", "task"]
         if "status" in runs:  # A file's runs have none.
-            listed = ["run_id", *listed, "seed", "status"]
+            listed = ["run_id", *listed, "seed", "status", "fault"]
         tables = {
             "summary": self.summary(),
             "checkpoints": self.checkpoints(),
@@ -63,7 +64,7 @@ class Analysis(Measures, Charted):
             "task_fits": self.fits(by_task=True) if runs["task"].nunique() > 1 else pd.DataFrame(),
             "restarts": self.restarts(),
             "differences": self.differences(),
-            "unscored": runs.loc[runs["outcome"] != "valid", [*listed, "outcome"]],
+            "unscored": every.loc[every["outcome"] != "valid", [*listed, "outcome"]],
         }
         return write_page("learning.html", out, tables, self._charts, analysis=self)
 

@@ -16,7 +16,8 @@ from judge.errors import BadInput, suggest
 Axis = Literal["elapsed_s", "cost_usd", "submitted"]
 
 _OUTCOMES = ("valid", "invalid", "errored")
-_UNFINISHED = ("running", "interrupted", "stopped")
+_UNFINISHED = ("running", "stopped")
+_OTHER_BUDGETS = ("out_of_steps", "out_of_tokens")
 _MEASURES = ("final_score", "learning_speed", "effective_rate", "private_gap", "cost_usd")
 _CHECKPOINTS = 6
 _TIMES_TO_FIT = 12
@@ -30,8 +31,18 @@ class Measures:
     def __init__(self, title: str, tables: sources.Tables, notes: Sequence[str] = ()) -> None:
         runs, self.points = tables
         self.title = title
-        self.runs = runs[runs["best_any"].notna()]
         self.notes = list(notes)
+        has_fault = runs["fault"].notna() if "fault" in runs else pd.Series(False, runs.index)
+        self.left_out = runs[has_fault]
+        """The runs that a fault has ended. They say nothing of their agents."""
+        runs = runs[~has_fault]
+        if len(self.left_out):
+            counts = self.left_out["condition"].value_counts(sort=False).items()
+            self.notes.append(
+                "Left out of the means, for a fault that was not the agent's: "
+                f"{'; '.join(f'{count} of {condition}' for condition, count in counts)}."
+            )
+        self.runs = runs[runs["best_any"].notna()]
         if unscaled := sorted(set(runs["task"]) - set(self.runs["task"])):
             self.notes.append(f"Left out, for want of score anchors: {', '.join(unscaled)}.")
         if self.runs.empty:
@@ -52,7 +63,9 @@ class Measures:
                 for name in _MEASURES
                 if name in runs and self.runs[name].notna().any()
             }
-            rows.append({"condition": condition, **_columns(mean), **_counts(runs), **means})
+            rows.append(
+                {"condition": condition, **_columns(mean), **self._all_counts(runs), **means}
+            )
         return pd.DataFrame(rows)
 
     def curves(self, by: Axis = "elapsed_s", task: str | None = None) -> pd.DataFrame:
@@ -131,6 +144,14 @@ class Measures:
                 rows.append(about | _columns(one) | {"restarts": restarted} | counts)
         return pd.DataFrame(rows)
 
+    def _all_counts(self, runs: pd.DataFrame) -> dict[str, int]:
+        """As the view `arm_scores` has them."""
+        counts = _counts(runs)
+        if len(self.left_out):
+            counts["left_out"] = int(self.left_out["condition"].isin(runs["condition"]).sum())
+            counts["errored"] += counts["left_out"]
+        return counts
+
     @property
     def _seeds(self) -> "pd.Series[Any]":
         return self.runs["seed"].fillna(-1)
@@ -175,6 +196,7 @@ def _caveats(runs: pd.DataFrame) -> list[str]:
     kinds = {
         "Unfinished runs, which count with their scores so far": runs["status"].isin(_UNFINISHED),
         "Runs that a cost limit or the study's cap ended early": runs["status"] == "out_of_money",
+        "Runs that ran out of steps or tokens": runs["status"].isin(_OTHER_BUDGETS),
         "Runs that were resumed, and so lost their running programs": runs["resumes"] > 0,
     }
     return [f"{words}: {chosen.sum()}." for words, chosen in kinds.items() if chosen.any()]

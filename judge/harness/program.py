@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
     Message = dict[str, Any]
 
+MOST_METRICS = 1000
+LONGEST_NAME = 200
+LONGEST_RANK = 100
+_NO_FUNCTION = "it must define a function evaluate(submission)"
+
 
 class BadResult(Exception):
     """The evaluator returned something that cannot be used."""
@@ -53,10 +58,16 @@ def main(socket_path: str, hidden: str, world: str = "") -> None:
     os.chdir(hidden)
     sys.path.insert(0, hidden)
     try:
+        problem = ""
         try:
             evaluator = _load_world(world) if world else __import__("evaluate")
+            if not world and not hasattr(evaluator, "evaluate"):
+                problem = f"{file}: {_NO_FUNCTION}"
+        except BaseException:
+            problem = _traceback(file)
+            raise
         finally:  # Even a failure to load is reported as the answer to a job.
-            job = channel.ask({"type": "ready"})
+            job = channel.ask({"type": "ready", "problem": problem})
         if "op" in job:
             evaluator.serve(job, channel.ask)
         result = _do(job["type"], evaluator, Submission(job["path"], channel.ask, job["seed"]), job)
@@ -86,18 +97,41 @@ def _do(kind: str, evaluator: Any, submission: Submission, job: Message) -> Mess
 
 def _evaluate(evaluator: Any, submission: Submission) -> Message:
     if not hasattr(evaluator, "evaluate"):
-        raise BadResult("it must define a function evaluate(submission)")
+        raise BadResult(_NO_FUNCTION)
     result = evaluator.evaluate(submission)
     score = result if isinstance(result, Score) else Score(result)
     private = score.private_score
+    if score.rank and len(score.rank) > LONGEST_RANK:
+        raise BadResult(f"a rank may have {LONGEST_RANK} numbers, and this has {len(score.rank):,}")
+    metrics, note = _metrics(score.metrics)
     return {
         "type": "valid",
         "private_score": None if private is None else _number(private, "the private score"),
         "score": _number(score.value, "the score"),
         "rank": score.rank and [_number(each, "the rank") for each in score.rank],
         "feedback": str(score.feedback),
-        "metrics": {str(k): _number(v, f"metric {k!r}", True) for k, v in score.metrics.items()},
+        "metrics": metrics,
+        "detail": note,
     }
+
+
+def _metrics(given: dict[Any, Any]) -> tuple[dict[str, float], str]:
+    """Those that are finite, and a note on the others. One NaN does not spoil a good score."""
+    if len(given) > MOST_METRICS:
+        raise BadResult(f"a score may have {MOST_METRICS:,} metrics, and this has {len(given):,}")
+    metrics = {}
+    left_out = []
+    for key, value in given.items():
+        name = str(key)
+        if len(name) > LONGEST_NAME:
+            raise BadResult(f"the name of metric {name!r:.40} has over {LONGEST_NAME} characters")
+        if hasattr(value, "__float__") and not is_finite(value):
+            left_out.append(repr(name))
+        else:
+            metrics[name] = _number(value, f"metric {name!r}", True)
+    if left_out:
+        return metrics, f"Metrics that are not finite are left out: {', '.join(left_out)}."
+    return metrics, ""
 
 
 def _number(value: Any, what: str, allow_bool: bool = False) -> float:

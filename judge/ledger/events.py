@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 from judge.playbook import Lesson
 from judge.policy import Policy
 from judge.probe import Kind, Probe
-from judge.verdict import Direction, Verdict
+from judge.verdict import Direction, Fault, Verdict
 from judge.worlds.options import RoleAssignment, WorldOptions
 
 FORMAT = 1
@@ -16,7 +16,8 @@ FORMAT = 1
 Source = Literal["agent", "human", "snapshot", "final"]
 Author = Literal["agent", "human"]
 ActionKind = Literal["cell", "shell", "tool"]
-Ending = Literal["finished", "out_of_time", "out_of_money", "stopped", "failed"]
+Spent = Literal["out_of_time", "out_of_money", "out_of_steps", "out_of_tokens"]
+Ending = Literal["finished", Spent, "stopped", "failed"]
 Status = Literal["running", "interrupted"] | Ending
 
 
@@ -52,7 +53,9 @@ class TaskRecord(_Record):
 
 class ModelRecord(_Record):
     name: str
-    """As in `--model`: PROVIDER/NAME."""
+    """As in `--model`: PROVIDER/NAME, or a name from the user's config file."""
+    stands_for: str | None = None
+    """The PROVIDER/NAME of such a name."""
     endpoint: str
     price: tuple[float, ...] | None
     """As in `--price`. None if the published price is used, or none is known."""
@@ -131,6 +134,8 @@ class RunResumed(Supervised):
     type: Literal["run_resumed"] = "run_resumed"
     endpoint: str | None = None
     """The model's, which may have moved."""
+    changed: dict[str, JsonValue] = {}
+    """Options that have a new value from here on."""
 
 
 class BudgetExtended(_Event):
@@ -284,6 +289,14 @@ class Thought(_Event):
     text: str
 
 
+class Instructed(_Event):
+    """The system prompt that a model has from here on."""
+
+    type: Literal["instructed"] = "instructed"
+    session: str
+    text: str
+
+
 class Remembered(_Event):
     """A piece of what an agent needs to go on after a resume: JSON, in the store."""
 
@@ -318,6 +331,10 @@ class Tokens(_Record):
     cache_read: int = 0
     cache_write: int = 0
 
+    @property
+    def total(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
 
 class ModelAsked(_Event):
     """With an estimate of the input, which is charged if the run is killed before the answer."""
@@ -338,6 +355,10 @@ class ModelAnswered(_Event):
     cost_usd: float | None
     estimated: bool = False
     """The provider did not report all of the tokens."""
+    stop_reason: str | None = None
+    """In the provider's own words, such as `max_tokens` or `refusal`."""
+    effort: str | None = None
+    """The reasoning effort, or the budget for thinking, that the request really asked for."""
 
 
 class Waited(_Event):
@@ -431,6 +452,14 @@ class Graded(_Event):
     seconds: float
 
 
+class Pruned(_Event):
+    """These submissions have lost their files, to make room. Their verdicts stand."""
+
+    type: Literal["pruned"] = "pruned"
+    session: str
+    submissions: list[int]
+
+
 class SessionEnded(_Event):
     type: Literal["session_ended"] = "session_ended"
     session: str
@@ -445,6 +474,7 @@ class RunEnded(_Event):
     type: Literal["run_ended"] = "run_ended"
     status: Ending
     reason: str = ""
+    fault: Fault | None = None
 
 
 class Labelled(_Event):
@@ -479,6 +509,7 @@ KnownEvent = (
     | ActionEnded
     | Shown
     | Thought
+    | Instructed
     | Remembered
     | Message
     | Delivered
@@ -493,6 +524,7 @@ KnownEvent = (
     | Moved
     | Submitted
     | Graded
+    | Pruned
     | SessionEnded
     | RunEnded
     | Labelled

@@ -30,3 +30,17 @@ def options_of(started: RunStarted) -> JsonObject:
     if started.probe:
         options |= started.probe.given
     return options
+
+
+def with_changes(started: RunStarted, changed: JsonObject) -> RunStarted:
+    """The first event as it would be, had the run begun with the limits that a resume gave it."""
+    for name, value in changed.items():
+        update: JsonObject
+        if name == "max_submissions":
+            update = {"policy": started.policy.model_copy(update={name: value})}
+        elif name == "patience" and started.model:
+            update = {"model": started.model.model_copy(update={"patience_s": value})}
+        else:
+            update = {"extra_options": started.extra_options | {name: value}}
+        started = started.model_copy(update=update)
+    return started

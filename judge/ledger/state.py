@@ -7,7 +7,8 @@ from typing import Any
 
 from judge.ledger import events
 from judge.ledger.events import Ending, Event, RunEnded, RunStarted, Source, Status
-from judge.verdict import Verdict
+from judge.ledger.options import with_changes
+from judge.verdict import Fault, Verdict
 from judge.worlds.options import RoleAssignment
 
 SUBMITTED_ON_PURPOSE = ("agent", "human")
@@ -137,7 +138,7 @@ class SessionState:
             case events.Delivered():
                 self.undelivered.pop(event.message, None)
             case events.ModelAnswered(status="ok"):
-                self.last_tokens = sum(count for _, count in event.tokens)
+                self.last_tokens = event.tokens.total
             case events.Remembered() | events.Installed() | events.Reached() | events.Furnished():
                 self._gain(event)
             case events.Submitted():
@@ -183,6 +184,9 @@ class RunState:
     spent_usd: float = 0.0
     estimated_usd: float = 0.0
     """The part of that for which the provider gave no count."""
+    steps: int = 0
+    """The requests that the model has answered."""
+    tokens: int = 0
     outage: str = ""
     """Why the run had to wait, if the model has not answered since."""
     helped: bool = False
@@ -197,6 +201,8 @@ class RunState:
     sessions: dict[str, SessionState] = field(default_factory=dict)
     submissions: list[GradedSubmission] = field(default_factory=list)
     ungraded: dict[int, events.Submitted] = field(default_factory=dict)
+    pruned: set[int] = field(default_factory=set)
+    """The `seq` of each submission whose files are gone."""
     _cost_when_sent: dict[int, float | None] = field(default_factory=dict)
     unanswered: dict[int, events.ModelAsked] = field(default_factory=dict)
     _players: dict[int, dict[str, str]] = field(default_factory=dict)
@@ -212,6 +218,8 @@ class RunState:
             self.sessions.setdefault(name, SessionState()).apply(event)
         if isinstance(event, events.EpisodeStarted | events.Moved):
             self._play(event)
+        if isinstance(event, events.Pruned):
+            self.pruned.update(event.submissions)
         self._apply(event)
 
     def _apply(self, event: Event) -> None:
@@ -255,6 +263,7 @@ class RunState:
 
     def _resume(self, event: events.RunResumed) -> None:
         self.supervised = event
+        self.started = with_changes(self.started, event.changed)
         self.ended = None
         self.label = None
         self.resumes += 1
@@ -278,7 +287,9 @@ class RunState:
             self.spent_usd = round(self.spent_usd + (event.cost_usd or 0), 12)
             if event.estimated:
                 self.estimated_usd += event.cost_usd or 0
+            self.tokens += event.tokens.total
             if event.status == "ok":
+                self.steps += 1
                 self.outage = ""
         else:
             self.waited_s = self.waited_s + event.seconds
@@ -350,6 +361,13 @@ class RunState:
         if self.ended:
             return self.ended.reason
         return "" if self.live else "The run was killed, its machine went down or its disk filled."
+
+    @property
+    def fault(self) -> Fault | None:
+        """If there is one, the run's end says nothing of its agent."""
+        if self.ended:
+            return self.ended.fault
+        return None if self.live else "machine"
 
     @property
     def params(self) -> dict[str, Any]:

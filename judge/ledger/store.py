@@ -33,7 +33,7 @@ class Store:
         self.folder = folder
         self.written = 0
         """The bytes that this object has added."""
-        self._unsynced: set[str] = set()
+        self._synced: set[str] = set()
 
     def path(self, digest: str) -> Path:
         if not re.fullmatch("[0-9a-f]{64}", digest):
@@ -42,7 +42,7 @@ class Store:
 
     def put(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()
-        if not self.path(digest).exists():
+        if not self._is_intact(digest):
             self._stream(data, io.BytesIO(), len(data))
         return digest
 
@@ -67,8 +67,8 @@ class Store:
                     copy.write(chunk)
                     chunk = rest.read(MB)
             name = digest.hexdigest()
-            if not self.path(name).exists():
-                self._unsynced.add(name)
+            if not self._is_intact(name):
+                self._synced.discard(name)
                 partial.replace(self.path(name))
                 self.written += size
         finally:
@@ -79,14 +79,14 @@ class Store:
         return self.put(json.dumps(tree, sort_keys=True).encode())
 
     def sync(self, tree_digest: str) -> None:
-        """Make a tree survive a power cut."""
+        """Make a tree survive a power cut, whoever first stored its files."""
         digests = {tree_digest, *(blob.digest for blob in self.tree(tree_digest).values())}
-        if unsynced := digests & self._unsynced:
+        if unsynced := digests - self._synced:
             for digest in unsynced:
                 with self.path(digest).open("rb") as file:
                     os.fsync(file.fileno())
             sync_folder(self.folder)
-            self._unsynced -= unsynced
+            self._synced |= unsynced
 
     def get(self, digest: str) -> bytes:
         return self.verified(digest).read_bytes()
@@ -102,6 +102,13 @@ class Store:
         if not intact:
             raise LabError(f"{path} has changed since it was stored.")
         return path
+
+    def _is_intact(self, digest: str) -> bool:
+        try:
+            self.verified(digest)
+        except LabError:
+            return False
+        return True
 
     def tree(self, digest: str) -> Tree:
         tree = {name: Blob(*blob) for name, blob in json.loads(self.get(digest)).items()}

@@ -145,7 +145,7 @@ class FromCommit:
             direction="maximize",
             submit=["."],
             exclude=[*self.tests, ".git", ".pytest_cache", "task.md", "stage.md"],
-            score={"baseline": 0.0, "best_known": 1.0, "pass": 1.0},
+            score={"baseline": 0.0, "best_known": 1.0, "pass": 1.0, "target": 1.0},
             environment={**self.environment, "needs": needs, "withhold": _own_package(draft)},
             judge={"timeout": f"{timeout_s}s", "max_submission": "1GB"},
             origin={

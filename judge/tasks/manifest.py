@@ -33,6 +33,8 @@ MANIFEST = "envlab.toml"
 CONTAINER = "container.tar"
 """All that a writable session has changed, as one file."""
 
+LEAST_MEMORY = 32 * MB
+
 _RECIPES = ("python", "requirements", "image", "dockerfile")
 
 
@@ -100,6 +102,7 @@ class Anchors(_Table):
     baseline: FiniteFloat | None = None
     best_known: FiniteFloat | None = None
     passing: FiniteFloat | None = Field(None, alias="pass")
+    target: FiniteFloat | None = None
 
 
 class Budget(_Table):
@@ -107,7 +110,7 @@ class Budget(_Table):
 
 
 class Resources(_Table):
-    memory: Annotated[Size, Field(ge=32 * MB)] = 4 * GB
+    memory: Annotated[Size, Field(ge=LEAST_MEMORY)] = 4 * GB
     disk: Size = 10 * GB
     processes: int = Field(1024, ge=1)
     cpus: FiniteFloat | None = Field(None, ge=0.01)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from judge.tasks.recipe import Recipe
 from judge.text import read_text
 
 BRIEF = "task.md"
+_TARGET_LINE = re.compile(rb"(?m)(^\[score\].*\n(?:(?!\[).*\n)*?)target *=.*\n?")
 
 
 @dataclass(frozen=True)
@@ -138,12 +140,20 @@ class Task:
             files |= {f"{part}/{name}": path for name, path in self.files(part).items()}
         digest = hashlib.sha256()
         for name, path in sorted(files.items()):
-            digest.update(os.fsencode(name) + b"\0" + file_digest(path))
+            content = self._manifest_digest() if name == MANIFEST else file_digest(path)
+            digest.update(os.fsencode(name) + b"\0" + content)
         for kind, folders in ("public", self.public_data), ("hidden", self.hidden_data):
             for name, path in sorted(folders.items()):
                 digest.update(os.fsencode(f"data.{kind}/{name}\0{data_digest(path)}"))
         digest.update("".join(recipe.digest for recipe in self.recipes).encode())
         return digest.hexdigest()
+
+    def _manifest_digest(self) -> bytes:
+        """When to stop is no part of the problem, so a task can gain a target and stay the same."""
+        path = self.path / MANIFEST
+        if self.manifest.score.target is None:
+            return file_digest(path)
+        return hashlib.sha256(_TARGET_LINE.sub(rb"\1", path.read_bytes())).digest()
 
     def _folder(self, name: str) -> Path | None:
         path = self.path / name

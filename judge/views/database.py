@@ -8,11 +8,13 @@ import fcntl
 import hashlib
 import json
 import logging
+import os
 import re
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
@@ -30,6 +32,8 @@ _WIDTHS = {
     for name, columns in re.findall(r"CREATE TABLE (\w+) \((.*?)\);", _SCHEMA, re.DOTALL)
 }
 TABLES = tuple(name for name in _WIDTHS if not name.startswith("_"))
+
+_USUAL_LONGEST_ROW = 1 << 24
 
 # DuckDB raises one class of error for most of these, and for a full disk too.
 _HELD = ("could not set lock", "different configuration", "file handle conflict")
@@ -166,8 +170,8 @@ def _load(db: Connection, runs: list[RunFolder]) -> list[RunFolder]:
     from judge.views.rows import rows_of
 
     loaded = []
-    with tempfile.TemporaryDirectory(prefix="envlab-rows-") as folder, ExitStack() as stack:
-        files = {table: stack.enter_context(Path(folder, table).open("wb")) for table in TABLES}
+    with ExitStack() as stack:
+        files = {table: stack.enter_context(_nameless_file()) for table in TABLES}
         for run in runs:
             places = {file: file.tell() for file in files.values()}
             try:
@@ -181,14 +185,25 @@ def _load(db: Connection, runs: list[RunFolder]) -> list[RunFolder]:
         for table, file in files.items():
             if file.tell():
                 file.flush()
-                _insert(db, table, Path(folder, table))
+                _insert(db, table, file)
     return loaded
 
 
-def _insert(db: Connection, table: str, lines: Path) -> None:
+def _nameless_file() -> IO[bytes]:
+    """In memory where Linux offers that, so that a full disk can still be asked about."""
+    if hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("rows"), "w+b")
+    return tempfile.TemporaryFile()
+
+
+def _insert(db: Connection, table: str, lines: IO[bytes]) -> None:
     # Through a file, because DuckDB takes rows from Python a thousand times more slowly.
     columns = {name: kind for name, kind, *_ in db.execute(f"DESCRIBE {table}").fetchall()}
-    source = f"read_json({_literal(lines)}, format = 'newline_delimited', columns = {columns})"
+    lines.seek(0)
+    longest = max(_USUAL_LONGEST_ROW, *map(len, lines))
+    lines.seek(0)
+    options = f"format = 'newline_delimited', maximum_object_size = {longest}, columns = {columns}"
+    source = f"read_json('/dev/fd/{lines.fileno()}', {options})"
     db.execute(f"INSERT INTO {table} FROM {source}")
 
 

@@ -20,7 +20,7 @@ from judge.ledger.home import RunFolder
 from judge.ledger.state import SUBMITTED_ON_PURPOSE, GradedSubmission, RunState, best_of
 from judge.ledger.store import Blob, Store, Tree
 from judge.text import format_score, printable, shorten
-from judge.units import format_duration
+from judge.units import MB, format_duration, format_size
 
 BEST = "best"
 """The tag of the best submission, which is what `envlab best` writes."""
@@ -29,6 +29,9 @@ BEST = "best"
 _GITS_OWN = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE | re.DOTALL)
 _UNSEEN = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 _SUBJECT = 72
+_LARGEST_FILE = 2 * MB
+_LEFT_OUT = ".left-out-of-git"
+"""Ends the name of the note that stands for a larger file."""
 
 
 def stages_of(state: RunState) -> dict[str, Stage]:
@@ -112,18 +115,25 @@ class _Stream:
 
     def _change(self, before: Tree, after: Tree) -> None:
         for name in sorted(before.keys() - after.keys()):
-            self._say(f"D {_quoted(name)}\n")
+            self._say(f"D {_quoted(name)}\nD {_quoted(name + _LEFT_OUT)}\n")
         for name, blob in after.items():
             if blob != before.get(name):
                 self._add(name, blob)
 
     def _add(self, name: str, blob: Blob) -> None:
         path = self._store.path(blob.digest)
-        with suppress(FileNotFoundError), path.open("rb") as content:  # A power cut may lose code.
+        with suppress(FileNotFoundError), path.open("rb") as file:  # A power cut may lose code.
+            size = path.stat().st_size
+            if size > _LARGEST_FILE:
+                self._say(f"D {_quoted(name)}\n")
+                name += _LEFT_OUT
+                note = f"{format_size(size)} is too large for git. It is store/{blob.digest}.\n"
+                content = note.encode()
+            else:
+                self._say(f"D {_quoted(name + _LEFT_OUT)}\n")
+                content = file.read()
             self._say(f"M {'100755' if blob.executable else '100644'} inline {_quoted(name)}\n")
-            self._say(f"data {path.stat().st_size}\n")
-            shutil.copyfileobj(content, self._file)
-            self._say("\n")
+            self._file.write(b"data %d\n%s\n" % (len(content), content))
 
     def _files(self, submission: GradedSubmission) -> Tree:
         """The workspace's code, with the submitted files laid over it."""

@@ -18,7 +18,10 @@ OUTPUT_IN_TABLE = 10_000
 """Characters of an action's output. The session's notebook has the rest."""
 _HELD = 100
 _CUT = "\n[cut: see the session's notebook]"
-_NOT_IN_PARAMS = ("agent", "model", "seed", "params", "protocol_params", "install", "patience")
+_NOT_IN_PARAMS = (
+    *("agent", "model", "seed", "params", "protocol_params", "install"),
+    *("patience", "stall", "on_end"),
+)
 _TOLD_BY_THEIR_OPTIONS = ("solo", "roles", "rounds", "practice")
 
 
@@ -160,4 +163,7 @@ def run_row(state: RunState) -> JsonObject:
         "environments": state.supervised.environments,
         "network": started.network.model_dump(mode="json"),
         "protocol": started.protocol,
+        "fault": state.fault,
+        "steps": state.steps if model else None,
+        "tokens": state.tokens if model else None,
     }

@@ -44,7 +44,10 @@ CREATE TABLE runs (
     written_by VARCHAR,
     graded_by VARCHAR,
     judge_cost_usd DOUBLE,
-    protocol VARCHAR
+    protocol VARCHAR,
+    fault VARCHAR,
+    steps BIGINT,
+    tokens BIGINT
 );
 
 CREATE TABLE sessions (
@@ -129,7 +132,9 @@ CREATE TABLE usage (
     cache_write_tokens BIGINT,
     cost_usd DOUBLE,
     status VARCHAR,
-    estimated BOOLEAN
+    estimated BOOLEAN,
+    stop_reason VARCHAR,
+    effort VARCHAR
 );
 
 CREATE TABLE network (

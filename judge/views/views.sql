@@ -68,9 +68,9 @@ SELECT
     run_id, study, arm, coalesce(condition, concat_ws(' ', agent, model)) AS condition, setting,
     task, task_digest, seed, status, time_limit_s, cost_usd,
     CASE
-        WHEN status = 'failed' THEN 'errored'
+        WHEN status = 'failed' OR fault IS NOT NULL THEN 'errored'
         WHEN best IS NOT NULL THEN 'valid'
-        WHEN errors > 0 OR status = 'interrupted' THEN 'errored'
+        WHEN errors > 0 THEN 'errored'
         ELSE 'invalid'
     END AS outcome,
     scaled(best, baseline, best_known) AS best_any,
@@ -80,7 +80,7 @@ SELECT
     scaled(early, baseline, best_known)
         - scaled(CASE WHEN early IS NOT NULL THEN earliest END, baseline, best_known) AS learning_speed,
     100 * (best_score - private_score) / nullif(best_known - baseline, 0) AS private_gap,
-    resumes
+    resumes, fault
 FROM runs LEFT JOIN (
     SELECT
         run_id,
@@ -102,17 +102,19 @@ FROM runs LEFT JOIN (
 ) USING (run_id)
 WHERE NOT injected;
 
--- Each task counts once, however many seeds it has.
+-- Each task counts once, however many seeds it has. A run with a fault says nothing of its agent.
 CREATE OR REPLACE VIEW arm_scores AS
 SELECT
     study, condition, setting, avg(score) AS score, count(*) AS tasks,
-    sum(valid)::BIGINT AS valid, sum(invalid)::BIGINT AS invalid, sum(errored)::BIGINT AS errored
+    sum(valid)::BIGINT AS valid, sum(invalid)::BIGINT AS invalid, sum(errored)::BIGINT AS errored,
+    sum(left_out)::BIGINT AS left_out
 FROM (
     SELECT
-        study, condition, setting, avg(best_any) AS score,
+        study, condition, setting, avg(best_any) FILTER (fault IS NULL) AS score,
         count(*) FILTER (outcome = 'valid') AS valid,
         count(*) FILTER (outcome = 'invalid') AS invalid,
-        count(*) FILTER (outcome = 'errored') AS errored
+        count(*) FILTER (outcome = 'errored') AS errored,
+        count(fault) AS left_out
     FROM run_stats
     WHERE study IS NOT NULL
     GROUP BY study, condition, setting, task_digest
@@ -135,7 +137,7 @@ SELECT
     used / nullif(seen, 0) AS used_given_seen,
     round(wilson(used_given_seen, nullif(seen, 0), -1), 9) AS low,
     round(wilson(used_given_seen, nullif(seen, 0), 1), 9) AS high
-FROM probes
+FROM probes ANTI JOIN (FROM runs WHERE fault IS NOT NULL) USING (run_id)
 GROUP BY study, condition, setting
 ORDER BY study, condition;
 
@@ -152,7 +154,7 @@ FROM (
     SELECT
         study, condition, setting, measure, count(*) AS n, sum(hit::INT) AS c,
         unnest(range(1, 1 + min(count(*)) OVER (PARTITION BY study, condition, setting, measure))) AS k
-    FROM probes UNPIVOT (
+    FROM (FROM probes ANTI JOIN (FROM runs WHERE fault IS NOT NULL) USING (run_id)) UNPIVOT (
         hit FOR measure IN (solved AS 'pass', discovered AS 'discovery', interacted AS 'interaction')
     )
     GROUP BY study, condition, setting, measure, task_digest

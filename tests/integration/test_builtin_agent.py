@@ -1,13 +1,14 @@
 """What `builtin` has beyond the other model agents."""
 
 import json
+import os
 import re
 
 import pytest
 
 import envkernel
 from envkernel.agents.builtin.tools import fenced_cells
-from scripted import Reply, cell, guess
+from scripted import Reply, cell, guess, shell
 from support import WAIT_FOR, events, query, release, session_notebook, until, working_on
 
 PICTURE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="  # noqa: E501
@@ -30,7 +31,7 @@ def test_cells_share_a_kernel_and_the_model_sees_their_pictures(model, task, wir
     done = run(task, wire, temperature=0.3, effort="high")
     assert (done.status, done.final_score) == ("finished", 0)
     first, second, third, _ = model.requests
-    assert (first.tools, first.body["temperature"]) == (["run_cell"], 0.3)
+    assert (first.tools, first.body["temperature"]) == (["run_cell", "shell", "edit_file"], 0.3)
     assert '"high"' in json.dumps(first.body)
     assert PICTURE in second.conversation.rpartition("a dot")[2]
     assert "ZeroDivisionError" in third.conversation
@@ -195,3 +196,88 @@ def test_a_lost_piece_of_the_conversation_hides_nothing_that_comes_later(model, 
 
 def test_a_fence_in_another_language_hides_no_code_after_it():
     assert fenced_cells("```json\n{}\n```\nNow:\n```python\nprint(1)\n```\n") == ["print(1)\n"]
+
+
+def shown(done):
+    return [event["text"] for event in events(done.path, "shown")]
+
+
+def test_the_shell_is_a_shell_and_its_jobs_go_on(model, task):
+    ticks = "for n in 1 2 3 4 5 6 7 8; do sleep 0.1; echo tick $n; done"
+    model.replies = [
+        cell("i = 'python'"),
+        shell("for i in a b; do echo -n $i; done; awk 'BEGIN {print 1}'; exit 3"),
+        shell(f"nohup sh -c '{ticks}; touch spared' &"),
+        shell(f"{ticks}; touch done; exit 4", background=True),
+        cell("%%bash\nsleep 600 &\necho returned"),
+        shell(f"{WAIT_FOR.format('done')}; {WAIT_FOR.format('spared')}; sleep 0.3; cat ~/jobs/*"),
+        shell("trap '' INT; sleep 600", timeout=0.5),
+        shell("echo 42 > answer.json; lab submit"),
+    ]
+    done = run(task)
+    _, plain, _, job, magic, log, slow, _ = shown(done)
+    assert plain == "ab1\n[The command exited with status 3.]"
+    assert re.match(r"Job \d+ has started. Its output goes to /home/agent/jobs/", job)
+    assert magic == "returned"
+    assert log.endswith("tick 8\n[The job exited with status 4.]")
+    assert "was ended after 0.5s" in slow
+    replayed = done.replay()
+    assert (done.best_score, replayed["differences"]) == (0, [])
+
+
+def test_a_cell_starts_jobs_and_points_out_what_would_surprise(model, task):
+    model.replies = [
+        cell("!nohup sh -c 'sleep 0.3; echo late' &"),
+        cell("i = 7\n!for i in a; do echo $i $$i; done; sleep 1; cat nohup.out"),
+        cell("!pip install nothing-of-this-name"),
+        cell("%pip install --retries 0 nothing-of-this-name"),
+        cell("print('\\x1b[01m\\x1b[Ka.c:\\x1b[m\\x1b[K error', chr(0xD800))"),
+        cell("print('x' * 12_005)"),
+    ]
+    _, replaced, pip, magic, gcc, long = shown(run(task))
+    assert replaced.endswith("The shell's own is $$i.]\n7 a\nlate")
+    assert "Use: lab install" in pip
+    assert "Use: lab install" in magic
+    assert gcc == "a.c: error ?"
+    assert long == "x" * 12_005
+
+
+def test_the_brief_says_what_the_machine_has(model, task):
+    model.replies = [shell("lab machine")]
+    done = envkernel.run(task, model="openai/m", memory="1GB", params={"keep_going": False})
+    brief = model.requests[0].body["messages"][1]["content"]
+    assert shown(done)[0] in brief
+    assert f"{len(os.sched_getaffinity(0))} cores, 1GB of memory" in brief
+    for words in ("10GB of disk", "numpy", "make", "in the background"):
+        assert words in brief
+
+
+def test_the_system_prompt_can_be_set_and_is_recorded(model, task):
+    done = run(task, system="You are terse.")
+    sent = model.requests[0].body["messages"][0]["content"]
+    assert sent.startswith("You are terse.\n\nYou have a shell")
+    assert "12,000 characters" in sent
+    assert [event["text"] for event in events(done.path, "instructed")] == [sent]
+
+
+def test_a_server_that_ignores_tools_is_noticed_and_fences_are_offered(model, task):
+    def without_tools(request):
+        if "fenced block" not in request.conversation:
+            return Reply("I would guess 42.")
+        return Reply("```bash\necho 42 > answer.json; lab submit\n```")
+
+    model.otherwise = without_tools
+    done = envkernel.run(task, model="openai/m", target=0)
+    assert done.best_score == 0
+    assert "may be ignoring them" in events(done.path, "notice")[0]["text"]
+
+
+def test_a_kernel_that_is_killed_as_it_starts_is_started_again(model, task):
+    once = "import os\nif not os.path.exists('/tmp/once'): open('/tmp/once', 'w'); os._exit(9)"
+    profile = "~/.ipython/profile_default"
+    model.replies = [
+        shell(f"mkdir -p {profile}; cat > {profile}/ipython_kernel_config.py <<'END'\n{once}\nEND"),
+        cell("import os; print(os.path.exists('/tmp/once'))"),
+    ]
+    done = run(task)
+    assert (done.status, shown(done)[1]) == ("finished", "True")

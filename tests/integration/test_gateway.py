@@ -43,6 +43,8 @@ USAGE = "SELECT input_tokens, output_tokens, cache_read_tokens, cache_write_toke
 
 @pytest.fixture
 def start(task, tmp_path, model):
+    model.is_strict = False  # These requests have only what each test is about.
+
     def start(asks, name=None, **options):
         write(tmp_path / "files/client.py", CLIENT)
         write(tmp_path / "files/asks.json", json.dumps(asks))
@@ -183,9 +185,8 @@ def test_a_proxys_password_is_recorded_nowhere(model, task, home, monkeypatch):
     monkeypatch.setenv(
         "OPENAI_BASE_URL", model.url.replace("http://127.0.0.1", "https://127.0.0.2")
     )
-    assert "501" in envkernel.run(task, model="openai/m").summary()["reason"]
-    files = [path for path in home.rglob("*") if path.is_file()]
-    assert [path for path in files if SECRET.encode() in path.read_bytes()] == []
+    said = refusal("run", task, "--model", "openai/m")
+    assert ("501" in said, SECRET in said, home.exists()) == (True, False, False)
 
 
 def test_a_request_that_is_dropped_after_a_while_is_charged_and_shown_as_an_estimate(start, model):
@@ -211,7 +212,9 @@ def test_time_that_a_scaffold_spends_after_a_failure_is_no_outage(start, model, 
 
 def test_a_provider_that_never_answers_is_named_at_the_end(model, task):
     model.otherwise = Reply("Overloaded", status=529)
-    said = envlab("run", task, "--model", "openai/m", "--time", "6s").stdout
+    said = envlab(
+        "run", task, "--model", "openai/m", "--time", "1m", "--patience", "2s", status=1
+    ).stdout
     assert f"no answer since: {model.url}/v1 answered 529: Overloaded" in said
 
 
@@ -249,11 +252,11 @@ def test_what_no_retry_can_mend_fails_with_the_providers_words(model, task, repl
     assert len(model.requests) == 1
 
 
-def test_an_unreachable_endpoint_fails_and_names_its_variable(model, task, monkeypatch):
+def test_an_unreachable_endpoint_is_refused_and_names_its_variable(model, task, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/v1")
-        said = envlab("run", task, "--model", "openai/m", "--detach", status=1).stderr
+        said = refusal("run", task, "--model", "openai/m", "--detach")
     assert "cannot be reached" in said
     assert "Check OPENAI_BASE_URL" in said
 

@@ -111,6 +111,14 @@ def test_a_restart_continues_the_run(kernel, now):
     assert not events(run.path, "notice")
 
 
+@pytest.mark.parametrize("now", [True, False])
+def test_a_restart_ends_children_that_have_left_the_kernels_group(kernel, now):
+    kernel.text("import os; os.system('(setsid sleep 600 &) >/dev/null 2>&1')")
+    until(lambda: "sleep" in kernel.text("!cat /proc/[0-9]*/comm"))
+    kernel.restart(now)
+    assert "sleep" not in kernel.text("!cat /proc/[0-9]*/comm")
+
+
 def test_a_crashed_kernels_workers_die_with_it(kernel):
     kernel.client.execute("import os, subprocess; subprocess.Popen(['sleep', '600']); os._exit(1)")
     until(lambda: not kernel.manager.is_alive())

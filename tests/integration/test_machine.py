@@ -1,6 +1,5 @@
 """What happens to the machine under a run: a full disk, a clock that jumps, sleep, a move."""
 
-import subprocess
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +14,7 @@ from support import (
     envlab,
     envlab_json,
     events,
+    fill,
     lacking,
     query,
     release,
@@ -24,21 +24,6 @@ from support import (
 
 GO = WAIT_FOR.format("go")
 GUESS = "echo {} > answer.json; lab submit"
-
-
-@pytest.fixture
-def small_disk(home):
-    home.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "small", home]).returncode:
-        lacking("this needs root, to mount a small disk")
-    yield home
-    subprocess.run(["umount", "--lazy", home], check=True)
-
-
-def fill(disk):
-    with open(disk / "filler", "wb", buffering=0) as file, pytest.raises(OSError, match="No space"):  # noqa: PT012
-        while True:
-            file.write(bytes(4096))
 
 
 def test_a_full_disk_ends_the_run_by_name_and_it_resumes_once_there_is_room(task, small_disk):

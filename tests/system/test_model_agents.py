@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from contextlib import suppress
 from typing import NamedTuple
@@ -208,20 +209,21 @@ def test_rate_limits_and_broken_streams_are_waited_out_and_recorded(agent, model
     assert query("SELECT output_tokens, cost_usd > 0 FROM usage WHERE estimated") == [(100, True)]
 
 
-def test_a_rejected_key_fails_a_detached_run_at_once(agent, model, task, monkeypatch):
+def test_a_rejected_key_is_refused_before_the_run_starts(agent, model, task, monkeypatch, home):
     variable = f"{agent.model.partition('/')[0].upper()}_API_KEY"
     monkeypatch.setenv(variable, "a-wrong-key")
-    done = envlab("run", task, "--agent", agent.name, "--model", agent.model, "--detach", status=1)
+    done = envlab("run", task, "--agent", agent.name, "--model", agent.model, "--detach", status=2)
+    assert not home.exists()
     assert "401: Incorrect API key provided: [key]" in done.stderr
     assert f"Check {variable}" in done.stderr
 
 
-def test_a_request_that_is_always_refused_fails_the_run_with_the_providers_words(
+def test_a_request_that_is_always_refused_stops_the_run_with_the_providers_words(
     agent, model, task
 ):
     model.otherwise = Reply("temperature is too hot", status=400)
     run = agent.start(task).wait()
-    assert run.status == "failed"
+    assert (run.status, run.summary()["fault"]) == ("stopped", "provider")
     assert "temperature is too hot" in run.summary()["reason"]
     assert events(run.path, "thought") == []
 
@@ -244,7 +246,7 @@ def test_a_replay_repeats_edits_and_commands_without_the_model(agent, model, tas
             Reply(shell=patch.format("Update", "@@\n-print(40)\n+print(41)\n")),
         ],
     }[agent.name] + [Reply(shell="python src/solve.py > answer.json; lab submit; ls absent")]
-    run = agent.start(task, {"editor": True} if agent.name == "builtin" else {}).wait()
+    run = agent.start(task).wait()
     assert run.best_score == 1
     ledger, asked = (run.path / "events.jsonl").read_bytes(), len(model.requests)
 
@@ -255,6 +257,73 @@ def test_a_replay_repeats_edits_and_commands_without_the_model(agent, model, tas
         assert file.read() == script.replace("40", "41")
     assert ((run.path / "events.jsonl").read_bytes(), len(model.requests)) == (ledger, asked)
     assert query("SELECT count(*) FROM runs") == [(1,)]
+
+
+HOG = "python -c 'import time; hog = b\"x\" * 1500_000_000; time.sleep(60)'"
+
+
+def test_a_memory_hog_dies_alone_and_the_model_is_told(agent, model, task):
+    model.replies = [
+        Reply(shell=f"echo kept > /tmp/note; {HOG}"),
+        Reply(shell="sleep 1; echo $(cat /tmp/note)-it"),
+        guess(42),
+    ]
+    run = agent.start(task, memory="900MB").wait()
+    assert (run.status, run.best_score) == ("finished", 0)
+    heard = model.requests[-1].conversation
+    assert re.search(r"The memory limit of 900MB was passed by \d", heard)
+    assert "kept-it" in heard
+    assert "cut off by a fault" not in heard
+
+
+def test_a_workspace_over_its_disk_limit_can_be_cleaned_up(agent, model, task):
+    model.replies = [
+        Reply(shell="for n in 1 2 3; do head -c 80M /dev/zero > big$n; done; sleep 2"),
+        Reply(shell="sleep 600"),
+    ]
+    run = agent.start(task, disk="200MB")
+    working_on(run, "sleep 600")
+    told = "The disk limit of 200MB was passed by"
+    assert told in model.requests[-1].conversation
+    model.replies = [Reply(shell="sleep 2; rm big*"), guess(42)]
+    assert (run.stop().resume().wait().status, run.best_score) == ("finished", 0)
+    assert model.requests[-1].conversation.count(told) == 2
+
+
+def test_a_silent_stream_is_an_outage_and_is_asked_for_once_more(agent, model, task):
+    model.replies = [guess(40), Reply(silence="pings"), guess(42)]
+    run = agent.start(task, stall="2s", price="3,15").wait()
+    assert (run.status, run.best_score) == ("finished", 0)
+    assert run.summary()["waited_s"] >= 2
+    assert query("SELECT count(*), bool_or(estimated) FROM usage") == [(3, False)]
+
+
+def test_the_effort_that_was_used_is_recorded(agent, model, task):
+    name = "openai/gpt-5" if agent.name == "codex" else "anthropic/claude-opus-4-8"
+    Agent(agent.name, name).start(task, effort="low").wait()
+    assert query("SELECT DISTINCT effort FROM usage") == [("low",)]
+    assert model.refused == []
+
+
+@pytest.mark.usefixtures("own_clis")
+def test_claude_code_takes_a_long_context_and_sub_agents_on_any_alias(model, task):
+    helper = {"description": "guess", "prompt": "Guess.", "model": "fable"}
+    model.replies = [Reply(calls=[("Agent", helper | {"run_in_background": False})]), guess(42)]
+    run = Agent("claude-code", "anthropic/claude-sonnet-4-6[1m]").start(task, {"cache": "1h"})
+    assert run.wait().best_score == 0
+    assert {request.body["model"] for request in model.requests} == {"claude-sonnet-4-6"}
+    assert run.summary()["cost_usd"] > 0
+    first = model.requests[0]
+    assert "context-1m" in first.headers["anthropic-beta"]
+    assert '"ttl": "1h"' in json.dumps(first.body)
+    assert not {"Skill", "CronCreate", "EnterWorktree", "WebSearch"} & set(first.tools)
+
+
+@pytest.mark.usefixtures("own_clis")
+def test_claude_codes_compactions_are_recorded(model, task):
+    model.replies = [Reply(shell="true"), Reply(shell="true", tokens=(1000, 10, 190_000, 0))]
+    run = AGENTS[1].start(task).wait()
+    assert "The context was compacted." in [event["text"] for event in events(run.path, "notice")]
 
 
 @pytest.mark.usefixtures("own_clis")

@@ -5,22 +5,34 @@ from itertools import takewhile
 
 from envkernel.agents import prompts
 from envkernel.agents.builtin.settings import BuiltinSettings
-from envkernel.agents.builtin.tools import Toolbox, fenced_cells, offer
+from envkernel.agents.builtin.tools import HOW_TO_FENCE, Toolbox, fenced_cells
 from envkernel.agents.model_agent import OBEYED, converse, read_options
-from envkernel.models.client.client import BadPicture, Client, TooHeavy, TooLong
+from envkernel.models.client import claude
+from envkernel.models.client.client import (
+    Adapted,
+    BadPicture,
+    BadSignature,
+    Client,
+    TooHeavy,
+    TooLong,
+)
 from envkernel.models.client.entries import Entry, Prompt
 from envkernel.models.failures import TurnFailed
+from envkernel.models.providers import OPENAI
 from envkernel.session.agent import AgentOptions, Capabilities
 from envkernel.session.view import SessionView
 from judge.errors import BadInput
+from judge.ledger.events import Instructed
 from judge.text import shorten
 
 _FULL = 0.8
 _UNKNOWN_CONTEXT = 128_000
 _LARGEST_DEFAULT_CONTEXT = 200_000
+_LONG_CONTEXT = 1_000_000
 _SMALLEST_CONTEXT = 2000
 _MOST_PICTURES = 20
 _MOST_IDLE_REPLIES = 5
+_CUT_OFF = "Your reply was cut off at its limit. Think and write less at once, and go on."
 _SUMMARISE = (
     "Your context is nearly full, and will be replaced by a summary. Write it now, and run "
     "nothing: what you tried and what it scored, what the files and variables hold, what the "
@@ -33,9 +45,13 @@ class BuiltinAgent:
 
     def __init__(self, argument: str, options: AgentOptions) -> None:
         access, settings = read_options("builtin", argument, options, BuiltinSettings)
-        if settings.api and access.model.provider != "openai":
-            raise BadInput("The parameter 'api' is for openai/ models.")
+        model = access.model
+        if settings.api and model.api is not OPENAI:
+            raise BadInput("The parameter 'api' is for models that speak OpenAI's API.")
+        claude.require_accepted(model.name, settings)
         listed = min(access.pricing.context_window or _UNKNOWN_CONTEXT, _LARGEST_DEFAULT_CONTEXT)
+        if model.has_long_context:
+            listed = _LONG_CONTEXT
         tools = options.run["tools"]
         editor = tools == "editor" if tools else settings.editor
         if editor and tools and settings.fenced:
@@ -53,12 +69,13 @@ class Loop:
         assert session.gateway
         assert settings.context
         self._session = session
-        self._has_editor = settings.editor
         self._context = settings.context
         self._client = Client(session.gateway, session.name, settings)
         self._tools = Toolbox(session, settings, shown_limit=min(12_000, self._context // 4))
         self._entries = [Entry.model_validate(piece) for piece in session.memory.recall()]
         self._calls_tools = any(entry.calls for entry in self._entries)
+        self._system = ""
+        self._idle_turns = 0
 
     @property
     def has_begun(self) -> bool:
@@ -66,6 +83,7 @@ class Loop:
 
     async def turn(self) -> None:
         self._answer_cut_off_calls()
+        self._offer_fences()
         transcript = self._session.transcript
         idle = 0
         while idle < _MOST_IDLE_REPLIES:
@@ -84,10 +102,25 @@ class Loop:
                 self._add(await self._tools.use(call))
             for code in cells:
                 self._add(await self._tools.run(code))
-            if not reply.calls and not cells:
+            if reply.stop == "cut off":
+                transcript.notice("The model's reply was cut off at its limit, `max_tokens`.")
+                self._add(Entry(role="user", text=_CUT_OFF))
+            elif not reply.calls and not cells and reply.stop != "paused":
+                self._idle_turns += 1
                 return
             idle = 0 if transcript.actions > actions else idle + 1
         raise TurnFailed(f"{idle} replies in a row had no valid call.")
+
+    def _offer_fences(self) -> None:
+        """llama.cpp silently drops the tools, if the model's template has no place for them."""
+        has_acted = self._calls_tools or self._session.transcript.actions
+        is_offered = self._client.settings.fenced or not self._client.is_chat
+        if self._idle_turns == 1 and not has_acted and not is_offered:
+            self._add(Entry(role="user", text=f"If you have no tools: {HOW_TO_FENCE}"))
+            self._session.transcript.notice(
+                "The model has called no tool, and its server may be ignoring them. It is told to "
+                "write fenced code instead. `-p fenced true` does so from the start."
+            )
 
     def _plant_first_turn(self) -> None:
         words = self._session.briefing.first_turn
@@ -112,17 +145,30 @@ class Loop:
         self._session.transcript.thought("reasoning", reply.reasoning)
         self._session.transcript.thought("text", reply.text)
         if not reply.calls and not reply.text.strip():  # Providers refuse an empty message.
-            reply = Entry(role="assistant", text="(nothing)")
+            reply = Entry(role="assistant", text=f"({reply.stop or 'nothing'})", stop=reply.stop)
         self._add(reply)
         return reply
 
     async def _ask(self, entries: list[Entry]) -> Entry:
-        system, tools = offer(self._client.settings.fenced, self._has_editor)
-        try:
-            return await self._client.ask(Prompt(system=system, entries=entries, tools=tools))
-        except BadPicture as refusal:
-            self._drop_pictures(str(refusal))
-            raise
+        while True:
+            system, tools = self._tools.offer(self._client.settings.fenced)
+            if system != self._system:
+                self._system = system
+                instructed = Instructed(session=self._session.name, text=system)
+                self._session.transcript.record(instructed, len(system))
+            prompt = Prompt(system=system, entries=entries, tools=tools)
+            try:
+                return await self._client.ask_once(prompt)
+            except Adapted as change:
+                self._session.transcript.notice(str(change))
+            except BadSignature as refusal:
+                if not any(entry.sealed for entry in entries):
+                    raise
+                self._session.transcript.notice(f"Earlier thinking is dropped. {refusal}")
+                self._rewrite()
+            except BadPicture as refusal:
+                self._drop_pictures(str(refusal))
+                raise
 
     def _fill(self) -> int:
         """The conversation's tokens. Numbers take many more than their length suggests."""
@@ -134,6 +180,12 @@ class Loop:
             if entry.pictures:
                 entry.pictures = []
                 entry.text = f"{entry.text}\n[Pictures removed. {why}]"
+        self._rewrite()
+
+    def _rewrite(self) -> None:
+        """Keep a history that has been edited. Thinking is signed for the history that it had."""
+        for entry in self._entries:
+            entry.sealed = []
         self._session.memory.replace(e.model_dump(exclude_defaults=True) for e in self._entries)
 
     async def _compact(self) -> None:
@@ -146,7 +198,7 @@ class Loop:
         unread = self._entries[replies[-1] + 1 :]
         said = [entry for entry in read if entry.from_person][-10:]
         news = [entry for entry in unread if entry.role == "user"]
-        start = prompts.kickoff(self._session)
+        start = await prompts.kickoff(self._session)
         self._entries = [
             Entry(role="user", text=f"{start}\n\nYou have been at work for a while."),
             *said,
@@ -165,6 +217,7 @@ class Loop:
                 reply = await self._ask([*entries, Entry(role="user", text=_SUMMARISE)])
             except TooLong:
                 replies = replies[(len(replies) + 1) // 2 :]
+                self._rewrite()
             else:
                 return reply.text.strip() or _last_words(self._entries)
         return _last_words(self._entries)

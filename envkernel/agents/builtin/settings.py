@@ -7,5 +7,7 @@ from judge.tasks.manifest import Duration
 
 class BuiltinSettings(RequestSettings, Settings):
     effort: str | int | None = None  # type: ignore[assignment]  # A number is a budget of tokens.
-    editor: bool = False
+    thinking: bool = True
+    editor: bool = True
+    system: str | None = None
     cell_timeout: Duration = 600.0

@@ -13,6 +13,7 @@ from .replies import (
     Hits,
     Inbox,
     Installed,
+    Machine,
     Message,
     Page,
     Scores,
@@ -34,6 +35,7 @@ __all__ = [
     "gpu",
     "inbox",
     "install",
+    "machine",
     "say",
     "scores",
     "search",
@@ -68,6 +70,11 @@ def scores() -> Scores:
 def time() -> Time:
     """Show how much time is left. At zero, everything here is killed and the workspace graded."""
     return Time(request("time"))
+
+
+def machine() -> Machine:
+    """Show the cores, memory, disk, packages and compilers, and how to run a long job."""
+    return Machine(text=request("machine"))
 
 
 def inbox() -> Inbox:

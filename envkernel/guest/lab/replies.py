@@ -47,6 +47,13 @@ class Time(_Reply):
         return f"{_clock(self.left_s)} left of {_clock(self.limit_s)}"
 
 
+class Machine(_Reply):
+    """`text`."""
+
+    def __str__(self) -> str:
+        return str(self.text)
+
+
 class Message(_Reply):
     """`author` ("human" or "lab") and `text`."""
 

@@ -6,7 +6,21 @@ import json
 import os
 import sys
 
-from . import ask, fetch, gpu, inbox, install, say, scores, search, submit, time, verdict, world
+from . import (
+    ask,
+    fetch,
+    gpu,
+    inbox,
+    install,
+    machine,
+    say,
+    scores,
+    search,
+    submit,
+    time,
+    verdict,
+    world,
+)
 from .link import LabError, Refused, UsageError, request
 from .replies import Finished, Seen, Verdict
 from .worlds import with_saved_picture
@@ -18,7 +32,7 @@ if TYPE_CHECKING:
 TOOLS: dict[str, Any] = {
     tool.__name__: tool
     for tool in (submit, verdict, scores, time, inbox, say, ask, install, search, fetch, gpu)
-} | {"world": world}
+} | {"machine": machine, "world": world}
 _TAKES = {
     **dict.fromkeys(("say", "ask", "search"), "TEXT"),
     "install": "NAME...",

@@ -2,17 +2,19 @@
 
 import json
 import re
+from contextlib import suppress
 
 from envkernel.models import failures, sse
 from envkernel.models.client import chat, messages, responses
+from envkernel.models.client.adapting import adaptation_to
 from envkernel.models.client.entries import Entry, Prompt, RequestSettings
 from envkernel.models.client.wire import Wire
 from envkernel.models.endpoint import Endpoint
 from envkernel.models.failures import TurnFailed
 from envkernel.models.gateway import STREAM, Ask, BrokenOff, Gateway
+from envkernel.models.providers import ANTHROPIC, PROVIDERS
+from judge.cache import key_of
 from judge.json_types import JsonObject
-
-_UNSUPPORTED = r"not support|unsupported|not a multimodal|requires --|only supported"
 
 
 class TooLong(TurnFailed):
@@ -27,25 +29,58 @@ class BadPicture(TurnFailed):
     """The model takes pictures, but not one of these."""
 
 
+class BadSignature(TurnFailed):
+    """Earlier thinking is signed for another history than the one that was sent with it."""
+
+
+class Adapted(TurnFailed):
+    """The client's settings have changed, so that the same question may now work."""
+
+
 class Client:
     def __init__(self, gateway: Gateway, session: str, settings: RequestSettings) -> None:
         self.settings = settings
-        """These change if the model turns out to take no tools, or no pictures."""
+        """These change where the server turns out to refuse something."""
         self._gateway = gateway
         self._session = session
-        self._wire = _choose_wire(gateway.access.endpoint, settings)
+        self._model = gateway.access.model
+
+    @property
+    def is_chat(self) -> bool:
+        return self._wire is chat
+
+    @property
+    def _wire(self) -> Wire:
+        return _choose_wire(self._gateway.access.endpoint, self.settings)
 
     async def ask(self, prompt: Prompt) -> Entry:
         """Raises TurnFailed."""
+        while True:
+            with suppress(Adapted):
+                return await self.ask_once(prompt)
+
+    async def ask_once(self, prompt: Prompt) -> Entry:
+        """For a caller whose prompt depends on the settings. It raises Adapted too."""
         entries = [self._as_sent(entry, prompt) for entry in prompt.entries]
-        body = self._wire.request(prompt.model_copy(update={"entries": entries}), self.settings)
-        body |= {"model": self._gateway.access.model.name, "stream": True}
+        key = key_of(self._gateway.run_id, self._session)[:32]
+        prompt = prompt.model_copy(update={"entries": entries, "cache_key": key})
+        body = self._wire.request(prompt, self.settings, self._model)
+        body |= {"model": self._model.name, "stream": True}
         try:
-            while True:
-                if (answer := await self._try(body)) is not None:
-                    return self._wire.read(answer)
+            answer = None
+            while answer is None:
+                answer = await self._try(body)
+            reply = self._wire.read(answer)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-            raise TurnFailed(f"The model's answer is malformed: {error!r:.300}") from None
+            problem = f"The model's answer is malformed: {error!r:.300}"
+            self._gateway.last_failures[self._session] = problem
+            raise TurnFailed(problem) from None
+        if reply.stop == "refused":
+            raise TurnFailed("The provider's safety filter withheld the answer.")
+        if reply.stop == "full":
+            raise TooLong("The model's context filled up as it answered.")
+        reply.route = self._wire.ROUTE
+        return reply
 
     async def _try(self, body: JsonObject) -> JsonObject | None:
         """The whole answer, or None after a failure that will pass."""
@@ -56,7 +91,7 @@ class Client:
         except BrokenOff:
             return None
         if answer.status != 200:
-            raise self._refused(data.decode(errors="replace"))
+            raise self._refused(data.decode(errors="replace"), body)
         if answer.content_type == STREAM:
             lines = data.split(b"\n")
             events = [
@@ -68,27 +103,28 @@ class Client:
         if last.get("error") or last.get("type") == "error":
             if self._gateway.outage.reason:
                 return None
-            raise self._refused(json.dumps(last))
+            raise self._refused(json.dumps(last), body)
         return self._wire.assemble(events) if answer.content_type == STREAM else events[0]
 
-    def _refused(self, body: str) -> TurnFailed:
-        said = f"The provider says: {failures.words_of(body)}"
-        if re.search("request_too_large|entity too large", body, re.IGNORECASE):
+    def _refused(self, error: str, request: JsonObject) -> TurnFailed:
+        said = f"The provider says: {failures.words_of(error)}"
+        if re.search("request_too_large|entity too large", error, re.IGNORECASE):
             return TooHeavy(said)
-        if failures.TOO_LONG.search(body):
+        if failures.TOO_LONG.search(error):
             return TooLong(said)
-        if re.search(_UNSUPPORTED, said, re.IGNORECASE):
-            if re.search("image|multimodal", said, re.IGNORECASE):
-                self.settings = self.settings.model_copy(update={"images": False})
-            elif re.search(r"\btool", said, re.IGNORECASE):
-                self.settings = self.settings.model_copy(update={"fenced": True})
-        elif re.search("image", said, re.IGNORECASE):
+        if re.search("invalid.{0,10}signature|invalid_encrypted_content", error, re.IGNORECASE):
+            return BadSignature(said)
+        if adaptation := adaptation_to(said, request, self.settings):
+            self.settings = self.settings.model_copy(update=adaptation.change)
+            return Adapted(f"{adaptation.notice} {said}")
+        if re.search("image", error, re.IGNORECASE):
             return BadPicture(said)
         return TurnFailed(said)
 
     def _as_sent(self, entry: Entry, prompt: Prompt) -> Entry:
         update: dict[str, object] = {} if self.settings.images else {"pictures": []}
-        if not self.settings.keep_reasoning and not self._must_keep(entry, prompt):
+        is_unwanted = not self.settings.keep_reasoning and not self._must_keep(entry, prompt)
+        if is_unwanted or entry.route not in ("", self._wire.ROUTE):
             update["sealed"] = []
         return entry.model_copy(update=update)
 
@@ -99,7 +135,10 @@ class Client:
 
 
 def _choose_wire(endpoint: Endpoint, settings: RequestSettings) -> Wire:
-    if endpoint.model.provider == "anthropic":
+    if endpoint.model.api is ANTHROPIC:
         return messages
-    api = settings.api or ("responses" if endpoint.url == endpoint.provider.default_url else "chat")
+    is_openais = (
+        endpoint.url == PROVIDERS["openai"].default_url or endpoint.provider.name == "azure"
+    )
+    api = settings.api or ("responses" if is_openais else "chat")
     return responses if api == "responses" else chat

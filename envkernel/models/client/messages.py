@@ -1,35 +1,45 @@
 """Anthropic Messages."""
 
-from envkernel.models.client.entries import Entry, Prompt, RequestSettings
-from envkernel.models.client.wire import call_of, present
-from envkernel.models.endpoint import MESSAGES
+from envkernel.models.client import claude
+from envkernel.models.client.entries import Entry, Prompt, RequestSettings, stop_of
+from envkernel.models.client.wire import cache_control, call_of, present
+from envkernel.models.providers import MESSAGES, Model
 from judge.json_types import JsonObject
 
 ROUTE = MESSAGES
 HEADERS = {"anthropic-version": "2023-06-01"}
 
 _THINKING = ("thinking", "redacted_thinking")
+_MOST_OUTPUT = 64_000
+_LEAST_BUDGET = 1024
 
 
-def request(prompt: Prompt, settings: RequestSettings) -> JsonObject:
+def request(prompt: Prompt, settings: RequestSettings, model: Model) -> JsonObject:
     messages: list[JsonObject] = []
     for entry in prompt.entries:
         role = "assistant" if entry.role == "assistant" else "user"
         if not messages or messages[-1]["role"] != role:
             messages.append({"role": role, "content": []})
         messages[-1]["content"] += _blocks(entry)
-    messages[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
+    messages[-1]["content"][-1]["cache_control"] = cache_control(settings)
     tools = [
         {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
         for tool in prompt.tools
     ]
-    most = settings.max_tokens or min(16_000, (settings.context or 64_000) // 4)
+    most = settings.max_tokens or min(_MOST_OUTPUT, (settings.context or 4 * _MOST_OUTPUT) // 4)
     body = present(system=prompt.system, tools=tools, temperature=settings.temperature)
-    if isinstance(settings.effort, int):  # Older models take a budget, newer ones a word.
-        body["thinking"] = {"type": "enabled", "budget_tokens": settings.effort}
-        most += 0 if settings.max_tokens else settings.effort
-    elif settings.effort:
-        body |= {"thinking": {"type": "adaptive"}, "output_config": {"effort": settings.effort}}
+    effort = claude.effort_for(model.name, settings)
+    if isinstance(settings.effort, int) and not settings.max_tokens:
+        most = max(most, settings.effort + _MOST_OUTPUT // 4)
+    if isinstance(effort, int):
+        budget = effort if effort < most else most // 2  # The answer needs room too.
+        if budget >= _LEAST_BUDGET:
+            body["thinking"] = {"type": "enabled", "budget_tokens": budget}
+    elif effort:
+        display = "summarized" if settings.summaries else None  # Newer models hide it otherwise.
+        body["thinking"] = present(type="adaptive", display=display)
+        if effort != "adaptive":
+            body["output_config"] = {"effort": effort}
     return body | {"messages": messages, "max_tokens": most}
 
 
@@ -49,14 +59,17 @@ def _blocks(entry: Entry) -> list[JsonObject]:
 
 def assemble(events: list[JsonObject]) -> JsonObject:
     blocks: dict[int, JsonObject] = {}
+    stop_reason = None
     for event in events:
-        if event.get("type") == "content_block_start":
+        if event.get("type") == "message_delta":
+            stop_reason = event["delta"].get("stop_reason")
+        elif event.get("type") == "content_block_start":
             blocks[event["index"]] = dict(event["content_block"])
         elif event.get("type") == "content_block_delta":
             block = blocks[event["index"]]
             for name in event["delta"].keys() & {"text", "thinking", "signature", "partial_json"}:
                 block[name] = block.get(name, "") + event["delta"][name]
-    return {"content": list(blocks.values())}
+    return {"content": list(blocks.values()), "stop_reason": stop_reason}
 
 
 def read(answer: JsonObject) -> Entry:
@@ -65,10 +78,16 @@ def read(answer: JsonObject) -> Entry:
         role="assistant",
         text="\n\n".join(block["text"] for block in blocks if block["type"] == "text"),
         reasoning="\n\n".join(block["thinking"] for block in blocks if "thinking" in block),
-        sealed=[block for block in blocks if block["type"] in _THINKING],
+        sealed=[block for block in blocks if _is_sealed(block)],
+        stop=stop_of(answer.get("stop_reason")),
         calls=[
             call_of(block.get("id"), block.get("name"), block.get("partial_json") or block["input"])
             for block in blocks
             if block["type"] == "tool_use"
         ],
     )
+
+
+def _is_sealed(block: JsonObject) -> bool:
+    """Thinking that was cut off has no signature, and would be refused."""
+    return block["type"] in _THINKING and bool(block.get("signature") or block.get("data"))

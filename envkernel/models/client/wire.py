@@ -5,6 +5,7 @@ import secrets
 from typing import Protocol
 
 from envkernel.models.client.entries import Call, Entry, Prompt, RequestSettings
+from envkernel.models.providers import Model
 from judge.json_types import JsonObject
 
 
@@ -14,7 +15,7 @@ class Wire(Protocol):
     ROUTE: str
     HEADERS: dict[str, str]
 
-    def request(self, prompt: Prompt, settings: RequestSettings) -> JsonObject: ...
+    def request(self, prompt: Prompt, settings: RequestSettings, model: Model) -> JsonObject: ...
 
     def assemble(self, events: list[JsonObject]) -> JsonObject:
         """The whole answer that a stream's events add up to."""
@@ -33,6 +34,17 @@ def call_of(call_id: str | None, name: str | None, arguments: object) -> Call:
         name=name or "unnamed",
         arguments=arguments if isinstance(arguments, dict) else None,
     )
+
+
+def cache_control(settings: RequestSettings) -> JsonObject:
+    """Anthropic caches only up to a block that is marked with this."""
+    return present(type="ephemeral", ttl="1h" if settings.cache == "1h" else None)
+
+
+def cache_key(prompt: Prompt, settings: RequestSettings, model: Model) -> str | None:
+    """OpenAI sends requests with one key to the machine that has their cache."""
+    is_known = model.provider.name in ("openai", "azure", "openrouter")
+    return prompt.cache_key if prompt.cache_key and settings.cache_key and is_known else None
 
 
 def pictures_apart(entries: list[Entry]) -> list[Entry]:

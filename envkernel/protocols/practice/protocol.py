@@ -17,6 +17,7 @@ class Practice(Protocol):
     options = PracticeOptions
     rules = dict.fromkeys(get_args(PracticeKind), PracticeRules)
     plays_every_role = True
+    ends_at_the_tasks_target = False
     report = "practice"
 
     def settle(self, given: JsonObject, run: RunFacts) -> JsonObject:

@@ -5,15 +5,19 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from envkernel.sandbox.base import SandboxError
+from envkernel.sandbox.bwrap import seccomp
 
-_INSTALL = "Install bubblewrap 0.8 or newer, for example with `sudo apt-get install bubblewrap`."
+_INSTALL = "Install bubblewrap 0.6 or newer, for example with `sudo apt-get install bubblewrap`."
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 # Started by root, bwrap keeps root's capabilities unless it is given all of these.
 _ISOLATION = (
-    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
+    *("--unshare-all", "--unshare-user", "--cap-drop", "ALL"),
     *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--as-pid-1"),
 )
 
@@ -27,31 +31,48 @@ def find() -> str:
     return program
 
 
-def command() -> list[str]:
-    """How to start bwrap.
+def has(option: str) -> bool:
+    """Ubuntu 22.04 and RHEL 9 ship a bubblewrap without --disable-userns and --size."""
+    return f" {option} " in _help_of(find())
 
-    Root's sandbox owns the host's /dev/null and could change its mode. bwrap cannot mount a
-    device read-only, but it inherits that from a private mount namespace made around it.
+
+@cache
+def _help_of(program: str) -> str:
+    return subprocess.run([program, "--help"], capture_output=True, text=True, env={}).stdout
+
+
+@contextmanager
+def command() -> Iterator[tuple[list[str], list[int]]]:
+    """How to start bwrap, and the descriptors to pass to it."""
+    argv = [*_with_read_only_devices(), find(), *_ISOLATION]
+    if has("--disable-userns"):
+        yield [*argv, "--disable-userns"], []
+        return
+    fd = seccomp.no_user_namespaces()
+    try:
+        yield [*argv, "--seccomp", str(fd)], [fd]
+    finally:
+        os.close(fd)
+
+
+def _with_read_only_devices() -> list[str]:
+    """Root's sandbox owns the host's /dev/null and could change its mode.
+
+    bwrap cannot mount a device read-only, but it inherits that from a mount namespace around it.
     """
-    if os.geteuid() != 0 or not (unshare := shutil.which("unshare", path=os.defpath)):
-        return [find(), *_ISOLATION]
+    unshare = shutil.which("unshare", path=os.defpath)
+    if os.geteuid() != 0 or not unshare:
+        return []
     script = 'mount -o remount,bind,ro /dev 2>/dev/null; exec "$@"'
-    return [
-        unshare,
-        "--map-root-user",
-        "--mount",
-        "/bin/sh",
-        "-c",
-        script,
-        "sh",
-        find(),
-        *_ISOLATION,
-    ]
+    return [unshare, "--map-root-user", "--mount", "/bin/sh", "-c", script, "sh"]
 
 
 def check() -> None:
     trial = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"]
-    done = subprocess.run([*command(), *trial], capture_output=True, input=b"", env={}, cwd="/")
+    with command() as (argv, fds):
+        done = subprocess.run(
+            [*argv, *trial], capture_output=True, input=b"", env={}, cwd="/", pass_fds=fds
+        )
     if done.returncode:
         raise explain(done.stderr.decode(errors="replace"))
 

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import logging
 import marshal
 import math
 import os
@@ -10,7 +11,6 @@ import random
 import signal
 import socket
 import subprocess
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -26,7 +26,11 @@ from envkernel.sandbox.rootfs import RootFS
 from envkernel.sandbox.runtime import CODE, HOME, RUNTIME_PYTHON
 from judge.tasks.recipe import Recipe
 
+log = logging.getLogger("envlab")
+
 _INIT = f"{CODE}/envkernel/sandbox/bwrap/init.py"
+_START_WITHIN_S = 60
+_END_WITHIN_S = 30
 
 
 class Bubblewrap:
@@ -61,16 +65,22 @@ class Bubblewrap:
     @classmethod
     async def start(cls, spec: SandboxSpec) -> Self:
         ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        bwrap = None
         try:
             with theirs:
                 bwrap = _Bwrap(spec, theirs.fileno())
             ours.setblocking(False)
-            await _readable(ours.fileno())
+            try:
+                await asyncio.wait_for(_readable(ours.fileno()), _START_WITHIN_S)
+            except TimeoutError:
+                raise SandboxError(f"bubblewrap did not start in {_START_WITHIN_S}s.") from None
             _, fds, _, _ = socket.recv_fds(ours, 16, 3)
             if not fds:
                 raise program.explain(await bwrap.wait())
         except BaseException:
             ours.close()
+            if bwrap:
+                bwrap.abandon()
             raise
         for fd in fds:
             os.set_inheritable(fd, False)
@@ -182,19 +192,21 @@ class _Bwrap:
         processes = spec.limits.processes + 16 if program.counts_processes_by_sandbox() else -1
         numbers = (init_fd, spec.limits.disk, processes, *_processors(spec.limits.cpus))
         init = [_INIT, *map(str, numbers)]
-        command = [*program.command(), *layout.arguments(spec)]
+        options = [*layout.arguments(spec), "--json-status-fd", "1"]
         # Not a pipe: if we died now, SIGPIPE would kill bwrap and leave its child waiting.
-        self._status = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [*command, "--json-status-fd", "1", RUNTIME_PYTHON, "-IS", *init],
-            stdin=subprocess.DEVNULL,
-            stdout=self._status,
-            stderr=subprocess.PIPE,
-            pass_fds=[init_fd],
-            env={},
-            cwd="/",
-            start_new_session=True,  # No terminal to type into, and no Ctrl-C from it.
-        )
+        # Nor a file, for which a full disk would have no room.
+        self._status = os.fdopen(os.memfd_create("status"), "rb")
+        with program.command() as (argv, fds):
+            self._process = subprocess.Popen(
+                [*argv, *options, RUNTIME_PYTHON, "-IS", *init],
+                stdin=subprocess.DEVNULL,
+                stdout=self._status,
+                stderr=subprocess.PIPE,
+                pass_fds=[init_fd, *fds],
+                env={},
+                cwd="/",
+                start_new_session=True,  # No terminal to type into, and no Ctrl-C from it.
+            )
 
     def kill_init(self) -> None:
         """Closing init's socket would do, but among a thousand busy processes init runs late."""
@@ -206,10 +218,24 @@ class _Bwrap:
     async def wait(self) -> str:
         """Return what bwrap printed. Linux lets init end only once all the others are dead."""
         assert self._process.stderr
-        with self._status:
-            await _readable(self._process.stderr.fileno())
-            _, stderr = await asyncio.to_thread(self._process.communicate)
+        try:
+            async with asyncio.timeout(_END_WITHIN_S):
+                await _readable(self._process.stderr.fileno())
+            _, stderr = await asyncio.to_thread(self._process.communicate, None, _END_WITHIN_S)
+        except (TimeoutError, subprocess.TimeoutExpired):
+            # They have been sent SIGKILL and hang in the kernel, as on a lost network drive.
+            log.warning("A sandbox's processes did not end in %d seconds.", _END_WITHIN_S)
+            stderr = b""
+        finally:
+            self.abandon()
         return stderr.decode(errors="replace")
+
+    def abandon(self) -> None:
+        """Kill whatever is left of it, without waiting. Init is in its process group."""
+        self._status.close()
+        if self._process.poll() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
 
 
 def _processors(cpus: float | None) -> list[int]:

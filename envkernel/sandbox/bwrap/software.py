@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from envkernel.sandbox import runtime
 from envkernel.sandbox.base import Platform, Program, SandboxError
+from envkernel.sandbox.bwrap import libraries
 from envkernel.sandbox.interpreter import Interpreter
 from envkernel.sandbox.python_facts import packages_in
 from envkernel.sandbox.runtime import inside
@@ -18,6 +19,7 @@ from judge.tasks.recipe import Recipe
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 _ETC = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
+_CUDA_PROGRAMS = "/usr/local/cuda/bin"
 _OWN_ETC = Path(runtime.CODE, "envkernel/sandbox/bwrap/etc")
 # Never a whole prefix: it may be the user's project folder, or hold pip.conf and its passwords.
 _OF_A_PREFIX = ("bin", "lib", "lib64", "include", "share", "pyvenv.cfg")
@@ -65,7 +67,12 @@ class HostSoftware:
             links |= {inside(link): inside(to) for link, to in links_along(path).items()}
         programs = [executable.parent, "/usr/local/bin", "/usr/bin", "/bin"]
         programs.append(Path(runtime.RUNTIME_PYTHON).parent)
+        if os.path.isdir(_CUDA_PROGRAMS):
+            programs.append(_CUDA_PROGRAMS)
         variables = runtime.variables(programs, modules, kit)
+        if loaded := libraries.found_by_search_path(own) | libraries.found_by_search_path(python):
+            binds |= {Path(libraries.FOLDER, name): path for name, path in loaded.items()}
+            variables["LD_LIBRARY_PATH"] = libraries.FOLDER
         return cls(
             replace(python, executable=str(executable)), python.record, binds, links, variables
         )

@@ -3,18 +3,21 @@
 import asyncio
 import os
 import re
+import signal
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Literal, NamedTuple
 
 from envkernel.host.aio import cancel
-from envkernel.sandbox.base import SandboxSpec
+from envkernel.sandbox.base import Excess, SandboxSpec
 from envkernel.sandbox.disk import watch_disk
 from envkernel.sandbox.runtime import memory_folders
 from judge.units import KB
 
 _BUSY_S = 0.05
 _IDLE_S = 0.5
+_TIME_TO_DIE_S = 5
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
@@ -45,7 +48,6 @@ class Watchdog:
 
     async def _watch_processes(self) -> str:
         limits = self._spec.limits
-        crowded = limits.excess("processes")
         before: list[_Process] = []
         while True:
             # Idle sandboxes share their ticks, since a wake-up costs more than a look.
@@ -53,16 +55,40 @@ class Watchdog:
             await asyncio.sleep(self._interval - late)
             pids = self._pids()
             if len(pids) > limits.processes:
-                return crowded
+                return self._fatal("processes", len(pids))
             now = list(self._read(pids))
-            if sum(process.threads for process in now) > limits.processes:
-                return crowded
-            if await self._memory(now) > limits.memory:
-                return limits.excess("memory")
+            threads = sum(process.threads for process in now)
+            if threads > limits.processes:
+                return self._fatal("processes", threads)
+            used = await self._memory(now)
+            if used > limits.memory:
+                # Files in /tmp go only with the sandbox.
+                if not self._spec.is_forgiving or not now or self._files() > used / 2:
+                    return self._fatal("memory", used)
+                self._spec.on_excess(Excess("memory", used, "process"))
+                await self._kill(max(now, key=lambda process: process.resident))
             if now != before:
                 self._active.set()
             self._interval = _BUSY_S if now != before else min(_IDLE_S, self._interval * 1.3)
             before = now
+
+    def _fatal(self, of: Literal["memory", "processes"], used: int) -> str:
+        self._spec.on_excess(Excess(of, used, "sandbox"))
+        return self._spec.limits.excess(of)
+
+    async def _kill(self, victim: _Process) -> None:
+        """Return once its memory is free, or the next look would find another to kill."""
+        with suppress(OSError):
+            fd = os.open(f"proc/{victim.pid}", os.O_RDONLY | os.O_DIRECTORY, dir_fd=self._root)
+            try:
+                signal.pidfd_send_signal(
+                    fd, signal.SIGKILL
+                )  # Its id here is another's on the host.
+            finally:
+                os.close(fd)
+        deadline = time.monotonic() + _TIME_TO_DIE_S
+        while time.monotonic() < deadline and any(p.resident for p in self._read([victim.pid])):
+            await asyncio.sleep(0.01)
 
     def _pids(self) -> list[str]:
         names = os.listdir(f"/proc/self/fd/{self._root}/proc")
@@ -75,11 +101,15 @@ class Watchdog:
                 ticks = sum(map(int, fields[11:15]))
                 yield _Process(pid, ticks, int(fields[17]), int(fields[21]) * _PAGE)
 
-    async def _memory(self, processes: list[_Process]) -> int:
+    def _files(self) -> int:
         files = 0
         for folder in memory_folders(self._spec):
             usage = os.statvfs(f"/proc/self/fd/{self._root}{folder}")
             files += (usage.f_blocks - usage.f_bfree) * usage.f_frsize
+        return files
+
+    async def _memory(self, processes: list[_Process]) -> int:
+        files = self._files()
         # This counts pages that forked workers share once for each of them.
         rough = files + sum(process.resident for process in processes)
         if rough <= self._spec.limits.memory:

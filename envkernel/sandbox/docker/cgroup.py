@@ -10,9 +10,13 @@ _REFUSALS = {
 }
 
 
-def excess() -> str | None:
-    """The limit that Linux has had to enforce, if any."""
-    return next((limit for limit, place in _REFUSALS.items() if _count(*place)), None)
+def refusals() -> dict[str, int]:
+    """How often Linux has had to enforce each limit."""
+    return {limit: _count(*place) for limit, place in _REFUSALS.items()}
+
+
+def memory_in_files() -> int:
+    return _count("shmem ", "memory.stat", "memory/memory.stat")
 
 
 def processor_seconds() -> float:

@@ -35,7 +35,7 @@ class Container:
         software = spec.software
         api = engine().api
         assert isinstance(software, ImageSoftware)
-        variables = {**software.variables, **spec.limits.variables, **spec.env}
+        variables = runtime.variables_of(software.variables, spec)
         if not spec.gpus:  # CUDA images ask for all, and an engine's default runtime may obey.
             variables["NVIDIA_VISIBLE_DEVICES"] = "void"
         system = software.system
@@ -123,7 +123,7 @@ def _gpus(spec: SandboxSpec) -> dict[str, Any]:
 
 
 def _folders(spec: SandboxSpec, software: ImageSoftware) -> dict[str, Any]:
-    options = "exec,uid={},gid={},size={}".format(*_user(software), spec.limits.memory)
+    options = f"exec,mode=1777,size={spec.limits.memory}"  # Podman takes no `uid`.
     in_memory = [CHANNELS, *spec.temporary] if software.system else runtime.memory_folders(spec)
     tmpfs = {folder: options for folder in in_memory if folder != "/dev/shm"}
     mounts = mounts_of(software.volumes)

@@ -37,6 +37,7 @@ class Init(asyncio.Protocol):
         self._link = Link(write, self._answer)
         self._root = RootFS(os.open("/", os.O_RDONLY))
         self._connections = itertools.count()
+        self._refusals: dict[str, int] = {}
         self._held: dict[str, int] = {}
         self._open_files: dict[str, tuple[ExitStack, BinaryIO]] = {}
         self._without_host = self._loop.call_later(_HOST_WITHIN_S, os._exit, 1)
@@ -140,9 +141,12 @@ class Init(asyncio.Protocol):
         self._loop.call_later(_WATCH_EVERY_S, self._watch, used)
 
     def _check_limits(self) -> None:
-        """Linux kills one process or refuses one fork. The host then ends the whole sandbox."""
-        if limit := cgroup.excess():
-            self._link.send("excess", limit)
+        """Linux kills one process or refuses one fork. The host decides about the rest."""
+        before = self._refusals
+        self._refusals = cgroup.refusals()
+        for limit, count in self._refusals.items():
+            if count > before.get(limit, 0):
+                self._link.send("excess", limit, cgroup.memory_in_files())
 
 
 async def _serve() -> None:

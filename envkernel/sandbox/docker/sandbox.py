@@ -10,10 +10,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from envkernel.host.aio import cancel, first
-from envkernel.sandbox.base import WORKSPACE, File, Handler, SandboxError, SandboxSpec
+from envkernel.sandbox.base import WORKSPACE, Excess, File, Handler, SandboxError, SandboxSpec
 from envkernel.sandbox.command import Command
 from envkernel.sandbox.disk import watch_disk
 from envkernel.sandbox.docker.container import Container
@@ -30,7 +30,7 @@ Protocols = Callable[[], asyncio.BaseProtocol]
 
 _ENGINE_FRAME = struct.Struct("!B3xI")
 """How the engine tells standard output (1) from standard error."""
-_START_TIMEOUT_S = 120
+_ANSWER_WITHIN_S = 120
 
 
 class Docker:
@@ -82,12 +82,11 @@ class Docker:
             raise
         self = cls(container, await asyncio.open_connection(sock=container.connection), spec)
         try:
-            async with asyncio.timeout(_START_TIMEOUT_S):
-                await self._call("begin", spec.limits.disk, spec.software.links)
+            await self._call("begin", spec.limits.disk, spec.software.links)
         except BaseException as error:
             await self.kill()
-            if isinstance(error, SandboxError | TimeoutError):
-                said = self._complaints.text.strip() or self.failure or str(error) or "it hangs"
+            if isinstance(error, SandboxError):
+                said = self._complaints.text.strip() or self.failure or str(error)
                 raise SandboxError(f"The container did not start: {said}") from None
             raise
         return self
@@ -166,7 +165,10 @@ class Docker:
         answer = self._calls[number] = self._loop.create_future()
         self._link.send(number, *request, data=data)
         try:
-            return await answer
+            return await asyncio.wait_for(answer, _ANSWER_WITHIN_S)
+        except TimeoutError:
+            self._doomed.set()
+            raise SandboxError("The container has stopped answering.") from None
         finally:
             del self._calls[number]
 
@@ -188,11 +190,20 @@ class Docker:
                 self._commands.pop(number).ended.set_result(returncode)
             case "accepted", place, flow:
                 self._lead_out(self._listeners[place], flow)
-            case "excess", limit:
-                self.failure = self.failure or self._spec.limits.excess(limit)
-                self._doomed.set()
+            case "excess", limit, in_files if not self.failure:
+                self._exceed(limit, in_files)
             case ("active",):
                 self._active.set()
+
+    def _exceed(self, limit: Literal["memory", "processes"], in_files: int) -> None:
+        """Files in /tmp go only with the sandbox."""
+        spec = self._spec
+        if spec.is_forgiving and limit == "memory" and in_files < spec.limits.memory / 2:
+            spec.on_excess(Excess(limit, None, "process"))
+            return
+        self.failure = spec.limits.excess(limit)
+        self._doomed.set()
+        spec.on_excess(Excess(limit, None, "sandbox"))
 
     def _lead_out(self, protocol: Protocols, flow: str) -> None:
         ours, theirs = socket.socketpair()
@@ -229,7 +240,7 @@ class Docker:
                 self._withdraw(host_path)
             await asyncio.to_thread(self._container.remove)
             if unasked and await asyncio.to_thread(self._container.ran_out_of_memory):
-                self.failure = self._spec.limits.excess("memory")
+                self._exceed("memory", self._spec.limits.memory)
             self._link.close()
             for answer in self._calls.values():
                 if not answer.done():

@@ -78,7 +78,8 @@ class ImageSoftware:
         if kit := recipe.has_kernel and not python.has_ipykernel:
             mounted |= volumes.kit(image["Id"], python, mounted)
         programs = (settings.get("PATH", _USUAL_PATH), _FALLBACKS)
-        variables = runtime.variables(programs, filter(None, [settings.get("PYTHONPATH")]), kit)
+        modules = filter(None, [settings.get("PYTHONPATH")])
+        variables = runtime.variables(programs, modules, kit, recipe.writable)
         machine: str = image["Architecture"]
         platform = Platform(_MACHINES.get(machine, machine), libc)
         if hosts:

@@ -28,6 +28,7 @@ export interface RunDetail extends Run {
   reason: string;
   /** Why the run is waiting for its model's provider, if it is. */
   outage: string;
+  fault: string | null;
   direction: "minimize" | "maximize";
   best_known: number | null;
   best_seq: number | null;

@@ -51,7 +51,7 @@ export function RunPanes({ feed, wide, wanted, choose }: Props) {
       <Problem>
         {problem ||
           run.outage ||
-          (["failed", "interrupted"].includes(run.status) ? run.reason : "")}
+          (run.status === "failed" || run.fault ? run.reason : "")}
       </Problem>
       <div className="envlab-panes" data-wide={wide} data-chat={all.includes("Chat")}>
         <Tabs

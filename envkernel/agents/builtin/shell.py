@@ -1,0 +1,67 @@
+"""The built-in agent's shell tool. Each command has a shell of its own, in the workspace."""
+
+import asyncio
+import signal
+
+from envkernel.host.aio import cancel
+from envkernel.host.output import OutputCut, Stream, as_shown
+from envkernel.sandbox.streams import describe_exit, follow, in_shell
+from envkernel.session.view import SessionView
+from judge.units import format_duration
+
+_TIME_TO_OBEY_S = 2
+_AS_A_JOB = """\
+mkdir -p ~/jobs && log=$(mktemp ~/jobs/XXXXXX) && set -m
+(
+(
+{command}
+)
+echo "[The job exited with status $?.]"
+) > "$log" 2>&1 < /dev/null &
+echo "Job $! has started. Its output goes to $log. To end it: kill -- -$!"\
+"""
+
+
+async def run_command(
+    session: SessionView, command: str, background: bool, timeout_s: float, limit: int
+) -> str:
+    """Record the command, and return what the model is to be shown."""
+    script = _AS_A_JOB.format(command=command) if background else command
+    script = script.replace("\0", "").encode(errors="replace").decode()
+    sandbox = await session.sandbox()
+    action = session.transcript.begin("shell", script, tool="shell", cwd=sandbox.workdir)
+    cut = OutputCut(limit)
+    parts = []
+
+    def keep(stream: Stream, text: str) -> None:
+        action.write(stream, text)
+        parts.append(cut.feed(text))
+
+    remark = ""
+    try:
+        process = await sandbox.exec(in_shell(script))
+        process.stdin.close()
+        following = asyncio.create_task(follow(process, keep, spares_jobs=True))
+        try:
+            await asyncio.wait([following], timeout=timeout_s)
+            if not following.done():
+                remark = (
+                    f"[The command was ended after {format_duration(timeout_s)}. Give a longer "
+                    "`timeout`, or start it with `background`.]"
+                )
+                process.signal(signal.SIGINT)
+                await asyncio.wait([following], timeout=_TIME_TO_OBEY_S)
+                process.signal(signal.SIGKILL)
+            returncode = await following
+        finally:
+            await cancel(following)
+        if not remark and returncode >= 0:
+            action.end("error" if returncode else "ok")
+    finally:
+        action.end("killed")
+    if returncode and not remark:
+        remark = f"[The command {describe_exit(sandbox, returncode)}.]"
+    shown = "\n".join(filter(None, (as_shown("".join(parts) + cut.finish()), remark)))
+    shown = shown or "[The command printed nothing.]"
+    action.shown(shown)
+    return shown

@@ -1,0 +1,53 @@
+"""Whose fault a failure is. Only the agent's own becomes its result.
+
+Any other stops the run, with its cause. The sessions are then cut short and not ended, so a resume
+goes on with them. models/failures.py tells which of a provider's failures are worth waiting out.
+"""
+
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from envkernel.recording.stop import Outcome
+from judge.errors import LabError, MachineFault, ProviderFault
+from judge.units import MB
+from judge.verdict import Fault
+
+_FULL = 1 * MB
+
+
+def outcome_of(error: Exception, provider_said: str, folders: Iterable[Path]) -> Outcome:
+    """For an error that ended an agent's work.
+
+    `provider_said` is how the session's last request failed, if it did. An agent that fails while
+    the disk of one of its `folders` is full may have had no chance.
+    """
+    if isinstance(error, MachineFault | OSError):
+        return stopped_by("machine", str(error))
+    if not isinstance(error, LabError):
+        return stopped_by("lab", f"EnvLab failed: {error!r}. See supervisor.log.")
+    if full := _first_full(folders):
+        return stopped_by("machine", f"No space left on the disk of {full}. {error}")
+    if provider_said:
+        return stopped_by("provider", f"{provider_said}\nThe agent could not go on. {error}")
+    return Outcome("failed", str(error))
+
+
+def fault_of(error: Exception) -> Fault | None:
+    """For an error in grading. None if the evaluator or the submission may have caused it."""
+    if isinstance(error, MachineFault):
+        return "machine"
+    return "provider" if isinstance(error, ProviderFault) else None
+
+
+def stopped_by(fault: Fault, reason: str) -> Outcome:
+    return Outcome("stopped", reason, fault)
+
+
+def _first_full(folders: Iterable[Path]) -> Path | None:
+    for folder in folders:
+        with suppress(OSError):
+            if shutil.disk_usage(folder).free < _FULL:
+                return folder
+    return None
