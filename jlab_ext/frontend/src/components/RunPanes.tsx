@@ -49,9 +49,7 @@ export function RunPanes({ feed, wide, wanted, choose }: Props) {
     <>
       <Header run={run} readAt={readAt} />
       <Problem>
-        {problem ||
-          run.outage ||
-          (run.status === "failed" || run.fault ? run.reason : "")}
+        {problem || run.outage || (run.status === "failed" || run.fault ? run.reason : "")}
       </Problem>
       <div className="envlab-panes" data-wide={wide} data-chat={all.includes("Chat")}>
         <Tabs
