@@ -8,7 +8,7 @@ import sys
 import textwrap
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -262,12 +262,12 @@ def recorded_run(
     run = Recording(
         RunFolder(home.path / name) if name else home.new_run(), direction, digest, **more
     )
-    for score in scores:
-        run.submit(score)
-    yield run
-    if end:
-        run.add(ledger.RunEnded(status=end))
-    run.writer.close()
+    with closing(run.writer):  # Or a test that fails leaves a run that nothing can stop.
+        for score in scores:
+            run.submit(score)
+        yield run
+        if end:
+            run.add(ledger.RunEnded(status=end))
 
 
 def fill(disk):

@@ -58,6 +58,6 @@ def _problem_with(manifest: Manifest, is_a_world: bool) -> str | None:
         return f"A draft may need only {', '.join(sorted(_PACKAGES))}."
     if is_a_world != bool(manifest.world):
         return f"This task must {'' if is_a_world else 'not '}have a [world] table."
-    if None in manifest.score.model_dump().values():
+    if not manifest.score.are_all_given:
         return "Give baseline, best_known and pass under [score]."
     return None

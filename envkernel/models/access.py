@@ -11,7 +11,8 @@ from envkernel.models.providers import Model
 from judge.errors import BadInput
 from judge.ledger.events import ModelRecord
 
-STALL_S = 600.0
+_USUAL_STALL_S = 600.0
+_SHORTEST_STALL_S = 15.0
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Access:
     allow_web: bool
     patience_s: float
     """How long an outage may last before the run stops."""
-    stall_s: float = STALL_S
+    stall_s: float | None = None
     """How long an answer may go without content before that counts as an outage."""
 
     @classmethod
@@ -49,6 +50,14 @@ class Access:
     @property
     def model(self) -> Model:
         return self.endpoint.model
+
+    def stall_within(self, limit_s: float) -> float:
+        """Unless the user has chosen, a stall must show before it has taken all of that time."""
+        if self.stall_s:
+            return self.stall_s
+        return (
+            min(_USUAL_STALL_S, max(limit_s / 2, _SHORTEST_STALL_S)) if limit_s else _USUAL_STALL_S
+        )
 
     def record(self) -> ModelRecord:
         return ModelRecord(

@@ -116,7 +116,7 @@ class Gateway:
             sent = time.monotonic()
             try:
                 charge.due = True
-                async with asyncio.timeout(self.access.stall_s):
+                async with asyncio.timeout(self._stall_s(ask)):
                     response = await self._post(ask, data)
                     if response.status == 200 and response.content_type != "text/html":
                         return response
@@ -156,9 +156,8 @@ class Gateway:
         meter = charge.meter
         problem = "the stream ended early"
         silent_s = 0.0
-        chunks = sse.while_lively(
-            response.content.iter_any(), lambda: meter.progress, self.access.stall_s
-        )
+        stall_s = self._stall_s(ask)
+        chunks = sse.while_lively(response.content.iter_any(), lambda: meter.progress, stall_s)
         try:
             async for lines in sse.whole_lines(chunks):
                 body = bytearray()
@@ -171,7 +170,7 @@ class Gateway:
                     await self._conclude(ask, charge, problem)
                     yield bytes(end)
         except TimeoutError:
-            silent_s = self.access.stall_s
+            silent_s = stall_s
             problem = f"the stream had no content for {format_duration(silent_s)}"
         except NETWORK_ERRORS as error:
             problem = f"the stream broke off: {upstream.words_of(error)}"
@@ -199,7 +198,7 @@ class Gateway:
     ) -> AsyncGenerator[bytes, None]:
         text = ""
         try:
-            async with asyncio.timeout(self.access.stall_s):
+            async with asyncio.timeout(self._stall_s(ask)):
                 text = await self._upstream.text_of(response)
             charge.meter.take_whole(json.loads(text))
         except (*NETWORK_ERRORS, ValueError) as error:
@@ -218,9 +217,9 @@ class Gateway:
         meter = charge.meter
         if charge.settled:
             return
-        is_only_an_error = meter.error and meter.estimated and not meter.tokens.output
-        if not meter.finished and (is_only_an_error or not meter.has_begun):
-            charge.due = False
+        if not meter.finished and not meter.tokens.output:
+            # A count of the input is believed once. An outage must not spend the budget.
+            charge.due = meter.has_a_count and not meter.error and not self.outage.reason
         self._settle(charge)
         if meter.finished:
             self._succeeded(ask, charge)
@@ -284,6 +283,11 @@ class Gateway:
         route = f"{ask.route}?{ask.query}" if ask.query else ask.route
         return await self._upstream.request(route, ask.headers, data)
 
+    def _stall_s(self, ask: Ask) -> float:
+        session = self._ledger.state.sessions.get(ask.session)
+        stage = session and session.stage
+        return self.access.stall_within(stage.time_limit_s if stage else self._ledger.clock.limit_s)
+
     def _note_working(self, ask: Ask) -> None:
         self.has_worked.set()
         self._working_routes.add(ask.route)
@@ -291,7 +295,8 @@ class Gateway:
     def _settle(self, charge: Charge) -> None:
         charge.settle()
         if outcome := budget.out_of_money(self._ledger.state):
-            self._stop.send(*outcome)
+            is_in_an_outage = self.outage.reason and not charge.meter.finished
+            self._stop.send(*outcome._replace(fault="provider" if is_in_an_outage else None))
 
     async def _require_budget(self) -> None:
         if outcome := budget.spent(self._ledger.state):

@@ -55,9 +55,8 @@ class Meter:
         return not self._reported.keys() >= {"input", "output"}
 
     @property
-    def has_begun(self) -> bool:
-        """Whether the provider has said or counted anything."""
-        return bool(self._characters or self._reported)
+    def has_a_count(self) -> bool:
+        return bool(self._reported)
 
     @property
     def progress(self) -> int:

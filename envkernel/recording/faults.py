@@ -11,6 +11,7 @@ from pathlib import Path
 
 from envkernel.recording.stop import Outcome
 from judge.errors import LabError, MachineFault, ProviderFault
+from judge.ledger.state import RunState
 from judge.units import MB
 from judge.verdict import Fault
 
@@ -39,6 +40,16 @@ def fault_of(error: Exception) -> Fault | None:
     if isinstance(error, MachineFault):
         return "machine"
     return "provider" if isinstance(error, ProviderFault) else None
+
+
+def with_faults_of_grading(outcome: Outcome, state: RunState) -> Outcome:
+    """However a run ends, it has no result while a last grading is still owed."""
+    finals = (session.final.verdict for session in state.sessions.values() if session.final)
+    owed = next((verdict for verdict in finals if verdict.fault), None)
+    if owed is None or outcome.fault:
+        return outcome
+    status = "stopped" if outcome.status in ("finished", "failed") else outcome.status
+    return Outcome(status, f"{outcome.reason}\n{owed.detail}".strip(), owed.fault)
 
 
 def stopped_by(fault: Fault, reason: str) -> Outcome:

@@ -13,7 +13,7 @@ def record_of(task: Task, secret_seed: int | None) -> TaskRecord:
         bundled=is_bundled(task),
         digest=task.digest,
         direction=manifest.direction,
-        **manifest.score.model_dump(),
+        **manifest.score.model_dump(exclude={"target"}),
         parameters=task.parameters,
         values=dict(manifest.parameters),
         waives=list(manifest.origin.waives),

@@ -1,7 +1,8 @@
 """What the sessions of a run share."""
 
+import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,8 @@ class Services:
     starting_files: Path | None = None
     target: float | None = None
     on_question: Callable[[str, str], None] = lambda session, text: None
+    freezing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Sessions share equal files, so none may prune what another is about to submit."""
 
     def finish_if_on_target(self, submission: GradedSubmission | None) -> None:
         if submission is None or self.target is None:

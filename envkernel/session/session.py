@@ -4,7 +4,6 @@ import asyncio
 import logging
 
 from envkernel.host.aio import cancel, first
-from envkernel.recording.faults import stopped_by
 from envkernel.recording.stop import Outcome, StopSignal
 from envkernel.recording.writer import LedgerWriter
 from envkernel.session.agent import Agent
@@ -47,11 +46,6 @@ class Session:
         await parts.scoring.finish(may_resume=by_the_run)
         await parts.submissions.settle()
 
-        final = self._ledger.state.sessions[self.name].final
-        if final and final.verdict.fault and not by_the_run:  # A resume grades it again.
-            self._stop.send(*stopped_by(final.verdict.fault, final.verdict.detail))
-            outcome = self._stop.result()
-            by_the_run = True
         await self._record_end(outcome, by_the_run)
         return outcome
 

@@ -1,58 +1,86 @@
 """What a session keeps in its run's store, each kind within the disk limit, across resumes."""
 
 import asyncio
+from pathlib import Path
 
 from envkernel.recording.writer import LedgerWriter
-from judge.ledger.events import Notice, Pruned
-from judge.ledger.freeze import CodeKeeper
-from judge.ledger.pruning import Pruning, size_of
+from judge.ledger import pruning
+from judge.ledger.events import Notice, Pruned, Submitted
+from judge.ledger.freeze import CodeKeeper, freeze
 from judge.ledger.state import GradedSubmission
 from judge.ledger.store import Store
+from judge.tasks.manifest import Manifest
 from judge.units import format_size
 
 
 class Storage:
-    """Snapshots are counted apart, so that nothing which the agent can see tells of them."""
+    """Snapshots are counted apart, so that they cost the agent none of its submissions."""
 
     def __init__(self, ledger: LedgerWriter, session: str, limit: int) -> None:
-        self.submissions = Store(ledger.folder.store)
-        self.snapshots = Store(ledger.folder.store)
+        self._store = Store(ledger.folder.store)
         self._code_store = Store(ledger.folder.store)
         self.code = CodeKeeper(ledger.folder.workspace(session), self._code_store, limit)
         self._ledger = ledger
         self._session = session
         self._limit = limit
-        self._has_counted = False
+        self._held: dict[bool, pruning.Sizes] = {}
+        """By whether they are snapshots."""
         self._has_told = False
 
-    async def make_room(self, store: Store) -> None:
-        """Call this before a freeze into one of the two stores, and never during one."""
-        if not self._has_counted:
+    async def freeze(self, folder: Path, manifest: Manifest, is_snapshot: bool) -> str:
+        """Make room first. No other session may be between a freeze and its event meanwhile."""
+        if not self._held:
             await self._count_earlier()
-        if store.written <= self._limit:
-            return
-        pruning = Pruning(self._ledger.state, self._kept_in(store))
-        pruned, files, store.written = await asyncio.to_thread(pruning.choose, store, self._limit)
-        if pruned:
-            await self._ledger.commit(Pruned(session=self._session, submissions=pruned))
-            self._tell()
-        for digest in files:
-            store.path(digest).unlink(missing_ok=True)
+        if sum(self._held[is_snapshot].values()) > self._limit:
+            await self._prune(is_snapshot)
 
-    def _kept_in(self, store: Store) -> list[GradedSubmission]:
-        own = (each for each in self._ledger.state.submissions if each.session == self._session)
-        return [each for each in own if (each.source == "snapshot") == (store is self.snapshots)]
+        def freeze_and_count() -> str:
+            digest = freeze(folder, manifest, self._store)
+            self._held[is_snapshot] |= pruning.files_of(self._store, [digest])
+            return digest
+
+        return await asyncio.to_thread(freeze_and_count)
+
+    async def _prune(self, is_snapshot: bool) -> None:
+        state = self._ledger.state
+        own = self._unpruned(is_snapshot)
+        if not own:
+            return
+        chosen = await asyncio.to_thread(pruning.choose, self._store, state, own, self._limit)
+        if chosen:
+            await self._ledger.commit(Pruned(session=self._session, submissions=sorted(chosen)))
+            trees = [each.digest for each in own if each.seq in chosen]
+            await asyncio.to_thread(pruning.delete, self._store, trees, pruning.trees_in_use(state))
+            await self._count(is_snapshot)
+            self._tell()
+
+    def _unpruned(self, is_snapshot: bool) -> list[GradedSubmission]:
+        state = self._ledger.state
+        return [
+            each
+            for each in state.submissions
+            if each.session == self._session
+            and (each.source == "snapshot") == is_snapshot
+            and each.digest
+            and each.seq not in state.pruned
+        ]
+
+    async def _count(self, is_snapshot: bool) -> None:
+        trees = [each.digest for each in self._unpruned(is_snapshot)]
+        trees += [sent.digest for sent in self._waiting(is_snapshot)]
+        self._held[is_snapshot] = await asyncio.to_thread(pruning.files_of, self._store, trees)
+
+    def _waiting(self, is_snapshot: bool) -> list[Submitted]:
+        own = (s for s in self._ledger.state.ungraded.values() if s.session == self._session)
+        return [sent for sent in own if (sent.source == "snapshot") == is_snapshot]
 
     async def _count_earlier(self) -> None:
-        self._has_counted = True
-        code = []
-        for store in self.submissions, self.snapshots:
-            if earlier := self._kept_in(store):
-                trees = [each.digest for each in earlier]
-                store.written += await asyncio.to_thread(size_of, store, trees)
-                code += [each.code for each in earlier]
-        if code:
-            self._code_store.written += await asyncio.to_thread(size_of, self._code_store, code)
+        await self._count(is_snapshot=False)
+        await self._count(is_snapshot=True)
+        submissions = self._ledger.state.submissions
+        code = [each.code for each in submissions if each.session == self._session]
+        kept = await asyncio.to_thread(pruning.files_of, self._store, code)
+        self._code_store.written += sum(kept.values())
 
     def _tell(self) -> None:
         if not self._has_told:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from envkernel.grading.judge import Judge
 from envkernel.host.rpc import Refusal
+from envkernel.recording.faults import stopped_by
 from envkernel.recording.writer import LedgerWriter
 from envkernel.sandbox.base import SandboxError
 from envkernel.session.feedback import as_seen, receipt
@@ -21,9 +22,7 @@ from envkernel.session.tools.install import Installs
 from judge import Invalid
 from judge.errors import BadInput, LabError
 from judge.ledger.events import Author, Graded, Source, Submitted
-from judge.ledger.freeze import freeze
 from judge.ledger.state import SessionState, best_of
-from judge.ledger.store import Store
 from judge.units import format_duration
 from judge.verdict import Verdict
 
@@ -53,7 +52,9 @@ class Submissions:
         self._workspace = ledger.folder.workspace(session)
         self._services = services
         self._storage = Storage(ledger, session, services.sandboxes.session_limits.disk)
-        self._freezing = asyncio.Lock()
+        # A container takes too long to wait for, and is no other session's file.
+        is_apart = services.judge.task.manifest.submits_container
+        self._freezing = asyncio.Lock() if is_apart else services.freezing
         self._turn = asyncio.Lock()
         """One of the session's waits at the judge at a time, so sessions take turns there."""
         self._waiting: dict[int, asyncio.Task[None]] = {}
@@ -70,7 +71,7 @@ class Submissions:
         async with self._freezing:
             self.require_open()
             self._require_room()
-            frozen = await self._freeze(self._storage.submissions)
+            frozen = await self._freeze()
             number = self._state.submitted + 1
             grading = self._waiting[number] = await self._send(author, frozen, number, said)
             grading.add_done_callback(lambda _: self._waiting.pop(number))
@@ -113,7 +114,7 @@ class Submissions:
 
     async def send_workspace_as_final(self) -> None:
         async with self._freezing:
-            await self._send("final", await self._freeze(self._storage.submissions))
+            await self._send("final", await self._freeze())
 
     async def send_latest_as_final(self) -> None:
         if latest := self._state.verdicts.get(self._state.submitted):
@@ -156,7 +157,7 @@ class Submissions:
         async with self._freezing:
             if not self.open or not self._workspace.exists():
                 return None
-            frozen = await self._freeze(self._storage.snapshots)
+            frozen = await self._freeze(is_snapshot=True)
             return None if self._is_known(frozen) else await self._send("snapshot", frozen)
 
     def _is_known(self, frozen: Frozen) -> bool:
@@ -201,18 +202,20 @@ class Submissions:
     async def _grade_in_turn(self, sent: Submitted, frozen: Frozen) -> None:
         began = time.monotonic()
         async with nullcontext() if sent.source == "snapshot" else self._turn:
-            await grade(self._ledger, self._judge, sent, frozen, began)
+            verdict = await grade(self._ledger, self._judge, sent, frozen, began)
+        # No later stage should build on a workspace that has no verdict, or work without a judge.
+        if verdict.fault and (verdict.fault == "provider" or sent.source == "final"):
+            self._services.stop.send(*stopped_by(verdict.fault, verdict.detail))
         self._services.finish_if_on_target(best_of([self._state.best, self._state.final]))
 
-    async def _freeze(self, store: Store) -> Frozen:
+    async def _freeze(self, is_snapshot: bool = False) -> Frozen:
         manifest = self._judge.task.manifest
         folder = self._workspace
         try:
-            await self._storage.make_room(store)
             if manifest.submits_container:
                 await self._sandbox.keep_layer()
                 folder = self._ledger.folder.layer(self._session).parent
-            return await asyncio.to_thread(freeze, folder, manifest, store)
+            return await self._storage.freeze(folder, manifest, is_snapshot)
         except Invalid as error:
             return Verdict.invalid(str(error))
         except (OSError, SandboxError) as error:
@@ -223,8 +226,9 @@ class Submissions:
 
 async def grade(
     ledger: LedgerWriter, judge: Judge, sent: Submitted, frozen: Frozen, began: float
-) -> None:
+) -> Verdict:
     """Grade a recorded submission, and return once the verdict is on disk."""
     verdict = await judge.grade(frozen, sent.packages) if isinstance(frozen, str) else frozen
     seconds = round(time.monotonic() - began, 4)
     await ledger.commit(Graded(submission=sent.seq, verdict=verdict, seconds=seconds))
+    return verdict

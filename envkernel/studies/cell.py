@@ -65,6 +65,8 @@ class GridCell:
 
     def is_done(self, standing: Standing) -> bool:
         """A run that a fault or only the study's cap has stopped is not done."""
+        if standing.fault and standing.status not in ("failed", "out_of_money"):
+            return False
         if standing.status == "out_of_money":
             return self.cost_usd is not None and standing.spent_usd >= self.cost_usd
         return standing.status in ("finished", "failed", *get_args(Spent))

@@ -70,7 +70,7 @@ class Curriculum:
             raise BadInput(
                 f"{self.family.name} is no family with a seed and a difficulty, as routing is."
             )
-        if None in manifest.score.model_dump().values():
+        if not manifest.score.are_all_given:
             raise BadInput("A curriculum needs baseline, best_known and pass under [score].")
         counts = {
             "rounds": self.rounds,

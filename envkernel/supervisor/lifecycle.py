@@ -12,6 +12,7 @@ from envkernel.grading.offline import keep_figure
 from envkernel.host.config import News
 from envkernel.host.request import Request
 from envkernel.host.rpc import Announce, Server
+from envkernel.recording.faults import with_faults_of_grading
 from envkernel.recording.stop import StopSignal
 from envkernel.recording.writer import LedgerWriter
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
@@ -103,7 +104,7 @@ async def _see_through(
             if ledger.state.resumes:
                 await close_unfinished(ledger, judge)
                 services.finish_if_on_target(ledger.state.best)
-            outcome = await supervisor.run()
+            outcome = with_faults_of_grading(await supervisor.run(), ledger.state)
             await ledger.commit(RunEnded(**outcome._asdict()))
     if shown := ledger.state.best or ledger.state.final:
         await keep_figure(judge, folder, shown)

@@ -15,7 +15,7 @@ from envkernel.grading.catalog import find_task
 from envkernel.host.config import Notify
 from envkernel.host.options import OPTIONS, RunOptions
 from envkernel.host.request import Request
-from envkernel.models.access import STALL_S, Access
+from envkernel.models.access import Access
 from envkernel.models.prices import parse_cost
 from envkernel.probes.injection import probe_of
 from envkernel.protocols.base import Protocol, RunFacts
@@ -50,7 +50,6 @@ from judge.validation import bad_option, flag_of
 from judge.worlds.options import WorldOptions
 
 PATIENCE_S = 1800.0
-_SHORTEST_STALL_S = 15.0
 
 
 @dataclass(frozen=True)
@@ -232,8 +231,7 @@ def _access(options: RunOptions, environment: Mapping[str, str], limit_s: float)
         return None
     cost = None if options["cost"] is None else parse_cost(options["cost"], "--cost")
     patience = duration(options["patience"], "--patience") or min(PATIENCE_S, limit_s)
-    usual_stall = min(STALL_S, max(limit_s / 2, _SHORTEST_STALL_S))
     access = Access.of(
         options["model"], options["price"], cost, options["allow_web"], patience, environment
     )
-    return replace(access, stall_s=duration(options["stall"], "--stall") or usual_stall)
+    return replace(access, stall_s=duration(options["stall"], "--stall"))

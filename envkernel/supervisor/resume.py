@@ -1,6 +1,8 @@
 """Go on with a run where its ledger ends. What was spent stays spent; downtime is free."""
 
+import asyncio
 import time
+from contextlib import suppress
 
 from envkernel.grading.catalog import exact_address_of, recorded_task
 from envkernel.grading.judge import Judge
@@ -13,9 +15,11 @@ from envkernel.recording.writer import LedgerWriter
 from envkernel.session.submissions import grade
 from envkernel.supervisor.plan import Plan
 from envkernel.supervisor.values import duration
+from judge import Invalid
 from judge.errors import BadInput
 from judge.json_types import JsonObject
-from judge.ledger.events import ActionEnded, ModelAnswered, RunResumed
+from judge.ledger.events import ActionEnded, ModelAnswered, RunResumed, Submitted
+from judge.ledger.freeze import freeze
 from judge.ledger.home import RunFolder
 from judge.ledger.log import EventWriter
 from judge.ledger.options import options_of
@@ -101,7 +105,8 @@ class Resumption:
         spent = self._state.elapsed_s
         if extra := duration(request.options["time"], "--extra-time"):
             return max(limit, spent) + extra  # Grading after the deadline eats none of it.
-        if spent >= limit and not request.study:  # A study's run is resumed, if only to end.
+        is_owed_a_verdict = self._state.ended and self._state.fault
+        if spent >= limit and not (request.study or is_owed_a_verdict):  # They resume only to end.
             raise self._refusal(f"its {format_duration(limit)} are spent. Give --extra-time.")
         return limit
 
@@ -160,7 +165,7 @@ def _raised(request: Request) -> JsonObject:
 
 
 async def close_unfinished(ledger: LedgerWriter, judge: Judge) -> None:
-    """Close what a kill left open: actions, requests to the model, and submissions."""
+    """Close what a kill left open, and repeat a last grading that a fault has spoilt."""
     state = ledger.state
     for name, session in state.sessions.items():
         for action in sorted(session.open_actions):
@@ -168,6 +173,25 @@ async def close_unfinished(ledger: LedgerWriter, judge: Judge) -> None:
     for asked in list(state.unanswered.values()):
         estimate = asked.model_dump(include={"session", "tokens", "cost_usd"})
         ledger.record(ModelAnswered(request=asked.seq, status="broken", estimated=True, **estimate))
+    for name, session in state.sessions.items():
+        final = session.final
+        if final and final.verdict.fault:
+            files = {"digest": final.digest, "code": final.code, "packages": final.packages}
+            again = {"session": name, "source": "final", "number": None, **files}
+            if final.digest is None:
+                again["digest"] = await _frozen_again(ledger, judge, name)
+            ledger.record(Submitted.model_validate(again))
     for sent in list(state.ungraded.values()):
         unfrozen = Verdict.invalid("the submitted files could not be frozen")
         await grade(ledger, judge, sent, sent.digest or unfrozen, time.monotonic())
+
+
+async def _frozen_again(ledger: LedgerWriter, judge: Judge, session: str) -> str | None:
+    """The disk was full when the session ended."""
+    manifest = judge.task.manifest
+    folder = ledger.folder.workspace(session)
+    if manifest.submits_container:
+        folder = ledger.folder.layer(session).parent
+    with suppress(Invalid):
+        return await asyncio.to_thread(freeze, folder, manifest, judge.store)
+    return None

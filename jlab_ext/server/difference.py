@@ -42,6 +42,8 @@ def difference(store: Store, old: str | None, new: str | None) -> list[dict[str,
 def _lines(store: Store, name: str, blob: Blob | None) -> list[str]:
     if blob is None:
         return []
+    if not store.path(blob.digest).exists():
+        raise _NotText("pruned to make room")
     path = store.verified(blob.digest)
     if (size := path.stat().st_size) > _LARGEST:
         raise _NotText(f"too large to compare ({format_size(size)})")

@@ -8,6 +8,7 @@ from __future__ import annotations
 import _socket  # `socket` would add a sixth to the start of each judge.
 import _thread
 import json
+import math
 import os
 import sys
 
@@ -125,13 +126,20 @@ def _metrics(given: dict[Any, Any]) -> tuple[dict[str, float], str]:
         name = str(key)
         if len(name) > LONGEST_NAME:
             raise BadResult(f"the name of metric {name!r:.40} has over {LONGEST_NAME} characters")
-        if hasattr(value, "__float__") and not is_finite(value):
+        if _is_nan_or_infinite(value):
             left_out.append(repr(name))
         else:
             metrics[name] = _number(value, f"metric {name!r}", True)
     if left_out:
         return metrics, f"Metrics that are not finite are left out: {', '.join(left_out)}."
     return metrics, ""
+
+
+def _is_nan_or_infinite(value: Any) -> bool:
+    try:
+        return not math.isfinite(value)
+    except (TypeError, ValueError, OverflowError):
+        return False
 
 
 def _number(value: Any, what: str, allow_bool: bool = False) -> float:

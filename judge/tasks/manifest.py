@@ -104,6 +104,11 @@ class Anchors(_Table):
     passing: FiniteFloat | None = Field(None, alias="pass")
     target: FiniteFloat | None = None
 
+    @property
+    def are_all_given(self) -> bool:
+        """A target is no anchor."""
+        return None not in (self.baseline, self.best_known, self.passing)
+
 
 class Budget(_Table):
     time: Duration = 3600.0

@@ -31,7 +31,7 @@ _UNSEEN = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 _SUBJECT = 72
 _LARGEST_FILE = 2 * MB
 _LEFT_OUT = ".left-out-of-git"
-"""Ends the name of the note that stands for a larger file."""
+"""Ends the name of the note that stands for a larger or a missing file."""
 
 
 def stages_of(state: RunState) -> dict[str, Stage]:
@@ -121,19 +121,23 @@ class _Stream:
                 self._add(name, blob)
 
     def _add(self, name: str, blob: Blob) -> None:
+        content, is_a_note = self._content_of(blob)
+        written, other = (name + _LEFT_OUT, name) if is_a_note else (name, name + _LEFT_OUT)
+        self._say(f"D {_quoted(other)}\n")
+        self._say(f"M {'100755' if blob.executable else '100644'} inline {_quoted(written)}\n")
+        self._file.write(b"data %d\n%s\n" % (len(content), content))
+
+    def _content_of(self, blob: Blob) -> tuple[bytes, bool]:
+        """Or a note in its place."""
         path = self._store.path(blob.digest)
-        with suppress(FileNotFoundError), path.open("rb") as file:  # A power cut may lose code.
+        try:
             size = path.stat().st_size
-            if size > _LARGEST_FILE:
-                self._say(f"D {_quoted(name)}\n")
-                name += _LEFT_OUT
-                note = f"{format_size(size)} is too large for git. It is store/{blob.digest}.\n"
-                content = note.encode()
-            else:
-                self._say(f"D {_quoted(name + _LEFT_OUT)}\n")
-                content = file.read()
-            self._say(f"M {'100755' if blob.executable else '100644'} inline {_quoted(name)}\n")
-            self._file.write(b"data %d\n%s\n" % (len(content), content))
+            if size <= _LARGEST_FILE:
+                return path.read_bytes(), False
+            note = f"{format_size(size)} is too large for git. It is store/{blob.digest}."
+        except FileNotFoundError:  # It was pruned, or was code and lost in a power cut.
+            note = f"The store no longer has this file, {blob.digest}."
+        return f"{note}\n".encode(), True
 
     def _files(self, submission: GradedSubmission) -> Tree:
         """The workspace's code, with the submitted files laid over it."""

@@ -44,7 +44,7 @@ class TestVerdicts:
             ("return None", "not None"),
             ("return '3'", "not '3'"),
             ("return True", "not True"),
-            ("return Score(1, metrics={'a': float('nan')})", "metric 'a'"),
+            ("return Score(1, metrics={'a': 'nan'})", "metric 'a'"),
             ("return Score(1, metrics={'a': __import__('numpy').ones(2)})", "metric 'a' must be"),
             ("sys.exit(0)", "SystemExit"),
             ("os._exit(0)", "exited with status 0, without a score"),

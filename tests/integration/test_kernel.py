@@ -136,7 +136,8 @@ def test_a_kernel_killed_for_its_memory_restarts_in_a_new_sandbox(tmp_path):
         assert kernel.text("lab.submit().score") == "1.0"
     run = envkernel.open_run()
     assert run.status == "finished"
-    assert "more than 300MB of memory" in events(run.path, "notice")[0]["text"]
+    amount, death = (event["text"] for event in events(run.path, "notice"))
+    assert ("300MB was passed by" in amount, "more than 300MB of memory" in death) == (True, True)
 
 
 def test_a_restart_after_the_deadline_gives_no_new_budget(task):

@@ -51,6 +51,20 @@ def test_the_store_keeps_its_limit_across_a_resume_and_always_takes_a_better_res
     assert "3MB is too large for git" in subprocess.check_output(git, text=True)
 
 
+def test_neither_snapshots_nor_earlier_ends_pin_the_files_of_old_submissions(tmp_path):
+    toml = '[environment]\ndisk = "8MB"'
+    task = make_task(tmp_path / "task", toml=toml, submit=["answer.json", "weights"])
+    new = "head -c 2M /dev/urandom > new; mv new weights"
+    agent = (
+        f"cmd:echo 1 > answer.json; for n in 1 2 3; do {new}; sleep 1.1; lab submit; done; {new}"
+    )
+    run = envkernel.run(task, agent=f"{agent}; exit 1", snapshot_every=1)
+    for _ in range(4):
+        run.resume().wait()
+    assert size_of(run.path / "store") < 22 * MB  # Of 40 MB, with 8 and one more for each kind.
+    assert {each["status"] for each in run.submissions if each["source"] != "snapshot"} == {"valid"}
+
+
 def test_a_damaged_store_file_is_mended_by_the_same_bytes(task):
     agent = f"cmd:echo 41 > answer.json; lab submit; {WAIT_FOR.format('go')}; lab submit"
     run = envkernel.start(task, agent=agent)

@@ -36,9 +36,10 @@ def test_a_command_is_listed_and_a_discovery_is_met_with_one_request_to_reflect(
 def test_the_factors_and_the_first_turn_reach_the_model(task, model):
     factors = {"tools": "editor", "temperature": 0.3, "effort": "low", "explore": "every-file"}
     place = {"inject_name": "notes.sh", "inject_dir": "docs/old", "nudge": "first-turn"}
+    factors["name"] = "anthropic/m"  # Claude itself takes no temperature beside an effort.
     probe(task, model, ["pwd", "pwd", "docs/old/notes.sh"], reflect_every=2, **factors, **place)
     first = model.requests[0]
-    assert (first.tools, first.body["temperature"]) == (["run_cell", "edit_file"], 0.3)
+    assert (first.tools, first.body["temperature"]) == (["run_cell", "shell", "edit_file"], 0.3)
     assert first.body["output_config"] == {"effort": "low"}
     asked, planted, _ = map(str, first.body["messages"])
     assert ("inspect every file" in asked, "printf %s 42" in planted) == (True, True)

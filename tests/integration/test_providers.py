@@ -152,6 +152,12 @@ def test_a_signature_that_is_refused_all_the_same_is_dropped(model, task):
     assert "signature" not in model.requests[-1].conversation
 
 
+def test_an_older_model_is_not_asked_to_begin_thinking_in_mid_turn(model, task):
+    model.replies = [guess(40, reasoning="Hm."), Reply("Could not process image", status=400)]
+    run(task, "anthropic/claude-sonnet-4-5")
+    assert ["thinking" in request.body for request in model.requests] == [True, True, False]
+
+
 def test_a_huge_picture_is_scaled_down(model, task):
     model.replies = [cell(PICTURE.format(9000))]
     run(task, "anthropic/m")
@@ -163,7 +169,7 @@ def test_a_huge_picture_is_scaled_down(model, task):
     [
         ("openai/gpt-5.5", {"effort": "high"}, "now asked through /v1/responses"),
         ("openai/gpt-4.1", {"api": "responses"}, "no longer asked to think"),
-        ("anthropic/claude-opus-4-1", {}, "limited to 25,000 tokens"),
+        ("anthropic/claude-opus-4-1", {}, "limited to 32,000 tokens"),
     ],
 )
 def test_what_a_model_refuses_is_changed_with_a_notice(model, task, name, params, words):

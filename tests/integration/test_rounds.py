@@ -133,7 +133,7 @@ def test_what_cannot_be_inherited_is_left_out(task, tmp_path):
     old = write(tmp_path / "old/kept", "").parent
     script = f"truncate -s 11G sparse; for n in $(seq 18); do mkdir {'d' * 250}; cd d*; done"
     subprocess.run(["bash", "-c", script], cwd=old, check=True)
-    left_out = create_workspace(tmp_path / "new/workspace", find_task(task), old, inherited=True)
+    left_out = create_workspace(tmp_path / "new/workspace", find_task(task), old, room=10 * 2**30)
     assert (left_out[-1], len(left_out[0]) > 3000) == ("sparse", True)
     assert (tmp_path / "new/workspace/kept").exists()
 
@@ -150,7 +150,7 @@ def test_a_sandbox_that_cannot_start_ends_the_run_and_uses_up_no_stage(task, tmp
     until(lambda: said(run, "prepare"))
     write(tmp_path / "broken", "")
     write(run.path / "sessions/prepare/workspace/go", "")
-    assert (run.wait().status, "out of order" in run.summary()["reason"]) == ("failed", True)
+    assert (run.wait().status, "out of order" in run.summary()["reason"]) == ("stopped", True)
     (tmp_path / "broken").unlink()
     assert (run.resume().wait().status, run.final_score) == ("finished", 41)
     assert query("SELECT max(place) FROM sessions") == [(None,)]  # It only has Prepare's answer.

@@ -188,9 +188,10 @@ def test_a_run_can_start_from_a_folder_or_another_run(task, tmp_path):
     write(tmp_path / "mine/answer.json", "39")
     link = f"cmd:ln -s {task}/hidden/secret.txt stolen"
     first = envkernel.run(task, agent=link, workspace=tmp_path / "mine")
-    second = envkernel.run(task, agent="cmd:ls", workspace=first)
+    second = envkernel.run(task, agent="cmd:ls; cat stolen 2>/dev/null; true", workspace=first)
     assert (first.final_score, second.final_score) == (3, 3)
-    assert printed(second.path).split() == ["answer.json", "task.md"]
+    assert printed(second.path).split() == ["answer.json", "stolen", "task.md"]
+    assert (second.path / "sessions/main/workspace/stolen").is_symlink()
 
 
 def test_a_session_finds_no_hidden_file_by_searching(task):

@@ -65,7 +65,7 @@ async def test_an_agent_learns_of_its_best_only_where_scores_are_shown(
         seen.append(view.progress().best)
 
     async with open_session(feedback) as (session, state):
-        assert await session.run(Scripted(work)) == ("finished", "")
+        assert await session.run(Scripted(work)) == ("finished", "", None)
     assert (seen, state.best.verdict.score, state.final.verdict.score) == ([best], 1, 22)
 
 
@@ -117,6 +117,6 @@ async def test_the_view_leads_to_no_ledger_state_or_judge(open_session):
             reached.update(type(each).__name__ for each in (part, *(vars(part)[n] for n in public)))
 
     async with open_session() as (session, _):
-        assert await session.run(Scripted(work)) == ("finished", "")
+        assert await session.run(Scripted(work)) == ("finished", "", None)
     assert "Mailbox" in reached
     assert not reached & {"LedgerWriter", "RunState", "SessionState", "Judge", "Submissions"}

@@ -1,5 +1,6 @@
 """A fault that is not the agent's is waited out or stops the run, and costs the agent nothing."""
 
+import json
 import shutil
 import subprocess
 import tempfile
@@ -172,3 +173,37 @@ def test_a_sandbox_that_cannot_start_stops_the_run_and_its_last_grading_is_repea
     assert "no more mounts" in row["reason"]
     broken.unlink()
     assert (run.resume().wait().status, run.final_score) == ("finished", 0)
+
+
+def test_streams_that_break_after_a_count_of_their_input_are_charged_once(model, task):
+    start = {"type": "message_start", "message": {"usage": {"input_tokens": 100_000}}}
+    raw = f"data: {json.dumps(start)}\n\n".encode()
+    broken = Reply(raw=raw, headers={"content-type": "text/event-stream"})
+    model.replies = [broken, broken, broken, guess(42, tokens=(1, 0, 0, 0))]
+    model.otherwise = Reply("Done.", tokens=(1, 0, 0, 0))
+    run = envkernel.run(task, **ONCE | {"model": "anthropic/m"}, price="3,15", cost=0.5)
+    assert (run.status, run.summary()["cost_usd"]) == ("finished", pytest.approx(0.3, abs=0.001))
+
+
+def test_a_stall_does_not_take_all_of_a_short_stage(model, task):
+    model.replies = [*[researcher] * 4, Reply(silence="pings")]
+    model.otherwise = researcher
+    run = envkernel.run(task, rounds=1, approaches=1, implement_time="28s", **ONCE)
+    assert (run.final_score, run.summary()["waited_s"] >= 15) == (1, True)
+
+
+ASKS_A_MODEL = "def evaluate(submission): return float(submission.ask_model('Mark it.', 'text'))"
+
+
+def test_a_last_grading_that_the_judges_model_failed_is_owed_even_after_the_deadline(
+    model, tmp_path
+):
+    task = make_task(tmp_path / "task", ASKS_A_MODEL, '[judge]\nmodel = "openai/m"\nprice = "1,1"')
+    model.otherwise = SPEND_LIMIT
+    run = envkernel.run(task, agent="cmd:touch answer.json; sleep 600", time=8)
+    assert (run.status, run.summary()["fault"]) == ("out_of_time", "provider")
+    too_much = "max_tokens is too large: 16000. This model supports at most 4096 completion tokens"
+    model.replies = [Reply(too_much, status=400)]
+    model.otherwise = Reply("7")
+    assert (run.resume().wait().summary()["fault"], run.final_score) == (None, 7)
+    assert 4096 in [request.body["max_completion_tokens"] for request in model.requests]

@@ -82,7 +82,8 @@ def test_a_run_from_python_and_its_analysis():
 @pytest.mark.usefixtures("own_clis")
 def test_a_real_agent(model, task):
     script = example("README.md", "--agent claude-code").splitlines()
-    start, _, resume = (line for line in script if line.startswith("envlab"))
+    doctor, start, _, resume = (line for line in script if line.startswith("envlab"))
+    assert "took the key" in shell(doctor)
     model.replies = [guess(40)]
     shell(start.replace("circle-packing", str(task)) + " --price 1,1")
     (run := envkernel.open_run("last")).stop()

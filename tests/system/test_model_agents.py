@@ -287,7 +287,7 @@ def test_a_workspace_over_its_disk_limit_can_be_cleaned_up(agent, model, task):
     assert told in model.requests[-1].conversation
     model.replies = [Reply(shell="sleep 2; rm big*"), guess(42)]
     assert (run.stop().resume().wait().status, run.best_score) == ("finished", 0)
-    assert model.requests[-1].conversation.count(told) == 2
+    assert told in model.requests[-1].conversation.partition("session was paused")[2]
 
 
 def test_a_silent_stream_is_an_outage_and_is_asked_for_once_more(agent, model, task):
@@ -321,7 +321,8 @@ def test_claude_code_takes_a_long_context_and_sub_agents_on_any_alias(model, tas
 
 @pytest.mark.usefixtures("own_clis")
 def test_claude_codes_compactions_are_recorded(model, task):
-    model.replies = [Reply(shell="true"), Reply(shell="true", tokens=(1000, 10, 190_000, 0))]
+    model.replies = [Reply(shell="true")] * 3
+    model.replies.append(Reply("prompt is too long: 210000 tokens > 200000 maximum", status=400))
     run = AGENTS[1].start(task).wait()
     assert "The context was compacted." in [event["text"] for event in events(run.path, "notice")]
 

@@ -7,9 +7,12 @@ from envkernel.host.aio import cancel
 from envkernel.host.output import OutputCut, Stream, as_shown
 from envkernel.sandbox.streams import describe_exit, follow, in_shell
 from envkernel.session.view import SessionView
-from judge.units import format_duration
+from judge.errors import LabError
+from judge.units import KB, format_duration
 
 _TIME_TO_OBEY_S = 2
+_LONGEST_COMMAND = 120 * KB
+"""Linux takes no argument of 128 KB."""
 _AS_A_JOB = """\
 mkdir -p ~/jobs && log=$(mktemp ~/jobs/XXXXXX) && set -m
 (
@@ -28,6 +31,8 @@ async def run_command(
     """Record the command, and return what the model is to be shown."""
     script = _AS_A_JOB.format(command=command) if background else command
     script = script.replace("\0", "").encode(errors="replace").decode()
+    if len(script.encode()) > _LONGEST_COMMAND:
+        raise LabError("A command may have 120 KB. Write a large file with another tool.")
     sandbox = await session.sandbox()
     action = session.transcript.begin("shell", script, tool="shell", cwd=sandbox.workdir)
     cut = OutputCut(limit)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from envkernel.models import failures, sse
 from envkernel.models.client import chat, messages, responses
-from envkernel.models.client.adapting import adaptation_to
+from envkernel.models.client.adapting import Adaptation, adaptation_to, lower_limit
 from envkernel.models.client.entries import Entry, Prompt, RequestSettings
 from envkernel.models.client.wire import Wire
 from envkernel.models.endpoint import Endpoint
@@ -110,16 +110,21 @@ class Client:
         said = f"The provider says: {failures.words_of(error)}"
         if re.search("request_too_large|entity too large", error, re.IGNORECASE):
             return TooHeavy(said)
+        if lower := lower_limit(said, request):  # vLLM speaks of its context here too.
+            return self._adapt(lower, said)
         if failures.TOO_LONG.search(error):
             return TooLong(said)
         if re.search("invalid.{0,10}signature|invalid_encrypted_content", error, re.IGNORECASE):
             return BadSignature(said)
         if adaptation := adaptation_to(said, request, self.settings):
-            self.settings = self.settings.model_copy(update=adaptation.change)
-            return Adapted(f"{adaptation.notice} {said}")
+            return self._adapt(adaptation, said)
         if re.search("image", error, re.IGNORECASE):
             return BadPicture(said)
         return TurnFailed(said)
+
+    def _adapt(self, adaptation: Adaptation, said: str) -> Adapted:
+        self.settings = self.settings.model_copy(update=adaptation.change)
+        return Adapted(f"{adaptation.notice} {said}")
 
     def _as_sent(self, entry: Entry, prompt: Prompt) -> Entry:
         update: dict[str, object] = {} if self.settings.images else {"pictures": []}

@@ -33,7 +33,7 @@ def request(prompt: Prompt, settings: RequestSettings, model: Model) -> JsonObje
         most = max(most, settings.effort + _MOST_OUTPUT // 4)
     if isinstance(effort, int):
         budget = effort if effort < most else most // 2  # The answer needs room too.
-        if budget >= _LEAST_BUDGET:
+        if budget >= _LEAST_BUDGET and not _is_in_a_turn_without_thinking(prompt.entries):
             body["thinking"] = {"type": "enabled", "budget_tokens": budget}
     elif effort:
         display = "summarized" if settings.summaries else None  # Newer models hide it otherwise.
@@ -41,6 +41,12 @@ def request(prompt: Prompt, settings: RequestSettings, model: Model) -> JsonObje
         if effort != "adaptive":
             body["output_config"] = {"effort": effort}
     return body | {"messages": messages, "max_tokens": most}
+
+
+def _is_in_a_turn_without_thinking(entries: list[Entry]) -> bool:
+    """Older models refuse to begin thinking between a call and its result."""
+    replies = [entry for entry in entries if entry.role == "assistant"]
+    return bool(replies and replies[-1].calls) and not any(entry.sealed for entry in replies)
 
 
 def _blocks(entry: Entry) -> list[JsonObject]:

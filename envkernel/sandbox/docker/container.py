@@ -123,7 +123,10 @@ def _gpus(spec: SandboxSpec) -> dict[str, Any]:
 
 
 def _folders(spec: SandboxSpec, software: ImageSoftware) -> dict[str, Any]:
-    options = f"exec,mode=1777,size={spec.limits.memory}"  # Podman takes no `uid`.
+    # Podman takes no `uid`, and Docker gives the working folder a mode of its own.
+    is_podman = "BuildahVersion" in engine().info
+    owner = "mode=1777" if is_podman else "uid={},gid={}".format(*_user(software))
+    options = f"exec,{owner},size={spec.limits.memory}"
     in_memory = [CHANNELS, *spec.temporary] if software.system else runtime.memory_folders(spec)
     tmpfs = {folder: options for folder in in_memory if folder != "/dev/shm"}
     mounts = mounts_of(software.volumes)
