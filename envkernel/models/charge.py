@@ -54,7 +54,7 @@ class Charge:
 
     def _open(self) -> None:
         tokens = self.meter.tokens
-        cost = self._pricing.estimate(tokens.input)
+        cost = self._pricing.estimate(tokens.input, tokens.cache_read)
         asked = ModelAsked(session=self.session, tokens=tokens, cost_usd=cost)
         self._asked = self._ledger.record(asked)
         self.settled = False

@@ -15,7 +15,7 @@ from envkernel.models.access import Access
 from envkernel.models.charge import Charge
 from envkernel.models.failures import Kind
 from envkernel.models.guard import objection
-from envkernel.models.meters import METERS, effort_of, estimate_input
+from envkernel.models.meters import METERS, Precedent, effort_of, estimate_input
 from envkernel.models.outage import Outage
 from envkernel.models.providers import CHAT, FREE_ROUTES
 from envkernel.models.upstream import JSON, NETWORK_ERRORS, NO_CONNECTION, Upstream
@@ -69,6 +69,7 @@ class Gateway:
         self._stop = stop
         self._upstream = Upstream(access.endpoint)
         self._working_routes: set[str] = set()
+        self._precedents: dict[str, Precedent] = {}
         self._has_doubted = False
 
     @property
@@ -92,7 +93,9 @@ class Gateway:
         await self._require_budget()
         body, hide_usage = _with_usage(ask)
         data = _encode(body)  # Never the bytes as sent: they could hold a key twice.
-        meter = METERS[ask.route](estimate_input(data))
+        size = estimate_input(data)
+        precedent = self._precedents.get(ask.session)
+        meter = METERS[ask.route](size, precedent.expect(size) if precedent else None)
         charge = Charge(self._ledger, self.access.pricing, ask.session, meter, effort_of(body))
         try:
             response = await self._send(ask, data, charge)
@@ -232,6 +235,8 @@ class Gateway:
 
     def _succeeded(self, ask: Ask, charge: Charge) -> None:
         self.outage.end()
+        if not charge.meter.estimated:
+            self._precedents[ask.session] = charge.meter.precedent
         self.last_failures.pop(ask.session, None)
         if charge.meter.stop_reason in REFUSALS:
             said = f"The provider has refused to answer ({charge.meter.stop_reason})."

@@ -6,8 +6,10 @@ of the text. The estimate errs high, because it guards a budget.
 
 import json
 import re
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from envkernel.models.providers import CHAT, COMPACT, MESSAGES, RESPONSES
 from judge.json_types import JsonObject
@@ -18,6 +20,7 @@ TOKENS_PER_IMAGE = 1600
 _ENCODED = re.compile(rb'"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/=_-]{2000,}"')
 _MALFORMED = (TypeError, ValueError, KeyError, AttributeError, OverflowError, RecursionError)
 _MOST_TOKENS = 10**12
+_CACHE_S = 300
 _FEWEST_TO_DOUBT = 8000
 _ANTHROPICS_COUNTS = {
     "input": "input_tokens",
@@ -32,12 +35,29 @@ def estimate_input(request: bytes) -> int:
     return len(text) // CHARACTERS_PER_TOKEN + images * TOKENS_PER_IMAGE
 
 
+class Precedent(NamedTuple):
+    """A session's last whole answer, as a guide to a request that gets no count."""
+
+    estimated_input: int
+    tokens: Tokens
+    at: float
+
+    def expect(self, estimated_input: int) -> Tokens | None:
+        """If it read from the cache just now, its prompt is there, and only the growth is new."""
+        growth = estimated_input - self.estimated_input
+        if growth < 0 or not self.tokens.cache_read or time.monotonic() - self.at > _CACHE_S:
+            return None
+        return Tokens(input=growth, cache_read=self.tokens.total - self.tokens.output)
+
+
 def _sane(count: int) -> int:
     return min(max(0, int(count)), _MOST_TOKENS)
 
 
 class Meter:
-    def __init__(self, estimated_input: int) -> None:
+    def __init__(self, estimated_input: int, expected: Tokens | None = None) -> None:
+        """`expected` is a better guess than `estimated_input`, where a cache is known to work."""
+        self._expected = expected or Tokens(input=estimated_input)
         self.finished = False
         """The model has said all that it will."""
         self.closed = False
@@ -53,6 +73,10 @@ class Meter:
     @property
     def estimated(self) -> bool:
         return not self._reported.keys() >= {"input", "output"}
+
+    @property
+    def precedent(self) -> Precedent:
+        return Precedent(self._estimated_input, self.tokens, time.monotonic())
 
     @property
     def has_a_count(self) -> bool:
@@ -78,7 +102,8 @@ class Meter:
     @property
     def tokens(self) -> Tokens:
         output = -(-self._characters // CHARACTERS_PER_TOKEN)
-        return Tokens(**{"input": self._estimated_input, "output": output, **self._reported})
+        guess = {} if "input" in self._reported else self._expected.model_dump()
+        return Tokens(**{**guess, "output": output, **self._reported})
 
     def take_event(self, event: JsonObject) -> None:
         with suppress(*_MALFORMED):

@@ -27,7 +27,9 @@ class Pricing:
     endpoint: Endpoint
     given: tuple[float, ...] | None
     """Dollars per million tokens: input and output, then optionally cache reads and writes."""
-    _costs_by_size: dict[int, float | None] = field(default_factory=dict, compare=False)
+    _costs_by_size: dict[int, tuple[float | None, float | None]] = field(
+        default_factory=dict, compare=False
+    )
 
     @property
     def known(self) -> bool:
@@ -55,13 +57,18 @@ class Pricing:
         )
         return None if listed is None else float(listed.total_price)
 
-    def estimate(self, input_tokens: int) -> float | None:
+    def estimate(self, input_tokens: int, cached_tokens: int = 0) -> float | None:
         """Quick, for a request that waits to be sent. The list takes most of a millisecond."""
-        size = (input_tokens // _SIZE_STEP + 1) * _SIZE_STEP
+        size = ((input_tokens + cached_tokens) // _SIZE_STEP + 1) * _SIZE_STEP
         if size not in self._costs_by_size:
-            self._costs_by_size[size] = self.cost(Tokens(input=size))
-        cost = self._costs_by_size[size]
-        return cost and cost * input_tokens / size
+            self._costs_by_size[size] = (
+                self.cost(Tokens(input=size)),
+                self.cost(Tokens(cache_read=size)),
+            )
+        fresh, cached = self._costs_by_size[size]
+        if fresh is None or cached is None:
+            return None
+        return (fresh * input_tokens + cached * cached_tokens) / size
 
     def _listed(self, **counts: int) -> Any:
         from genai_prices import Usage, calc_price

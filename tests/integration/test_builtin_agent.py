@@ -281,3 +281,11 @@ def test_a_kernel_that_is_killed_as_it_starts_is_started_again(model, task):
     ]
     done = run(task)
     assert (done.status, shown(done)[1]) == ("finished", "True")
+
+
+def test_on_either_backend_a_memory_hog_dies_alone(backend, model, task):
+    hog = "python -c 'import time; hog = b\"x\" * 600_000_000; time.sleep(60)'"
+    model.replies = [cell("kept = 'still here'"), shell(hog), shell("sleep 1"), cell("print(kept)")]
+    done = envkernel.run(task, model="openai/m", memory="300MB", params={"keep_going": False})
+    assert shown(done)[-1] == "still here"
+    assert model.requests[-1].conversation.count("The memory limit of 300MB was passed") == 1

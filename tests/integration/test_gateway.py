@@ -121,6 +121,15 @@ def test_a_stream_is_never_buffered_and_is_charged_if_it_breaks_off(start, model
     assert query(broken) == [(1000, True, True)]
 
 
+def test_the_estimate_for_a_broken_stream_knows_of_the_cache(start, model):
+    model.replies = [Reply("Hi", tokens=(100, 10, 50_000, 0)), Reply("Hi", break_off=True)]
+    said = [{"content": "word " * 30_000}]
+    more = [*said, {"content": "word " * 600}]
+    start([(CHAT, STREAM | {"messages": each}) for each in (said, more)], price="3,15,0.3").wait()
+    broken = query(f"{USAGE} WHERE estimated")
+    assert broken == [(pytest.approx(1000, abs=10), 1, 50_100, 0)]
+
+
 def test_a_request_in_flight_at_a_kill_is_charged_on_resuming(start, model):
     model.replies = [Reply("Hello", gate=(gate := threading.Event()))]
     run = start([(CHAT, STREAM | {"messages": ["word " * 600]})], price="1,1", detach=True)

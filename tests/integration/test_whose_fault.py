@@ -188,7 +188,7 @@ def test_streams_that_break_after_a_count_of_their_input_are_charged_once(model,
 def test_a_stall_does_not_take_all_of_a_short_stage(model, task):
     model.replies = [*[researcher] * 4, Reply(silence="pings")]
     model.otherwise = researcher
-    run = envkernel.run(task, rounds=1, approaches=1, implement_time="28s", **ONCE)
+    run = envkernel.run(task, rounds=1, approaches=2, implement_time="28s", **ONCE)
     assert (run.final_score, run.summary()["waited_s"] >= 15) == (1, True)
 
 

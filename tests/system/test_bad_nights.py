@@ -3,7 +3,9 @@
 `make soak` plays twenty. Each must end as if none of that had happened.
 """
 
+import itertools
 import json
+import operator
 import os
 import random
 import re
@@ -27,8 +29,6 @@ AGENTS = [
     ("codex", "openai/gpt-5"),
 ]
 PRICE = 3, 15, 0.3, 3.75
-STEPS = 4
-"""Each session's submissions."""
 PASSING = [
     Reply("Overloaded", status=529),
     Reply("Slow down", status=429, headers={"retry-after": "1"}),
@@ -53,32 +53,38 @@ STEP = f"""
     case $ENVLAB_STAGE in prepare | propose) echo STAGE-$((1))-DONE; exit; esac
     answer=$((RANDOM + 42)); echo $answer > answer.json
     verdict=$(lab submit --json) && echo "[$answer, $verdict]" >> heard
-    [ $(wc -l < heard) -ge {STEPS} ] && echo STAGE-$((1))-DONE
+    [ $(wc -l < heard) -ge STEPS ] && echo STAGE-$((1))-DONE
 """
 
 
 class Provider:
     """A model that works each stage to its end, behind an API that fails when told to."""
 
-    def __init__(self, chance):
+    def __init__(self):
         self.faults = []
         self.is_over_its_limit = False
         self.hogs = 0
-        self.billed = []
-        self._chance = chance
+        self.steps_allowed = 0
+        """It idles once they are used, so that the run cannot end before its faults have come."""
+        self.billed = {}
+        """Dollars, by the count of input tokens, which no two answers share."""
+        self._counts = itertools.count(100)
 
     def __call__(self, request):
         if self.is_over_its_limit:
             return SPEND_LIMIT
         with suppress(IndexError):
             return self.faults.pop()
-        tokens = self._chance.randrange(100, 900), self._chance.randrange(10, 90), 20_000, 0
-        self.billed.append(sum(map(float.__mul__, map(float, tokens), map(float, PRICE))) / 1e6)
+        tokens = next(self._counts), 50, 20_000, 0
+        self.billed[tokens[0]] = sum(map(operator.mul, tokens, PRICE)) / 1e6
         if "STAGE-1-DONE" in request.conversation:
             return Reply("Done.", tokens=tokens)
         if self.hogs:
             self.hogs -= 1
             return Reply(shell=HOG, tokens=tokens)
+        if self.steps_allowed <= 0:
+            return Reply(shell="sleep 0.5", tokens=tokens)
+        self.steps_allowed -= 1
         return Reply(shell="bash step.sh", tokens=tokens)
 
 
@@ -100,6 +106,7 @@ class Night:
     def work_a_while(self):
         """Until the model has answered once more."""
         before = len(self.provider.billed)
+        self.provider.steps_allowed += 2
         until(lambda: len(self.provider.billed) > before or self.is_over, seconds=120)
         time.sleep(self.chance.uniform(0, 0.4))
 
@@ -126,8 +133,10 @@ class Night:
         self.provider.is_over_its_limit = False
 
     def memory_hog(self):
-        self.provider.hogs = 1
-        until(lambda: self.has_noticed("The memory limit") or self.is_over)
+        while not self.has_noticed("The memory limit"):  # An earlier fault may yet end the run.
+            self.provider.hogs = 1
+            until(lambda: self.has_noticed("The memory limit") or self.is_over)
+            self.resume_if_stopped()
 
     def full_disk(self):
         fill(self.disk)
@@ -156,9 +165,9 @@ def test_a_bad_night_ends_as_a_good_one(seed, task, model, small_disk):
     chance = random.Random(seed)
     agent, name = AGENTS[seed % 3]
     has_rounds = seed % 2 == 1
-    steps = 3 if has_rounds else 12
-    write(task / "public/step.sh", STEP.replace(f"-ge {STEPS}", f"-ge {steps}"))
-    provider = model.otherwise = Provider(random.Random(seed))
+    steps = 3 if has_rounds else 14
+    write(task / "public/step.sh", STEP.replace("STEPS", str(steps)))
+    provider = model.otherwise = Provider()
     command = ["run", task, "--agent", agent, "--model", name, "--price", ",".join(map(str, PRICE))]
     command += ["--time", "12h", "--memory", "900MB", "--stall", "3s", "-p", "keep_going", "false"]
     command += ["--rounds", 2, "--approaches", 2] if has_rounds else []
@@ -177,6 +186,7 @@ def test_a_bad_night_ends_as_a_good_one(seed, task, model, small_disk):
         assert night.run.status != "finished", "the night was too short for all of its faults"
         fault()
         night.resume_if_stopped()
+    provider.steps_allowed = 1000
     for _ in range(3):  # A fault can take a while to end the run.
         night.holder.wait(600)
         night.resume_if_stopped()
@@ -191,10 +201,21 @@ def test_a_bad_night_ends_as_a_good_one(seed, task, model, small_disk):
     ] == []
     assert night.has_noticed("The memory limit")
     require_every_verdict(night.run, steps * (4 if has_rounds else 1))
-    row = night.run.summary()
-    billed = sum(provider.billed)
-    print(f"NIGHT {seed}: {row['resumes']} resumes, ${row['cost_usd']:.4f} of ${billed:.4f}")
-    assert row["cost_usd"] == pytest.approx(billed, rel=0.01)
+    require_the_endpoints_cost(night.run, provider.billed)
+
+
+def require_the_endpoints_cost(run, billed):
+    """An answer that a kill or a stop has cut off brought no count, and must have an estimate."""
+    counted = dict(query("SELECT input_tokens, cost_usd FROM usage WHERE NOT estimated"))
+    ((estimates,),) = query("SELECT count(*) FROM usage WHERE estimated")
+    assert len(billed.keys() - counted.keys()) <= estimates
+    assert sum(counted.values()) == pytest.approx(sum(map(billed.get, counted)), rel=0.01)
+    row = run.summary()
+    assert row["cost_usd"] - row["estimated_usd"] == pytest.approx(sum(counted.values()))
+    total = sum(billed.values())
+    print(
+        f"{row['resumes']} resumes, {estimates} estimates, ${row['cost_usd']:.4f} of ${total:.4f}"
+    )
 
 
 def require_every_verdict(run, at_least):
