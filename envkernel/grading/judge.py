@@ -58,7 +58,11 @@ class Judge:
                 await (await starting).close()
 
     async def require_evaluator(self) -> None:
-        """Raises BadInput if it cannot be imported. Call this before anything is graded."""
+        """Raises BadInput if it cannot be imported, or its model asked. Call this first."""
+        if self.task.manifest.judge.model:
+            from envkernel.grading.judge_model import require_its_model
+
+            await require_its_model(self.task)
         problem = await (await self._ready[0]).problem_in_loading()
         # This sandbox has no GPU, which such an evaluator may want as soon as it is imported.
         may_want_a_gpu = self.task.manifest.judge.gpus and not _NEVER_LOADS.search(problem)

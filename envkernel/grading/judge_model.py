@@ -9,6 +9,7 @@ from envkernel.models.client.client import Client
 from envkernel.models.client.entries import ROOM_TO_THINK, Entry, Prompt, RequestSettings
 from envkernel.models.endpoint import of_the_judge
 from envkernel.models.failures import TurnFailed
+from envkernel.models.preflight import require_model
 from envkernel.models.standalone import StandaloneGateway, start_of
 from envkernel.recording.task_record import record_of
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
@@ -29,6 +30,15 @@ def access_of(task: Task) -> Access:
         words = str(error).partition("\n")[0].replace("--cost", "judge.cost")
         words = words.replace("--price IN,OUT,READ,WRITE", 'price = "IN,OUT" under [judge],')
         raise BadInput(f"The judge of '{task.name}' asks a model. {words}") from None
+
+
+async def require_its_model(task: Task) -> None:
+    """Raises BadInput."""
+    endpoint = access_of(task).endpoint
+    try:
+        await require_model(endpoint)
+    except BadInput as error:
+        raise BadInput(f"The judge of '{task.name}' asks a model. {error}") from None
 
 
 class JudgeModel:

@@ -3,54 +3,43 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import aiohttp
-import pydantic_core
 
 from envkernel.models import budget, failures, sse, upstream
 from envkernel.models.access import Access
 from envkernel.models.charge import Charge
+from envkernel.models.exchange import (
+    STREAM,
+    Answer,
+    Ask,
+    BrokenOff,
+    encode,
+    once,
+    refusal,
+    with_usage,
+)
 from envkernel.models.failures import Kind
 from envkernel.models.guard import objection
 from envkernel.models.meters import METERS, Precedent, effort_of, estimate_input
 from envkernel.models.outage import Outage
-from envkernel.models.providers import CHAT, FREE_ROUTES
-from envkernel.models.upstream import JSON, NETWORK_ERRORS, NO_CONNECTION, Upstream
+from envkernel.models.providers import FREE_ROUTES
+from envkernel.models.upstream import NETWORK_ERRORS, NO_CONNECTION, Upstream
 from envkernel.recording.faults import stopped_by
 from envkernel.recording.stop import Outcome, StopSignal
 from envkernel.recording.writer import LedgerWriter
 from judge.ledger.events import Notice
 from judge.units import format_duration
 
-STREAM = "text/event-stream"
 REFUSALS = ("refusal", "content_filter")
 """The stop reasons of an answer that the provider has withheld."""
 
 _AT_WORK_AFTER_S = 2.0
 """A request that is dropped sooner most likely met a connection that was closing anyway."""
 _FREE_WITHIN_S = 60
-
-
-class Ask(NamedTuple):
-    session: str
-    route: str
-    body: Any
-    query: str = ""
-    headers: Mapping[str, str] = {}
-
-
-class Answer(NamedTuple):
-    status: int
-    content_type: str
-    chunks: AsyncGenerator[bytes, None]
-    """Raises BrokenOff. Asking again is safe: the gateway paces the tries."""
-
-
-class BrokenOff(Exception):
-    """An answer stopped before its end."""
 
 
 class Gateway:
@@ -91,8 +80,8 @@ class Gateway:
             with suppress(TypeError, LookupError, AttributeError):
                 reader(ask.body)
         await self._require_budget()
-        body, hide_usage = _with_usage(ask)
-        data = _encode(body)  # Never the bytes as sent: they could hold a key twice.
+        body, hide_usage = with_usage(ask)
+        data = encode(body)  # Never the bytes as sent: they could hold a key twice.
         size = estimate_input(data)
         precedent = self._precedents.get(ask.session)
         meter = METERS[ask.route](size, precedent.expect(size) if precedent else None)
@@ -143,7 +132,7 @@ class Gateway:
                 continue
             status = 404 if response.status == 200 else response.status  # A web page, not an API.
             if not await self._failed(ask, status, text, response.headers.get("retry-after")):
-                return Answer(status, response.content_type, _once(text.encode()))
+                return Answer(status, response.content_type, once(text.encode()))
 
     async def _await_turn(self) -> None:
         if not await self.outage.wait():
@@ -278,11 +267,11 @@ class Gateway:
         """This is free, and clients do without it: so no charge, and no second try."""
         try:
             async with asyncio.timeout(_FREE_WITHIN_S):
-                response = await self._post(ask, _encode(ask.body))
+                response = await self._post(ask, encode(ask.body))
                 text = await self._upstream.text_of(response)
         except NETWORK_ERRORS:
             return refusal(503, "the provider cannot be reached")
-        return Answer(response.status, response.content_type, _once(text.encode()))
+        return Answer(response.status, response.content_type, once(text.encode()))
 
     async def _post(self, ask: Ask, data: bytes) -> aiohttp.ClientResponse:
         route = f"{ask.route}?{ask.query}" if ask.query else ask.route
@@ -311,29 +300,3 @@ class Gateway:
         self._stop.send(*outcome)
         while True:
             await asyncio.Future()
-
-
-def refusal(status: int, reason: str) -> Answer:
-    """An error in a shape that the clients of both providers read."""
-    error = {"type": "invalid_request_error", "message": f"EnvLab refused this request: {reason}."}
-    return Answer(status, JSON, _once(json.dumps({"type": "error", "error": error}).encode()))
-
-
-async def _once(data: bytes) -> AsyncGenerator[bytes, None]:
-    yield data
-
-
-def _encode(body: object) -> bytes:
-    try:
-        return pydantic_core.to_json(body)  # Three times as fast.
-    except ValueError:  # Half a surrogate pair, as when a client cuts an emoji in two.
-        return json.dumps(body).encode()
-
-
-def _with_usage(ask: Ask) -> tuple[dict[str, Any], bool]:
-    """A chat stream counts its tokens only on request. True if that request is ours alone."""
-    options = ask.body.get("stream_options")
-    options = options if isinstance(options, dict) else {}
-    if ask.route != CHAT or not ask.body.get("stream") or options.get("include_usage") is True:
-        return ask.body, False
-    return ask.body | {"stream_options": options | {"include_usage": True}}, True

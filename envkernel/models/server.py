@@ -9,7 +9,8 @@ from typing import Any
 from aiohttp import web
 
 from envkernel.host.aio import cancel
-from envkernel.models.gateway import STREAM, Answer, Ask, BrokenOff, Gateway, refusal
+from envkernel.models.exchange import STREAM, Answer, Ask, BrokenOff, refusal
+from envkernel.models.gateway import Gateway
 from envkernel.models.providers import PROVIDERS
 from envkernel.sandbox.base import GATEWAY_HOST, Sandbox
 from judge.units import MB

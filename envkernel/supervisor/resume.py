@@ -59,7 +59,8 @@ class Resumption:
         if task.digest != started.task.digest:
             raise self._refusal(
                 f"its task has changed ({task.source}), so new scores would not compare with the "
-                "old ones. Undo the change, or start a run with --workspace."
+                "old ones. Undo the change, or start a run with --workspace. To raise a session's "
+                "limits, give `resume` --memory, --disk or --processes."
             )
         protocol = recorded_protocol(self.folder, started)
         options = (

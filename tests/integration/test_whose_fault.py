@@ -21,6 +21,7 @@ from support import (
     lacking,
     make_task,
     query,
+    refusal,
     release,
     until,
     write,
@@ -207,3 +208,10 @@ def test_a_last_grading_that_the_judges_model_failed_is_owed_even_after_the_dead
     model.otherwise = Reply("7")
     assert (run.resume().wait().summary()["fault"], run.final_score) == (None, 7)
     assert 4096 in [request.body["max_completion_tokens"] for request in model.requests]
+
+
+def test_a_wrong_key_for_the_judges_model_starts_nothing(model, tmp_path, home):
+    task = make_task(tmp_path / "task", ASKS_A_MODEL, '[judge]\nmodel = "openai/m"\nprice = "1,1"')
+    model.key = "another-key"
+    said = refusal("run", task, "--agent", "cmd:true")
+    assert ("asks a model" in said, "401" in said, home.exists()) == (True, True, False)

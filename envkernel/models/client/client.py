@@ -10,8 +10,9 @@ from envkernel.models.client.adapting import Adaptation, adaptation_to, lower_li
 from envkernel.models.client.entries import Entry, Prompt, RequestSettings
 from envkernel.models.client.wire import Wire
 from envkernel.models.endpoint import Endpoint
+from envkernel.models.exchange import STREAM, Ask, BrokenOff
 from envkernel.models.failures import TurnFailed
-from envkernel.models.gateway import STREAM, Ask, BrokenOff, Gateway
+from envkernel.models.gateway import Gateway
 from envkernel.models.providers import ANTHROPIC, PROVIDERS
 from judge.cache import key_of
 from judge.json_types import JsonObject
