@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import tarfile
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -29,6 +30,8 @@ CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_S
 CAPABILITIES += ["SETGID", "SETUID", "SETFCAP", "AUDIT_WRITE"]
 
 _CHORES = [RUNTIME_PYTHON, "-IS", f"{CODE}/envkernel/sandbox/docker/chores.py"]
+_TRIES_TO_SAVE = 5
+_BETWEEN_TRIES_S = 0.2
 _MOUNTED = "/opt/envlab/mounted"
 
 
@@ -90,15 +93,26 @@ class Keeper:
                 with suppress(APIError):  # It has ended by itself.
                     engine().api.kill(container)
                 engine().api.wait(container)
-            mounts = [WORKSPACE, self.workdir, *self.volumes]
             try:
-                layers.save(container, Path(self.layer), self.workdir, mounts)
+                self._write_layer(container)
             except tarfile.TarError as error:  # A file changed its size while it was read.
                 raise SandboxError(f"The container's files could not be read: {error}") from None
             if for_good:
                 engine().remove(container)
                 if self.host_user[0]:
                     self._own(self.host_user)
+
+    def _write_layer(self, container: str) -> None:
+        """To read a container, the engine remounts its volumes, which can be busy for a moment."""
+        mounts = [WORKSPACE, self.workdir, *self.volumes]
+        for tries_left in reversed(range(_TRIES_TO_SAVE)):
+            try:
+                layers.save(container, Path(self.layer), self.workdir, mounts)
+                return
+            except APIError as error:
+                if not tries_left or "resource busy" not in str(error):
+                    raise
+            time.sleep(_BETWEEN_TRIES_S)
 
     def _own(self, user: tuple[int, int]) -> None:
         places = (f"{_MOUNTED}/{n}" for n in range(len(self.folders)))
