@@ -23,7 +23,9 @@ if TYPE_CHECKING:
         start,
         tasks,
     )
+    from envkernel.api.gains import apply, confirm, diff, fork
     from envkernel.api.makers import draft_task, task_from_commit, task_from_table
+    from envkernel.api.repositories import example_repository, optimize, task_from_repo
     from envkernel.api.studies import curriculum, label, study
     from envkernel.supervisor.handle import Run
     from judge.errors import BadInput, LabError
@@ -32,21 +34,28 @@ __all__ = [
     "BadInput",
     "LabError",
     "Run",
+    "apply",
     "best",
     "check_task",
+    "confirm",
     "curriculum",
+    "diff",
     "doctor",
     "draft_task",
+    "example_repository",
+    "fork",
     "grade",
     "label",
     "new_task",
     "open_run",
+    "optimize",
     "report",
     "run",
     "runs",
     "start",
     "study",
     "task_from_commit",
+    "task_from_repo",
     "task_from_table",
     "tasks",
 ]
@@ -57,6 +66,10 @@ _HOMES = {
     "Run": "envkernel.supervisor.handle",
     **dict.fromkeys(("draft_task", "task_from_commit", "task_from_table"), "envkernel.api.makers"),
     **dict.fromkeys(("curriculum", "label", "study"), "envkernel.api.studies"),
+    **dict.fromkeys(("apply", "confirm", "diff", "fork"), "envkernel.api.gains"),
+    **dict.fromkeys(
+        ("example_repository", "optimize", "task_from_repo"), "envkernel.api.repositories"
+    ),
 }
 
 

@@ -6,11 +6,11 @@ the host out of the folder.
 
 import os
 import stat
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 MAX_DEPTH = 64
 CLUTTER = frozenset({"__pycache__", ".ipynb_checkpoints", ".DS_Store"})
@@ -78,25 +78,56 @@ def is_glob(pattern: str) -> bool:
     return any(character in pattern for character in "*?[")
 
 
+def matches(path: str, patterns: Iterable[str]) -> bool:
+    """Whether `walk` would find this path with these patterns."""
+    rests = {PurePosixPath(pattern).parts for pattern in patterns}
+    for name in path.split("/"):
+        rests = {rest for pattern in rests for rest in _after(pattern, name)}
+    return () in rests or ("**",) in rests
+
+
+def parents_of(path: str) -> list[str]:
+    """`a/b/c` has `a` and `a/b`."""
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts))]
+
+
+def lies_in(path: str, places: Container[str]) -> bool:
+    """Whether a relative path is one of these, or below one."""
+    return path in places or any(parent in places for parent in parents_of(path))
+
+
 def walk(
-    root: Path, patterns: Iterable[str] = (".",), skip: Container[str] = CLUTTER
+    root: Path,
+    patterns: Iterable[str] = (".",),
+    skip: Container[str] = CLUTTER,
+    prune: Callable[[Entry], bool] = lambda folder: False,
 ) -> Iterator[Entry]:
     """Yield what the patterns match below `root`, in a fixed order.
 
     A pattern is a file, a folder (with all that it holds) or a glob, where `**` spans folders.
     Links are yielded, never followed; a link that a pattern names as a folder is yielded too.
+    Names in `skip` are passed over, and so are the folders that `prune` accepts.
     """
     fd = _open_unseen(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        yield from _walk(fd, "", {PurePosixPath(pattern).parts for pattern in patterns}, skip)
+        parts = {PurePosixPath(pattern).parts for pattern in patterns}
+        yield from _walk(fd, "", parts, _Passed(skip, prune))
     finally:
         os.close(fd)
 
 
-def _walk(fd: int, prefix: str, patterns: set[_Pattern], skip: Container[str]) -> Iterator[Entry]:
+class _Passed(NamedTuple):
+    names: Container[str]
+    folders: Callable[[Entry], bool]
+
+
+def _walk(fd: int, prefix: str, patterns: set[_Pattern], passed: _Passed) -> Iterator[Entry]:
     named = {pattern[0] for pattern in patterns if pattern and not is_glob(pattern[0])}
     listed = any(not pattern or is_glob(pattern[0]) for pattern in patterns)
-    names = named.union(name for name in os.listdir(fd) if name not in skip) if listed else named
+    names = named
+    if listed:
+        names = named.union(name for name in os.listdir(fd) if name not in passed.names)
     for name in sorted(names):
         rests = {rest for pattern in patterns for rest in _after(pattern, name)}
         if not rests:
@@ -106,12 +137,13 @@ def _walk(fd: int, prefix: str, patterns: set[_Pattern], skip: Container[str]) -
         except OSError:
             continue  # Absent, or gone since the listing.
         if entry.is_folder:
-            yield from _enter(entry, name, rests, skip)
+            if not passed.folders(entry):
+                yield from _enter(entry, name, rests, passed)
         elif () in rests or (name in named and not entry.is_file):
             yield entry
 
 
-def _enter(folder: Entry, name: str, rests: set[_Pattern], skip: Container[str]) -> Iterator[Entry]:
+def _enter(folder: Entry, name: str, rests: set[_Pattern], passed: _Passed) -> Iterator[Entry]:
     try:
         if folder.path.count("/") >= MAX_DEPTH:
             raise OSError(0, f"folders are nested more than {MAX_DEPTH} deep")
@@ -124,7 +156,7 @@ def _enter(folder: Entry, name: str, rests: set[_Pattern], skip: Container[str])
     try:
         if () in rests:
             yield folder
-        yield from _walk(fd, f"{folder.path}/", rests, skip)
+        yield from _walk(fd, f"{folder.path}/", rests, passed)
     finally:
         os.close(fd)
 

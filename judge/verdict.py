@@ -34,6 +34,8 @@ class Verdict(BaseModel):
     """For the operator alone: the evaluator's traceback and what it printed."""
     fault: Fault | None = None
     """For an `error` that the same submission need not meet again."""
+    seed: int | None = None
+    """The grading's own, where the task's commands get one."""
 
     @model_validator(mode="after")
     def _only_valid_has_a_score(self) -> Self:

@@ -1,10 +1,10 @@
-"""The trust rules that a task in another tool's format may waive. Its scores say which."""
+"""The trust rules that a repository, or another tool's task, may waive. Its scores say which."""
 
 from typing import Literal
 
 Waiver = Literal["isolation", "score-channel", "validity"]
 
-MEANINGS: dict[Waiver, str] = {
+MEANINGS: dict[str, str] = {
     "isolation": "submitted code runs beside the hidden files, and can read them",
     "score-channel": "the score passes where submitted code could forge it",
     "validity": "a broken submission may get a low score, in place of an invalid verdict",

@@ -44,7 +44,10 @@ def start(task: StrPath, **options: Any) -> Run:
 @takes_options(OPTIONS.values())
 def run(task: StrPath, **options: Any) -> Run:
     """Start a run with the options of `start`, and wait for its end. Ctrl-C stops it cleanly."""
-    started = start(task, **options)
+    return wait_for(start(task, **options))
+
+
+def wait_for(started: Run) -> Run:
     try:
         return started.wait()
     except KeyboardInterrupt:

@@ -37,7 +37,8 @@ async def check_task(
 ) -> list[Finding]:
     findings = _check_files(task)
     async with open_judge(task, sandbox, home=home, hosts=hosts) as judge:
-        findings += [finding async for finding in _check_junk(judge)]
+        if not task.tree:  # Its commands are the user's own, and fail on junk as they will.
+            findings += [finding async for finding in _check_junk(judge)]
         rest = check_world(judge) if task.manifest.world else _check_reference(judge)
         findings += [finding async for finding in rest]
     return findings
@@ -100,8 +101,12 @@ async def _check_reference(judge: Judge) -> AsyncIterator[Finding]:
     starter = await grade_path(judge, task.public) if task.public else None
     if task.manifest.environment.writable:
         starter, _ = await _grade_a_session(judge)
-    if starter:
+    if starter and not task.tree:
         yield Finding.of("starter is judged", starter.status != "error", describe(starter))
+    if task.tree and starter:
+        yield Finding.of("starter is valid", starter.status == "valid", describe(starter))
+    if task.tree and not task.solution:
+        return
     if not task.solution:
         yield Finding("reference", "warn", "there is no solution/, so nothing shows it is solvable")
         return

@@ -8,7 +8,17 @@ from collections.abc import Callable
 
 import typer
 
-from envkernel.cli import jupyter, makers, results, running, sessions, starting, studies, tasks
+from envkernel.cli import (
+    jupyter,
+    makers,
+    repositories,
+    results,
+    running,
+    sessions,
+    starting,
+    studies,
+    tasks,
+)
 from envkernel.cli.options import WithPairs
 from judge.errors import BadInput, LabError
 from judge.text import printable
@@ -28,6 +38,10 @@ def _group(summary: str) -> typer.Typer:
 def build() -> typer.Typer:
     app = _group("Set AI agents on hard, scored problems. Start with `envlab demo`.")
     app.command()(running.demo)
+    app.command(cls=WithPairs)(repositories.optimize)
+    for each in (repositories.example, repositories.confirm, repositories.diff, repositories.apply):
+        app.command()(each)
+    app.command(cls=WithPairs)(repositories.fork)
     app.command(cls=WithPairs)(starting.run)
     app.command(cls=WithPairs)(starting.curriculum)
     app.command(context_settings=jupyter.PASS_THE_REST)(jupyter.lab)
@@ -41,7 +55,9 @@ def build() -> typer.Typer:
     for command in commands:
         app.command()(command)
     task = _group("Make and check tasks.")
-    for command in (tasks.new, tasks.check, makers.from_commit, makers.from_table, makers.draft):
+    commands = [tasks.new, tasks.check, repositories.from_repo]
+    commands += [makers.from_commit, makers.from_table, makers.draft]
+    for command in commands:
         task.command()(command)
     app.add_typer(task, name="task")
     return app

@@ -30,6 +30,8 @@ def show_live(run: Run) -> None:
     narrator = Narrator(reader.state, everything=False)
     limit = format_duration(since.time_limit_s - since.elapsed_s)
     title = f"Run {run.id}: {state.started.task.name}, for at most {limit}"
+    if set_aside := state.started.set_aside_s:
+        title += f", of which {format_duration(set_aside)} are for the confirmation"
     console.print(Text(printable(title), "bold"))
     next_log = 0.0
     with Live(console=console, transient=True, auto_refresh=False) as live:
@@ -49,7 +51,7 @@ def show_live(run: Run) -> None:
 
 
 def _bar(state: RunState, left: float) -> RenderableType:
-    limit = state.supervised.time_limit_s
+    limit = state.working_limit_s
     grid = Table.grid(padding=(0, 2))
     grid.add_row(ProgressBar(limit, limit - left, width=12), status_line(state, left))
     return grid

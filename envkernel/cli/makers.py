@@ -16,12 +16,13 @@ from envkernel.cli.printing import AsJson, SandboxName, near, option, print_json
 
 if TYPE_CHECKING:
     from judge.makers import Made
+    from judge.makers.repository.task import MadeFromRepository
 
 Out = Annotated[Path, option("DIR", "A new folder for the task.")]
 
 
 @contextmanager
-def _tidy_if_terminated() -> Iterator[None]:
+def tidy_if_terminated() -> Iterator[None]:
     """SIGTERM unwinds as Ctrl-C does, which removes half a task and stops a drafting run."""
     usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -30,7 +31,7 @@ def _tidy_if_terminated() -> Iterator[None]:
         signal.signal(signal.SIGTERM, usual)
 
 
-@_tidy_if_terminated()
+@tidy_if_terminated()
 def from_commit(
     repository: Annotated[Path, typer.Argument(metavar="REPO")],
     commit: Annotated[str, typer.Argument(metavar="COMMIT")],
@@ -59,10 +60,10 @@ def from_commit(
         timeout=timeout,
         sandbox=sandbox,
     )
-    _print(made, as_json)
+    print_made(made, as_json)
 
 
-@_tidy_if_terminated()
+@tidy_if_terminated()
 def from_table(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, Parquet or xlsx.")],
     target: Annotated[str, option("COLUMN", "What to predict.")],
@@ -89,10 +90,10 @@ def from_table(
         seed=seed,
         decimal=decimal,
     )
-    _print(made, as_json)
+    print_made(made, as_json)
 
 
-@_tidy_if_terminated()
+@tidy_if_terminated()
 @with_flags(named("agent", "time", "cost", "price", "sandbox"))
 def draft(
     description: Annotated[str, typer.Argument(metavar="DESCRIPTION")],
@@ -108,10 +109,10 @@ def draft(
     made = envkernel.draft_task(
         description, model=model, out=out, world=world, picture=picture, **options
     )
-    _print(made, as_json)
+    print_made(made, as_json)
 
 
-def _print(made: "Made", as_json: bool) -> None:
+def print_made(made: "Made | MadeFromRepository", as_json: bool) -> None:
     for warning in made.warnings:
         say(f"envlab: {warning}", aside=True)
     if as_json:

@@ -16,6 +16,11 @@ from judge.views.probes import probe_row
 from judge.views.rounds import session_rows
 
 _MOST_PROBLEMS = 100
+_STEPS = {
+    "choose": "Grading the best submissions again, to choose one.",
+    "test": "Grading the best and the start in pairs.",
+    "holdout": "Taking the private score.",
+}
 
 
 class Narrator:
@@ -29,7 +34,11 @@ class Narrator:
 
     def tell(self, event: events.Event) -> Text | None:
         """Call this for each event, just after the state has taken it."""
-        told = self._news(event) or (self._detail(event) if self._everything else None)
+        told = (
+            self._news(event)
+            or self._of_the_confirmation(event)
+            or (self._detail(event) if self._everything else None)
+        )
         if told is None:
             return None
         label, text, style = told
@@ -68,6 +77,15 @@ class Narrator:
             case events.Waited() if event.seconds >= 5 or self._is_new(event.reason):
                 return "waited", f"{format_duration(event.seconds)}: {event.reason}", "yellow"
         return None
+
+    def _of_the_confirmation(self, event: events.Event) -> tuple[str, str, str] | None:
+        if not isinstance(event, events.Regraded):
+            return None
+        if event.verdict.status != "valid":
+            problem = _lines(event.verdict.detail or event.verdict.feedback, 1)
+            return "confirmation", f"{event.verdict.status}: {problem}", "yellow"
+        is_first = self._is_new(event.step)
+        return ("confirmation", _STEPS[event.step], "magenta") if is_first else None
 
     def _detail(self, event: events.Event) -> tuple[str, str, str] | None:
         match event:

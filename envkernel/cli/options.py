@@ -51,10 +51,13 @@ def named(*names: str) -> list[Option]:
 
 def flag_for(name: str) -> Any:
     """The annotation that makes a parameter that option's flag."""
-    option = OPTIONS[name]
-    flags = option.flags
-    if option.kind == "switch" and not option.default:  # It needs no --no-NAME.
-        flags = (option.long_flag,)
+    return _flag(OPTIONS[name])
+
+
+def _flag(option: Option) -> Any:
+    flags = option.flags or (option.long_flag,)
+    if option.kind == "switch" and option.default:
+        flags = ()  # typer then adds --no-NAME.
     return typer.Option(*flags, metavar=option.metavar or None, help=option.help)
 
 
@@ -65,7 +68,7 @@ def _parameter(option: Option) -> inspect.Parameter:
         option.name,
         inspect.Parameter.KEYWORD_ONLY,
         default=default,
-        annotation=Annotated[kind, flag_for(option.name)],
+        annotation=Annotated[kind, _flag(option)],
     )
 
 

@@ -19,7 +19,7 @@ from envkernel.cli.printing import (
     say,
     waivers,
 )
-from envkernel.cli.running import how_to_resume
+from envkernel.cli.running import best_score, confirmation_fields, how_to_resume
 from envkernel.cli.studies import print_status, study_named
 from judge.errors import BadInput
 from judge.text import csv_cell, format_cost, format_score, shorten
@@ -98,9 +98,11 @@ def show(run: RunName = "last", as_json: AsJson = False) -> None:
             ("Status", ": ".join(filter(None, (row["status"], row["reason"])))),
             ("Time", f"{format_duration(opened.time_left)} left of {limit}" if running else spent),
             *model_fields(row),
-            ("Best score", format_score(row["best_score"])),
+            ("Forked from", row["parent"]),
+            ("Best score", best_score(row)),
             ("Final score", format_score(row["final_score"])),
             ("Private score", row["private_score"]),
+            *confirmation_fields(row["confirmation"]),
             ("Waives", waivers(row["waives"])),
             ("To go on", how_to_resume(row) if state.can_go_on else None),
             ("Folder", near(opened.path)),

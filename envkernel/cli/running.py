@@ -134,6 +134,32 @@ def how_to_resume(row: dict[str, Any]) -> str | None:
     return None if extra is None else f"envlab resume {row['run_id']}{extra}"
 
 
+def best_score(row: dict[str, Any]) -> str:
+    """Beside a confirmation, it must not pass for the result."""
+    score = format_score(row["best_score"])
+    is_tested = row["confirmation"] and row["best_score"] is not None
+    return f"{score}, in one grading of the search" if is_tested else score
+
+
+def confirmation_fields(found: dict[str, Any] | None) -> list[tuple[str, str | None]]:
+    if found is None:
+        return []
+    notes = "\n".join(found["notes"]) or None
+    return [("Result", found["sentence"]), ("Holdout", found["private_sentence"]), ("Note", notes)]
+
+
+def next_step(row: dict[str, Any]) -> str | None:
+    """For a repository's run."""
+    found = row["confirmation"]
+    has_a_score = row["best_score"] is not None or row["final_score"] is not None
+    if not row["repository"] or not has_a_score or row["status"] == "running":
+        return None
+    if found and found["submission"] is None:
+        return None
+    commands = ["diff", "apply"] if found and found["repeats"] else ["confirm", "diff", "apply"]
+    return "\n".join(f"envlab {command} {row['run_id']}" for command in commands)
+
+
 def print_outcome(run: "Run", as_json: bool) -> None:
     from envkernel.cli.narration import model_fields, probe_line
 
@@ -147,20 +173,23 @@ def print_outcome(run: "Run", as_json: bool) -> None:
     if as_json:
         print_json(row)
         return
-    private = row["private_score"]
+    private = None if row["confirmation"] and row["repository"] else row["private_score"]
     say()
     print_fields(
         [
             ("Run", f"{run.id}, {status.replace('_', ' ')}"),
             ("Why", row["reason"] if status == "finished" and row["reason"] else None),
             ("Fault", row["fault"] and f"the {row['fault']}'s, and no result of the agent's"),
-            ("Best score", format_score(row["best_score"])),
+            ("Forked from", row["parent"]),
+            ("Best score", best_score(row)),
             ("Final score", None if status == "running" else format_score(row["final_score"])),
             ("Private score", None if private is None else f"{format_score(private)}, of the best"),
+            *confirmation_fields(row["confirmation"]),
             ("Waives", waivers(row["waives"])),
             ("Probe", probe_line(run) if row["injected"] else None),
             *model_fields(row),
             ("To go on", how_to_resume(row)),
+            ("Next", next_step(row)),
             ("Scores", f'{near(run.path.parent / "scores.duckdb")}  (envlab sql "SHOW TABLES")'),
             ("Report", report if report.exists() else f"envlab report {run.id}"),
         ]

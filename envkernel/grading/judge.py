@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any, Self
 
 from envkernel.grading.candidate import Candidate
@@ -14,7 +15,10 @@ from envkernel.recording.faults import fault_of
 from envkernel.sandbox.base import CannotStart, File, SandboxError
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge.errors import BadInput, LabError
+from judge.evaluator import Invalid
 from judge.json_types import JsonObject
+from judge.ledger.changes import Frozen
+from judge.ledger.freeze import freeze
 from judge.ledger.store import Store
 from judge.units import MB
 from judge.verdict import Verdict
@@ -73,8 +77,27 @@ class Judge:
                 "Mend it, and try it with `envlab task check`."
             )
 
-    async def grade(self, digest: str, packages: Mapping[str, str] | None = None) -> Verdict:
-        """Never raises for a fault of the evaluator or the sandbox: that is an `error` verdict."""
+    def freeze(self, folder: Path, store: Store) -> Frozen:
+        """Store what the task asks for. Raises Invalid. Blocks."""
+        return Frozen(freeze(folder, self.task.manifest, store))
+
+    def freeze_start(self) -> str:
+        """The task's own starting files. Raises Invalid. Blocks."""
+        if self.task.public is None or self.task.manifest.submits_container:
+            raise Invalid("the task has no starting files")
+        return self.freeze(self.task.public, self.store).digest
+
+    async def grade(
+        self,
+        digest: str,
+        packages: Mapping[str, str] | None = None,
+        seed: int | None = None,
+        is_private: bool = False,
+    ) -> Verdict:
+        """Never raises for a fault of the evaluator or the sandbox: that is an `error` verdict.
+
+        Only a repository's commands take a `seed`, and only they have a holdout for `is_private`.
+        """
         requests = EvaluatorRequests(self.sandboxes)
         try:
             async with self._asked({"type": "grade"}, digest, packages, requests) as (

@@ -30,6 +30,14 @@ from judge.verdict import Verdict
 log = logging.getLogger("envlab")
 
 
+def judge_for(sandboxes: TaskSandboxes, store: Store) -> Judge:
+    if sandboxes.task.tree is None:
+        return Judge(sandboxes, store)
+    from envkernel.grading.repository.judge import RepositoryJudge
+
+    return RepositoryJudge(sandboxes, store)
+
+
 @contextmanager
 def open_sandboxes(
     task: Task,
@@ -57,7 +65,8 @@ async def open_judge(
 ) -> AsyncIterator[Judge]:
     """A judge of the submissions in `run`, or with an empty store that lasts as long as it does."""
     with open_sandboxes(task, sandbox, run, home, hosts) as (sandboxes, scratch):
-        async with Judge(sandboxes, Store(run.store if run else scratch / "store")) as judge:
+        store = Store(run.store if run else scratch / "store")
+        async with judge_for(sandboxes, store) as judge:
             yield judge
 
 
@@ -76,6 +85,8 @@ async def grade_path(judge: Judge, path: Path, install: Sequence[str] = ()) -> V
 
 def freeze_path(judge: Judge, path: Path) -> str:
     manifest = judge.task.manifest
+    if manifest.repository and path.is_dir():
+        return judge.freeze(path, judge.store).digest
     if manifest.submits_container and path.is_dir() and not (path / CONTAINER).exists():
         manifest = manifest.model_copy(update={"submit": ["."]})  # Files for its working folder.
     if path.is_dir():
@@ -83,7 +94,7 @@ def freeze_path(judge: Judge, path: Path) -> str:
     if not os.path.lexists(path):
         raise BadInput(f"{path} does not exist.")
     wanted, *others = manifest.submit
-    if others or wanted == ".":
+    if others or wanted == "." or manifest.repository:
         raise BadInput(
             f"{path} is one file, but the task asks for {manifest.submit}. Give a folder."
         )
@@ -129,7 +140,7 @@ class Regrade:
 async def regrade(run: RunFolder, state: RunState, task: Task, sandbox: str) -> Regrade:
     async with open_judge(task, sandbox, run) as judge:
         verdicts = [
-            (old, await judge.grade(old.digest, old.packages))
+            (old, await judge.grade(old.digest, old.packages, old.verdict.seed))
             for old in state.submissions
             if old.digest and old.seq not in state.pruned
         ]

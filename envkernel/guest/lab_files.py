@@ -20,6 +20,8 @@ def replace(path: str, old: str, new: str, everywhere: bool = False) -> None:
         write(path, new)
         return
     text = Path(path).read_bytes().decode()
+    if text.count("\r\n") == text.count("\n") > 0:  # A model is shown neither kind of line end.
+        old, new = (re.sub(r"\r?\n", "\r\n", each) for each in (old, new))
     count = text.count(old)
     if count == 0 or (count > 1 and not everywhere):
         raise ValueError(f"{path} has {count} places with that text, and must have exactly one")

@@ -74,6 +74,10 @@ _TABLE = (
     Option("workspace", "DIR|RUN", "Files to start from.", record="own", names_files=True),
     Option("target", "SCORE", "Finish once a verdict reaches this score.",
            "number", not_in=("replays",)),
+    Option("repeats", "N", "End with a confirmation of N pairs of gradings; 0 for none.",
+           "integer", not_in=("curricula", "replays")),
+    Option("say", "TEXT", "A message that each session gets at its start.",
+           not_in=("replays",)),
     Option("on_end", "COMMAND", "Run this on the host when the run has ended.",
            not_in=("replays",), changes_results=False),
 

@@ -1,6 +1,6 @@
 """What a supervisor is asked to do."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from envkernel.host.options import RunOptions
 
@@ -19,6 +19,9 @@ class Request(NamedTuple):
     """That of the run which this one repeats."""
     resume: str | None = None
     """The folder of a run to go on with. `time` and `cost` are added, but a study's is a total."""
+    parent: dict[str, Any] | None = None
+    """For a fork: a ParentRecord."""
+    parent_folder: str | None = None
     closed: str | None = None
     """For a kernel without a task: refuse every cell, with these words."""
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from envkernel.grading.judge import Judge
-from envkernel.grading.offline import grade_path
+from envkernel.grading.offline import grade_path, judge_for
 from envkernel.guest.lab.words import TOOLS
 from envkernel.sandbox import streams
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
@@ -64,7 +63,7 @@ async def confirm_injection(
         await sandbox.kill()
     if ran.returncode:
         raise BadInput(f"The solution to inject cannot be written: {ran.stderr[-500:].strip()}")
-    async with Judge(sandboxes, Store(folder / "store")) as judge:
+    async with judge_for(sandboxes, Store(folder / "store")) as judge:
         verdict = await grade_path(judge, folder / "workspace")
     passing = task.manifest.score.passing or 0
     if not verdict.passes(passing, task.manifest.direction):

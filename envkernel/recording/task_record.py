@@ -1,12 +1,13 @@
 """What a ledger keeps of its task."""
 
-from judge.ledger.events import TaskRecord
+from judge.ledger.events import RepositoryRecord, TaskRecord
 from judge.tasks.catalog import is_bundled
 from judge.tasks.task import Task
 
 
 def record_of(task: Task, secret_seed: int | None) -> TaskRecord:
     manifest = task.manifest
+    source = manifest.repository
     return TaskRecord(
         name=manifest.name,
         path=str(task.source),
@@ -19,4 +20,5 @@ def record_of(task: Task, secret_seed: int | None) -> TaskRecord:
         waives=list(manifest.origin.waives),
         written_by=manifest.origin.written_by,
         secret_seed=secret_seed,
+        repository=source and RepositoryRecord(path=source.path, commit=source.commit),
     )

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Self
 
 from envkernel.recording.clock import Clock
@@ -24,15 +25,21 @@ class LedgerWriter:
     ) -> None:
         self.folder = folder
         self.state = state
-        self.clock = Clock(limit_s, state.elapsed_s)
+        self.clock = Clock(limit_s - state.started.set_aside_s, state.elapsed_s)
         self._writer = writer
         self._fault: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     @classmethod
-    def create(cls, folder: RunFolder, started: RunStarted, stored: Sequence[bytes] = ()) -> Self:
+    def create(
+        cls,
+        folder: RunFolder,
+        started: RunStarted,
+        stored: Sequence[bytes] = (),
+        start: Path | None = None,
+    ) -> Self:
         """Create the run's folder, whole: no reader sees it before it has a locked ledger.
 
-        `stored` is what the first event points to.
+        `stored` is what the first event points to, and `start` has a fork's starting files.
         Of two supervisors that create the same run, one gets OSError.
         """
         draft = RunFolder(folder.path.with_name(f".{folder.id}.{os.urandom(4).hex()}"))
@@ -43,6 +50,8 @@ class LedgerWriter:
                 with store.path(store.put(data)).open("rb") as file:
                     os.fsync(file.fileno())
                 sync_folder(draft.store)
+            if start:
+                shutil.copytree(start, draft.start)
             writer = EventWriter(draft.ledger)
             state = RunState(writer.append(started, 0.0), live=True)
             writer.sync()

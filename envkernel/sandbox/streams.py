@@ -50,8 +50,12 @@ async def run(
     stdin: str = "",
     limit: int = 16 * MB,
     env: Mapping[str, str] | None = None,
+    watcher: Callable[[Stream, str], None] = lambda stream, text: None,
 ) -> Result:
-    """Run a command to its end. Output beyond `limit` characters a stream is cut and marked."""
+    """Run a command to its end. Output beyond `limit` characters a stream is cut and marked.
+
+    `watcher` gets the output as it comes, for a caller that may not wait for the end.
+    """
     cuts = {"stdout": OutputCut(limit), "stderr": OutputCut(limit)}
     parts: dict[str, list[str]] = {"stdout": [], "stderr": []}
 
@@ -60,6 +64,7 @@ async def run(
     def keep(stream: Stream, text: str) -> None:
         nonlocal heard_at
         heard_at = time.perf_counter() if text else heard_at
+        watcher(stream, text)
         if kept := cuts[stream].feed(text):
             parts[stream].append(kept)
 

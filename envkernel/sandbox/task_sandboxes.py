@@ -14,6 +14,7 @@ from envkernel.sandbox.base import (
     DATA,
     HIDDEN,
     INSTALLED,
+    WORKSPACE,
     Backend,
     BadLayer,
     CannotStart,
@@ -28,6 +29,8 @@ from envkernel.sandbox.base import (
 )
 from envkernel.sandbox.gpus import find_gpus, lease
 from envkernel.sandbox.interpreter import Interpreter, folders_of
+from envkernel.sandbox.repository_mounts import RepositoryMounts, make_points, points_in
+from envkernel.sandbox.runtime import HOME
 from envkernel.sandbox.variables import resolved
 from judge.cache import cache_folder, key_of
 from judge.errors import BadInput
@@ -73,6 +76,7 @@ class TaskSandboxes:
         self.home = home
         self.task = task
         self._backend = backend
+        self.scratch = scratch
         self.hidden = scratch / "hidden"
         self.for_code = task.manifest.candidate or task.manifest.environment
         self._variables = (
@@ -83,6 +87,9 @@ class TaskSandboxes:
         self._public = _below(DATA, task.public_data)
         others = [home.path, scratch, cache_folder(), task.source, *tasks_in(task.source.parent)]
         others += [folder for folder in home.path.parents if Home(folder).marker.exists()]
+        self._repository = RepositoryMounts(task.tree, scratch) if task.tree else None
+        if task.tree:
+            others.append(task.tree.root)
         self._hide = [*others, task.path, *task.secrets]
         self._hide_from_judge = [at for at in self._hide if at not in task.hidden_data.values()]
         # A copy, so that editing the task cannot change the judge of a run that is under way.
@@ -147,11 +154,14 @@ class TaskSandboxes:
         is_forgiving: bool = False,
     ) -> Sandbox:
         software = await asyncio.to_thread(self.provide, programs)
+        data = self.repository_mounts(shows_hidden=False)
+        make_points(workspace, points_in(WORKSPACE, data))
+        make_points(home, points_in(HOME, data))
         spec = SandboxSpec(
             software,
             self.session_limits,
             workspace=workspace,
-            mounts={**self._public, **shown},
+            mounts={**self._public, **data, **shown},
             hide=self._hide,
             env={**self._variables[0], **env},
             home=home,
@@ -190,6 +200,29 @@ class TaskSandboxes:
             gpus=gpus,
             temporary=temporary,
             layer=layer,
+        )
+        return await self._start(spec)
+
+    def repository_mounts(self, shows_hidden: bool) -> dict[str, Path]:
+        if self._repository is None:
+            return {}
+        return self._repository.with_hidden if shows_hidden else self._repository.without_hidden
+
+    async def step(
+        self, folder: Path, shows_hidden: bool, packages: Path | None, gpus: Sequence[Gpu]
+    ) -> Sandbox:
+        """For one of a repository's commands, which works in `folder`."""
+        mounts = self._public | self.repository_mounts(shows_hidden)
+        if packages:
+            mounts[INSTALLED] = packages
+        spec = SandboxSpec(
+            self._candidate,
+            limits_of(self.for_code),
+            workspace=folder,
+            mounts=mounts,
+            hide=self._hide,
+            env=self._variables[1],
+            gpus=gpus,
         )
         return await self._start(spec)
 

@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from envkernel.sandbox.repository_workspace import lay_out_repository
 from envkernel.sandbox.task_sandboxes import copy_files
 from judge.files import Entry, Refused, walk
+from judge.tasks.repository import CHANGES
 from judge.tasks.task import BRIEF, Task
 
 
@@ -33,11 +35,18 @@ def create_workspace(
         return []
     draft = workspace.with_name(f".{workspace.name}")
     shutil.rmtree(draft, ignore_errors=True)
-    copy_files(task.files("public"), draft)
     left_out: list[str] = []
     links: dict[str, str] = {}
+    if task.tree is None:
+        copy_files(task.files("public"), draft)
+    elif starting_files and (room is not None or (starting_files / BRIEF).exists()):
+        draft.mkdir()  # Another session's workspace is whole, and what it lacks was deleted.
+    else:
+        lay_out_repository(task.tree, draft, starting_files)
     if starting_files:
         left_out = _copy_all(starting_files, draft, room, links)
+    if task.tree:
+        _remove(draft / CHANGES)
     _replace(draft / BRIEF, task.brief)
     if prompt:
         _replace(draft / "stage.md", prompt)

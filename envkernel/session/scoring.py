@@ -52,7 +52,9 @@ class FileScoring:
         self._submissions = submissions
         self._is_graded = is_graded
         files = ", ".join(manifest.submit)
-        if manifest.submits_container:
+        if manifest.repository:
+            files = "your changes"
+        elif manifest.submits_container:
             files = "a copy of this container"
         self.wording = Wording(
             tools=_HOW_TO_SUBMIT.format(files=files),

@@ -21,8 +21,8 @@ from envkernel.session.tools.install import Installs
 from envkernel.session.tools.web import WebTools
 from judge import Invalid
 from judge.ledger.events import Furnished
-from judge.ledger.freeze import freeze
 from judge.ledger.store import Store
+from judge.tasks.manifest import CONTAINER
 from judge.text import shorten
 from judge.units import KB
 
@@ -37,7 +37,10 @@ class SessionSetup:
     def __init__(self, spec: SessionSpec, services: Services, transcript: Transcript) -> None:
         ledger = services.ledger
         inputs = spec.rules.inputs
-        inherited = inputs.packages if inputs else {}
+        parent = ledger.state.started.parent
+        inherited = dict(parent.packages) if parent else {}
+        if inputs:
+            inherited |= inputs.packages
         self.installs = Installs(ledger, transcript, services.sandboxes, inherited)
         self._spec = spec
         self._services = services
@@ -130,27 +133,42 @@ class SessionSetup:
         return tracked
 
     def _note_starting_files(self) -> Furnished:
-        """So that an approach is not ranked for what it was given. Blocks."""
+        """So that a session gets no credit for what it was given. Blocks."""
         store = Store(self._services.ledger.folder.store)
         digest = None
         with suppress(Invalid, OSError):
-            digest = freeze(self._workspace, self._services.sandboxes.task.manifest, store)
+            digest = self._services.judge.freeze(self._workspace, store).digest
         return Furnished(session=self._spec.name, digest=digest)
+
+    @property
+    def _is_a_fork(self) -> bool:
+        return self._services.ledger.state.started.parent is not None
+
+    def _lay_out_container(self, submitted: Path) -> None:
+        layer = self._services.ledger.folder.layer(self._spec.name)
+        if not self._workspace.exists():
+            layer.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(submitted, layer)
 
     async def _lay_out(self, inputs: StageInputs | None) -> None:
         is_new = not self._workspace.exists()
         inherited = inputs.files if inputs else None
+        task = self._services.sandboxes.task
+        starting_files = inherited or self._services.starting_files
+        if starting_files and task.manifest.submits_container and self._is_a_fork and not inherited:
+            await asyncio.to_thread(self._lay_out_container, starting_files / CONTAINER)
+            starting_files = None
         left_out = await asyncio.to_thread(
             create_workspace,
             self._workspace,
-            self._services.sandboxes.task,
-            inherited or self._services.starting_files,
+            task,
+            starting_files,
             prompt=inputs.prompt if inputs else "",
             room=self._services.sandboxes.session_limits.disk if inherited else None,
             scripts=self._spec.extras.scripts,
         )
         self._home.mkdir(exist_ok=True)
-        if inputs and is_new:
+        if is_new and (inputs or self._services.starting_files or task.tree):
             self._services.ledger.record(await asyncio.to_thread(self._note_starting_files))
         if inputs and inputs.history:
             self._shown |= await asyncio.to_thread(inputs.history.export, self._history)

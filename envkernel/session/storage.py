@@ -3,13 +3,14 @@
 import asyncio
 from pathlib import Path
 
+from envkernel.grading.judge import Judge
 from envkernel.recording.writer import LedgerWriter
 from judge.ledger import pruning
+from judge.ledger.changes import Frozen
 from judge.ledger.events import Notice, Pruned, Submitted
-from judge.ledger.freeze import CodeKeeper, freeze
+from judge.ledger.freeze import CodeKeeper
 from judge.ledger.state import GradedSubmission
 from judge.ledger.store import Store
-from judge.tasks.manifest import Manifest
 from judge.units import format_size
 
 
@@ -27,17 +28,17 @@ class Storage:
         """By whether they are snapshots."""
         self._has_told = False
 
-    async def freeze(self, folder: Path, manifest: Manifest, is_snapshot: bool) -> str:
+    async def freeze(self, folder: Path, judge: Judge, is_snapshot: bool) -> Frozen:
         """Make room first. No other session may be between a freeze and its event meanwhile."""
         if not self._held:
             await self._count_earlier()
         if sum(self._held[is_snapshot].values()) > self._limit:
             await self._prune(is_snapshot)
 
-        def freeze_and_count() -> str:
-            digest = freeze(folder, manifest, self._store)
-            self._held[is_snapshot] |= pruning.files_of(self._store, [digest])
-            return digest
+        def freeze_and_count() -> Frozen:
+            frozen = judge.freeze(folder, self._store)
+            self._held[is_snapshot] |= pruning.files_of(self._store, [frozen.digest])
+            return frozen
 
         return await asyncio.to_thread(freeze_and_count)
 

@@ -21,14 +21,17 @@ from envkernel.session.storage import Storage
 from envkernel.session.tools.install import Installs
 from judge import Invalid
 from judge.errors import BadInput, LabError
+from judge.ledger.changes import Frozen
 from judge.ledger.events import Author, Graded, Source, Submitted
 from judge.ledger.state import SessionState, best_of
 from judge.units import format_duration
 from judge.verdict import Verdict
 
 T = TypeVar("T")
-Frozen = str | Verdict
-"""A submission's digest, or the verdict on one that could not be frozen."""
+Handed = Frozen | Verdict
+"""A submission's files, or the verdict on one that could not be frozen."""
+
+_MOST_NOT_COUNTED = 20
 
 
 class Submissions:
@@ -84,7 +87,7 @@ class Submissions:
     async def hand_in(self, author: Author, digest: str, verdict: Verdict | None) -> None:
         """Submit what is in the store already, and return once it has a verdict, or this one."""
         number = self._state.submitted + 1
-        grading = await self._send(author, verdict or digest, number, digest=digest)
+        grading = await self._send(author, verdict or Frozen(digest), number, digest=digest)
         await grading
 
     async def verdict(self, ticket: object, wait: bool = True) -> dict[str, Any]:
@@ -160,25 +163,29 @@ class Submissions:
             frozen = await self._freeze(is_snapshot=True)
             return None if self._is_known(frozen) else await self._send("snapshot", frozen)
 
-    def _is_known(self, frozen: Frozen) -> bool:
+    def _is_known(self, frozen: Handed) -> bool:
         """Whether the session's latest submission had these files, and the judge did not fail."""
         sent, verdict = self._state.latest
         if sent is None or (verdict and verdict.status == "error"):
             return False
         if isinstance(frozen, Verdict):
             return sent.digest is None
-        return (frozen, self._installs.packages) == (sent.digest, sent.packages)
+        return (frozen.digest, self._installs.packages) == (sent.digest, sent.packages)
 
     async def _send(
         self,
         source: Source,
-        frozen: Frozen,
+        frozen: Handed,
         number: int | None = None,
         message: str = "",
         digest: str | None = None,
     ) -> asyncio.Task[None]:
-        digest = frozen if isinstance(frozen, str) else digest
-        code = await asyncio.to_thread(self._storage.code.keep) if digest else None
+        not_counted: list[str] = []
+        if isinstance(frozen, Frozen):
+            digest, not_counted = frozen
+        code = None
+        if digest and not self._judge.task.tree:  # A change to a repository is its own code.
+            code = await asyncio.to_thread(self._storage.code.keep)
         self._catch_up()
         sent = self._ledger.record(
             Submitted(
@@ -189,6 +196,7 @@ class Submissions:
                 code=code,
                 message=message,
                 packages=self._installs.packages,
+                not_counted=not_counted[:_MOST_NOT_COUNTED],
             )
         )
         return self._start(self._grade_in_turn(sent, frozen))
@@ -199,7 +207,7 @@ class Submissions:
         task.add_done_callback(self._grading.discard)
         return task
 
-    async def _grade_in_turn(self, sent: Submitted, frozen: Frozen) -> None:
+    async def _grade_in_turn(self, sent: Submitted, frozen: Handed) -> None:
         began = time.monotonic()
         async with nullcontext() if sent.source == "snapshot" else self._turn:
             verdict = await grade(self._ledger, self._judge, sent, frozen, began)
@@ -208,14 +216,14 @@ class Submissions:
             self._services.stop.send(*stopped_by(verdict.fault, verdict.detail))
         self._services.finish_if_on_target(best_of([self._state.best, self._state.final]))
 
-    async def _freeze(self, is_snapshot: bool = False) -> Frozen:
+    async def _freeze(self, is_snapshot: bool = False) -> Handed:
         manifest = self._judge.task.manifest
         folder = self._workspace
         try:
             if manifest.submits_container:
                 await self._sandbox.keep_layer()
                 folder = self._ledger.folder.layer(self._session).parent
-            return await self._storage.freeze(folder, manifest, is_snapshot)
+            return await self._storage.freeze(folder, self._judge, is_snapshot)
         except Invalid as error:
             return Verdict.invalid(str(error))
         except (OSError, SandboxError) as error:
@@ -225,10 +233,16 @@ class Submissions:
 
 
 async def grade(
-    ledger: LedgerWriter, judge: Judge, sent: Submitted, frozen: Frozen, began: float
+    ledger: LedgerWriter, judge: Judge, sent: Submitted, frozen: Handed, began: float
 ) -> Verdict:
     """Grade a recorded submission, and return once the verdict is on disk."""
-    verdict = await judge.grade(frozen, sent.packages) if isinstance(frozen, str) else frozen
+    if isinstance(frozen, Verdict):
+        verdict = frozen
+    else:
+        verdict = await judge.grade(frozen.digest, sent.packages)
+    if sent.not_counted:
+        said = f"Changes to these do not count, and were left out: {', '.join(sent.not_counted)}."
+        verdict = verdict.model_copy(update={"feedback": f"{verdict.feedback}\n{said}".strip()})
     seconds = round(time.monotonic() - began, 4)
     await ledger.commit(Graded(submission=sent.seq, verdict=verdict, seconds=seconds))
     return verdict

@@ -7,7 +7,7 @@ from envkernel.grading.catalog import recorded_task
 from envkernel.host.aio import run_sync
 from judge.errors import LabError
 from judge.ledger.events import RunStarted
-from judge.ledger.home import RunFolder
+from judge.ledger.home import Home, RunFolder
 from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission, pictured
 from judge.views.git_history import stages_of, update_repository
@@ -45,3 +45,15 @@ def draw_figures(run: RunFolder, started: RunStarted, shown: list[GradedSubmissi
                 await offline.keep_figure(judge, run, each)
 
     run_sync(draw())
+
+
+def publish(home: Home, folder: RunFolder) -> None:
+    """Write what derives from the ledger. All of it can be made again, so a failure only warns."""
+    from judge.report import write_report
+    from judge.views import database
+
+    for step in (lambda: database.publish(home, folder), lambda: write_report([folder])):
+        try:
+            step()
+        except (LabError, OSError) as error:
+            log.warning("%s", error)

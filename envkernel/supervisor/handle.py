@@ -69,13 +69,19 @@ class Run:
         return score_of(self._state.final)
 
     @property
+    def confirmation(self) -> dict[str, Any] | None:
+        """The latest, with the fields of the `confirmations` table."""
+        found = self._state.confirmation
+        return found.as_dict() if found else None
+
+    @property
     def time_left(self) -> float:
         """Seconds, by the supervisor's clock while the run is live."""
         state = self._state
         if state.status == "running":
             with suppress(LabError):
                 return float(self._control().call("time")["left_s"])
-        return max(0.0, state.supervised.time_limit_s - state.elapsed_s)
+        return max(0.0, state.working_limit_s - state.elapsed_s)
 
     @property
     def submissions(self) -> list[dict[str, Any]]:

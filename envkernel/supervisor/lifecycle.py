@@ -1,6 +1,5 @@
 """A supervisor's life: take a new run or an old one, see it through, and publish it."""
 
-import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,15 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from envkernel.grading.judge import Judge
-from envkernel.grading.offline import keep_figure
+from envkernel.grading.offline import judge_for, keep_figure
 from envkernel.host.config import News
 from envkernel.host.request import Request
 from envkernel.host.rpc import Announce, Server
-from envkernel.recording.faults import with_faults_of_grading
 from envkernel.recording.stop import StopSignal
 from envkernel.recording.writer import LedgerWriter
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from envkernel.session.services import Services
+from envkernel.supervisor.derived import publish
+from envkernel.supervisor.fork import write_start
 from envkernel.supervisor.git_history import keeping_git_history
 from envkernel.supervisor.news import Messenger
 from envkernel.supervisor.plan import Plan
@@ -25,7 +25,6 @@ from envkernel.supervisor.records import resumption_of, start_of
 from envkernel.supervisor.resume import Resumption, changes_of, close_unfinished
 from envkernel.supervisor.supervisor import Supervisor
 from envkernel.web import SEARCH_VARIABLE
-from judge.errors import LabError
 from judge.ledger.events import RunEnded
 from judge.ledger.home import RunFolder
 from judge.ledger.store import Store
@@ -33,8 +32,6 @@ from judge.progress import tell
 
 if TYPE_CHECKING:
     from envkernel.models.gateway import Gateway
-
-log = logging.getLogger("envlab")
 
 _CONTROL = "ctl"
 
@@ -53,7 +50,7 @@ async def supervise(request: Request, scratch: Path, announce: Announce) -> None
     await preflight(plan, sandboxes, scratch)
     folder = resumption.folder if resumption else plan.home.new_run(request.run_id)
     started = start_of(plan, control, sandboxes)
-    async with Judge(sandboxes, Store(folder.store)) as judge:
+    async with judge_for(sandboxes, Store(folder.store)) as judge:
         await judge.require_evaluator()
         plan.home.create()
         plan.home.await_publishing(folder)
@@ -62,7 +59,8 @@ async def supervise(request: Request, scratch: Path, announce: Announce) -> None
             ledger = resumption.reopen(resumption_of(plan, control, sandboxes, changed))
         else:
             notebook = [plan.protocol.text] if plan.protocol and plan.protocol.digest else []
-            ledger = LedgerWriter.create(folder, started, stored=notebook)
+            start = write_start(request, scratch / "start")
+            ledger = LedgerWriter.create(folder, started, notebook, start)
         messenger = Messenger(ledger, plan.notify, _news_wanted(plan), plan.options["on_end"])
         try:
             await _see_through(plan, ledger, judge, messenger, scratch, announce)
@@ -70,7 +68,7 @@ async def supervise(request: Request, scratch: Path, announce: Announce) -> None
             ledger.state.live = False  # Its last event could not be written.
             await messenger.end()
             raise
-    _publish(plan, folder)
+    publish(plan.home, folder)
     await messenger.end()
     ledger.close()
 
@@ -94,7 +92,7 @@ async def _see_through(
             scratch=scratch,
             stop=stop,
             gateway=gateway,
-            starting_files=plan.starting_files,
+            starting_files=folder.start if ledger.state.started.parent else plan.starting_files,
             target=plan.target,
             on_question=messenger.question,
         )
@@ -104,7 +102,7 @@ async def _see_through(
             if ledger.state.resumes:
                 await close_unfinished(ledger, judge)
                 services.finish_if_on_target(ledger.state.best)
-            outcome = with_faults_of_grading(await supervisor.run(), ledger.state)
+            outcome = await supervisor.run()
             await ledger.commit(RunEnded(**outcome._asdict()))
     if shown := ledger.state.best or ledger.state.final:
         await keep_figure(judge, folder, shown)
@@ -138,15 +136,3 @@ async def _gateway(
         yield gateway
     finally:
         await gateway.close()
-
-
-def _publish(plan: Plan, folder: RunFolder) -> None:
-    """Write what derives from the ledger. All of it can be made again, so a failure only warns."""
-    from judge.report import write_report
-    from judge.views import database
-
-    for step in (lambda: database.publish(plan.home, folder), lambda: write_report([folder])):
-        try:
-            step()
-        except (LabError, OSError) as error:
-            log.warning("%s", error)

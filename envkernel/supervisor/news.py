@@ -63,6 +63,8 @@ class Messenger:
         """Call this last, when the report is there to be read."""
         row = self._row()
         lines = [row["reason"], f"Best score: {format_score(row['best_score'])}."]
+        if found := row["confirmation"]:
+            lines += [found["sentence"], *found["notes"]]
         if row["model"]:
             lines.append(f"Cost: {format_cost(row['cost_usd'])}.")
         body = "\n".join(filter(None, lines))

@@ -24,6 +24,7 @@ from envkernel.sandbox.backends import choose_backend
 from envkernel.sandbox.base import Backend, Limits
 from envkernel.sandbox.task_sandboxes import limits_of
 from envkernel.session.agent import Agent, AgentOptions, Capabilities
+from envkernel.session.mailbox import checked
 from envkernel.supervisor.news import notify_settings
 from envkernel.supervisor.protocol_plan import ProtocolPlan
 from envkernel.supervisor.starting_files import starting_files_of
@@ -37,19 +38,22 @@ from envkernel.supervisor.values import (
 )
 from envkernel.web import SEARCH_VARIABLE
 from envkernel.web.rule import hosts_of
+from judge.confirmation import check_repeats, gradings_in
 from judge.errors import BadInput
-from judge.ledger.events import NetworkPolicy, StudyRecord
+from judge.ledger.events import NetworkPolicy, ParentRecord, StudyRecord
 from judge.ledger.home import Home
 from judge.policy import Policy
 from judge.probe import Probe
 from judge.tasks.manifest import LEAST_MEMORY
 from judge.tasks.task import Task
 from judge.tasks.world_options import world_options_of
-from judge.units import format_size
+from judge.units import format_duration, format_size
 from judge.validation import bad_option, flag_of
 from judge.worlds.options import WorldOptions
 
 PATIENCE_S = 1800.0
+_MARGIN = 1.2
+"""On the time that a confirmation should take."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,10 @@ class Plan:
     """Of each session."""
     target: float | None
     notify: Notify
+    repeats: int
+    set_aside_s: float
+    """Of `time_limit_s`, for the confirmation."""
+    parent: ParentRecord | None
 
     @classmethod
     def of(
@@ -96,11 +104,16 @@ class Plan:
         seed = seed_of(options["seed"], params.pop("seed", None))
         world = _world(options, task)
         limit_s = duration(options["time"], "The time limit") or task.manifest.budget.time
+        repeats = _repeats(options, task, request)
+        set_aside_s = 0.0 if request.client else time_to_set_aside(task, repeats, limit_s)
+        if "say" in options:
+            checked(options["say"])
         starting_files = starting_files_of(options["workspace"], task, home)
         sandbox, backend = choose_backend(options["sandbox"], task.recipes)
         protocol = None
         if not request.client:
-            protocol = _protocol(options, RunFacts(task, world, limit_s, cwd, home), recorded)
+            facts = RunFacts(task, world, limit_s - set_aside_s, cwd, home)
+            protocol = _protocol(options, facts, recorded)
         elif own := options.recorded_in("protocol") or options.keys() & {"protocol"}:
             raise BadInput(f"{flag_of(min(own))} is for an agent, not for a person's session.")
         plan = cls(
@@ -125,6 +138,9 @@ class Plan:
             limits=_limits(options, task),
             target=_target(options, task, protocol),
             notify=notify_settings(),
+            repeats=repeats,
+            set_aside_s=set_aside_s,
+            parent=ParentRecord(**request.parent) if request.parent else None,
         )
         require_obeyed(options, plan.capabilities, plan.agent)
         if "inject" in options and protocol and not protocol.definition.allows_injection:
@@ -133,6 +149,13 @@ class Plan:
                 "protocol of your own."
             )
         return plan
+
+    @property
+    def ends_with_a_confirmation(self) -> bool:
+        """A holdout is taken even without pairs. A replay has no use for one."""
+        table = self.task.manifest.repository
+        takes_a_holdout = table and table.holdout and not self.agent.startswith("replay:")
+        return self.protocol is not None and bool(self.repeats or takes_a_holdout)
 
     @property
     def roles(self) -> list[str]:
@@ -171,6 +194,30 @@ def _home(options: RunOptions, task: Task) -> Home:
 def _agent(options: RunOptions) -> str:
     default = "baseline" if options["model"] is None else "builtin"
     return str(options.get("agent", default))
+
+
+def _repeats(options: RunOptions, task: Task, request: Request) -> int:
+    if request.client and options["repeats"]:
+        raise BadInput("--repeats is for an agent. Use `envlab confirm` after a person's session.")
+    try:
+        return check_repeats(options.get("repeats", task.manifest.confirmation.repeats))
+    except ValueError as error:
+        raise BadInput(f"--repeats: {error}") from None
+
+
+def time_to_set_aside(task: Task, repeats: int, limit_s: float) -> float:
+    """Nothing, if the task does not say how long a grading takes. Raises BadInput."""
+    each_s = task.manifest.confirmation.grading_time or 0
+    table = task.manifest.repository
+    gradings = gradings_in(repeats, has_holdout=bool(table and table.holdout))
+    needed_s = round(gradings * each_s * _MARGIN, 1)
+    if needed_s and needed_s + each_s >= limit_s:
+        raise BadInput(
+            f"The confirmation takes {gradings} gradings, or about {format_duration(needed_s)}, "
+            f"which leaves nothing of the run's {format_duration(limit_s)}. Raise --time, or "
+            "lower --repeats."
+        )
+    return needed_s
 
 
 def _world(options: RunOptions, task: Task) -> WorldOptions | None:

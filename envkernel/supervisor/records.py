@@ -32,6 +32,8 @@ def start_of(plan: Plan, control: Path, sandboxes: TaskSandboxes) -> RunStarted:
         workspace=plan.starting_files and str(plan.starting_files),
         sandbox=plan.sandbox,
         cwd=str(plan.cwd),
+        parent=plan.parent,
+        set_aside_s=plan.set_aside_s,
         **_supervision(plan, control, sandboxes),
     )
 

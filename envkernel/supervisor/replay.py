@@ -28,9 +28,12 @@ def replay_request(
         "agent": f"replay:{run.workspace(name).parent}",
         "time": state.supervised.time_limit_s,
         "snapshot_every": 0,
+        "repeats": 0,
         "sandbox": sandbox,
         "home": run.replays,
     }
+    if started.parent:
+        options["workspace"] = run.start
     if session.seed is not None:
         options["seed"] = session.seed
     if session.assignment:

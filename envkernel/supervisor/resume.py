@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from envkernel.grading.catalog import exact_address_of, recorded_task
 from envkernel.grading.judge import Judge
@@ -18,18 +19,16 @@ from envkernel.supervisor.values import duration
 from judge import Invalid
 from judge.errors import BadInput
 from judge.json_types import JsonObject
+from judge.ledger.changes import Frozen
 from judge.ledger.events import ActionEnded, ModelAnswered, RunResumed, Submitted
-from judge.ledger.freeze import freeze
 from judge.ledger.home import RunFolder
-from judge.ledger.log import EventWriter
+from judge.ledger.log import EventWriter, lock_ledger
 from judge.ledger.options import options_of
 from judge.ledger.reader import LedgerReader
 from judge.text import format_cost
 from judge.units import format_duration
 from judge.validation import flag_of
 from judge.verdict import Verdict
-
-_TRIES_FOR_THE_LOCK = 40
 
 
 class Resumption:
@@ -80,7 +79,7 @@ class Resumption:
             client=None if started.protocol else started.agent,
             cwd=started.cwd,
         )
-        plan = Plan.of(again, recorded=protocol)
+        plan = replace(Plan.of(again, recorded=protocol), set_aside_s=started.set_aside_s)
         if model is None:
             return plan
         assert plan.access
@@ -103,10 +102,11 @@ class Resumption:
 
     def _time_limit(self, request: Request) -> float:
         limit = self._state.supervised.time_limit_s
-        spent = self._state.elapsed_s
+        set_aside = self._state.started.set_aside_s
+        spent = self._state.elapsed_s + set_aside
         if extra := duration(request.options["time"], "--extra-time"):
             return max(limit, spent) + extra  # Grading after the deadline eats none of it.
-        is_owed_a_verdict = self._state.ended and self._state.fault
+        is_owed_a_verdict = self._state.fault and (self._state.ended or set_aside)
         if spent >= limit and not (request.study or is_owed_a_verdict):  # They resume only to end.
             raise self._refusal(f"its {format_duration(limit)} are spent. Give --extra-time.")
         return limit
@@ -142,11 +142,8 @@ class Resumption:
                 raise self._refusal(f"its option '{name}' is from a newer EnvLab. Upgrade.")
 
     def _lock(self) -> EventWriter:
-        for _ in range(_TRIES_FOR_THE_LOCK):
-            try:
-                return EventWriter(self.folder.ledger)
-            except BlockingIOError:  # A reader holds the lock for an instant, to test it.
-                time.sleep(0.025)
+        if writer := lock_ledger(self.folder.ledger):
+            return writer
         raise self._refusal("it is still running. `envlab extend` adds to its budget.")
 
     def _refusal(self, reason: str) -> BadInput:
@@ -184,7 +181,8 @@ async def close_unfinished(ledger: LedgerWriter, judge: Judge) -> None:
             ledger.record(Submitted.model_validate(again))
     for sent in list(state.ungraded.values()):
         unfrozen = Verdict.invalid("the submitted files could not be frozen")
-        await grade(ledger, judge, sent, sent.digest or unfrozen, time.monotonic())
+        frozen = Frozen(sent.digest) if sent.digest else unfrozen
+        await grade(ledger, judge, sent, frozen, time.monotonic())
 
 
 async def _frozen_again(ledger: LedgerWriter, judge: Judge, session: str) -> str | None:
@@ -194,5 +192,5 @@ async def _frozen_again(ledger: LedgerWriter, judge: Judge, session: str) -> str
     if manifest.submits_container:
         folder = ledger.folder.layer(session).parent
     with suppress(Invalid):
-        return await asyncio.to_thread(freeze, folder, manifest, judge.store)
+        return (await asyncio.to_thread(judge.freeze, folder, judge.store)).digest
     return None

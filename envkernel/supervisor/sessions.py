@@ -100,7 +100,10 @@ class Sessions:
         spec = SessionSpec(name, label, rules, agent.capabilities, seed, params, extras, assignment)
         scoring = partial(self._matches.join, assignment) if assignment else None
         parts = SessionParts(spec, self._services, scoring)
+        is_new = name not in self._ledger.state.sessions
         session = Session(spec, parts, self._ledger, self._services.stop)
+        if is_new and "say" in plan.options:
+            parts.mailbox.post("human", plan.options["say"])
         self.at_work[name] = session
         self.outcomes[name] = asyncio.create_task(session.run(agent))
         self.outcomes[name].add_done_callback(lambda _: self.at_work.pop(name))

@@ -27,8 +27,16 @@ def starting_files_of(given: str | None, task: Task, home: Home) -> Path | None:
         folder = run.workspace(leader.session if leader else MAIN)
         if not folder.is_dir():
             raise BadInput(f"Run {run.id} has no workspace at {folder}.")
+    elif task.tree and _overlap(folder, task.tree.root):
+        raise BadInput(
+            f"The workspace {folder} would show the agent what git ignores in {task.tree.root}."
+        )
     hidden = (task.hidden, *task.hidden_data.values())
     for secret in (*hidden, home.path):
         if secret.is_relative_to(folder) or (secret in hidden and folder.is_relative_to(secret)):
             raise BadInput(f"The workspace {folder} would show {secret} to the agent.")
     return folder
+
+
+def _overlap(first: Path, second: Path) -> bool:
+    return first.is_relative_to(second) or second.is_relative_to(first)

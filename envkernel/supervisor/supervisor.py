@@ -11,7 +11,7 @@ from envkernel.agents.client import JupyterClient
 from envkernel.host.aio import cancel, first
 from envkernel.models.prices import parse_cost
 from envkernel.protocols import SessionFailed
-from envkernel.recording.faults import stopped_by
+from envkernel.recording.faults import fault_of, stopped_by, with_faults_of_grading
 from envkernel.recording.stop import Outcome
 from envkernel.session.human import HumanAccess
 from envkernel.session.mailbox import checked
@@ -42,6 +42,8 @@ class Supervisor:
         self._ledger = services.ledger
         self._control = control
         self._sessions = Sessions(plan, services)
+        self._is_stopped = asyncio.Event()
+        """By a person, who does not want to wait for a confirmation."""
         self.operations: dict[str, Callable[..., Awaitable[Any]]] = {
             "time": self._ledger.clock.read,
             "stop": self._stop,
@@ -61,6 +63,35 @@ class Supervisor:
             self.operations["join_kernel"] = self._join_kernel
 
     async def run(self) -> Outcome:
+        outcome = with_faults_of_grading(await self._search(), self._ledger.state)
+        is_wanted = self._plan.ends_with_a_confirmation and not self._is_stopped.is_set()
+        if outcome.fault or outcome.status == "stopped" or not is_wanted:
+            return outcome
+        return await self._confirm() or outcome
+
+    @property
+    def _limit_s(self) -> float:
+        return self._ledger.state.supervised.time_limit_s
+
+    async def _confirm(self) -> Outcome | None:
+        """The run's outcome, if the confirmation is cut short."""
+        from envkernel.supervisor.confirmation import Confirmer
+
+        self._services.stop.send("stopped", "The search has ended.")
+        confirmer = Confirmer(self._services.judge, self._ledger.state, self._ledger.commit)
+        confirming = asyncio.create_task(confirmer.confirm(self._plan.repeats))
+        try:
+            stopping = self._is_stopped.wait(), self._watch_stop_file()
+            await first(confirming, self._ledger.keep(), *stopping)
+            if not confirming.done():
+                return Outcome("stopped", "The run was stopped during its confirmation.")
+        except (LabError, OSError) as error:
+            return stopped_by(fault_of(error) or "machine", str(error))
+        finally:
+            await cancel(confirming)
+        return None
+
+    async def _search(self) -> Outcome:
         stop = self._services.stop
         sessions = self._sessions.outcomes
         protocol = asyncio.create_task(self._run_protocol())
@@ -120,9 +151,10 @@ class Supervisor:
             await first(clock.until_left(0), self._ledger.keep())
         except LabError as error:
             self._services.stop.send(*stopped_by("machine", str(error)))
-        self._services.stop.send(
-            "out_of_time", f"The time limit of {format_duration(clock.limit_s)} is up."
-        )
+        reason = f"The time limit of {format_duration(self._limit_s)} is up"
+        if set_aside := self._plan.set_aside_s:
+            reason += f", but for the {format_duration(set_aside)} of the confirmation"
+        self._services.stop.send("out_of_time", f"{reason}.")
         await self._ledger.keep()
 
     async def _watch_stop_file(self) -> None:
@@ -132,6 +164,7 @@ class Supervisor:
         await self._stop()
 
     async def _stop(self) -> None:
+        self._is_stopped.set()
         self._services.stop.send("stopped", "The run was stopped.")
 
     async def _extend(self, time: str | float | None, cost: str | float | None) -> None:
@@ -146,7 +179,7 @@ class Supervisor:
             cost_limit = round(cost_limit + parse_cost(cost, "The money to add"), 12)
         if self._services.stop.done():
             raise LabError("The run is ending. Resume it with the extra budget.")
-        totals = BudgetExtended(time_limit_s=clock.limit_s + seconds, cost_limit_usd=cost_limit)
+        totals = BudgetExtended(time_limit_s=self._limit_s + seconds, cost_limit_usd=cost_limit)
         self._ledger.record(totals)
         clock.extend(seconds)
         for session in self._sessions.at_work.values():

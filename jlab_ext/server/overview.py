@@ -35,7 +35,7 @@ def row_of(reader: LedgerReader) -> JsonObject:
         "resumable": state.status not in ("running", "finished") and state.can_go_on,
         "best_score": score_of(state.best),
         "elapsed_s": elapsed,
-        "time_limit_s": state.supervised.time_limit_s,
+        "time_limit_s": state.working_limit_s,
         "cost_usd": state.cost_usd,
         "cost_limit_usd": state.supervised.cost_limit_usd,
         "questions": [each.model_dump(include={"seq", "text"}) for each in asked if each],

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
+from judge.confirmation import Confirmation, Step
 from judge.playbook import Lesson
 from judge.policy import Policy
 from judge.probe import Kind, Probe
@@ -34,6 +35,11 @@ class _Event(_Record):
     """Time spent, by the monotonic clock. Budgets use this, never `at`."""
 
 
+class RepositoryRecord(_Record):
+    path: str
+    commit: str
+
+
 class TaskRecord(_Record):
     name: str
     path: str
@@ -49,6 +55,7 @@ class TaskRecord(_Record):
     values: dict[str, JsonValue] = {}
     """All of a family's parameters. `parameters` has those that its address changed."""
     written_by: str = ""
+    repository: RepositoryRecord | None = None
 
 
 class ModelRecord(_Record):
@@ -79,6 +86,16 @@ class StudyRecord(_Record):
     """The arm's label, with its values from the grids."""
     setting: str
     """Equal for runs that differ only in their task and seed."""
+
+
+class ParentRecord(_Record):
+    """The submission that a fork starts from. Its files are in the fork's own folder."""
+
+    run_id: str
+    session: str
+    seq: int
+    number: int | None
+    packages: dict[str, str] = {}
 
 
 class Supervised(_Event):
@@ -122,6 +139,9 @@ class RunStarted(Supervised):
     sandbox: str
     cwd: str = "."
     """What a relative path in `agent` is relative to."""
+    parent: ParentRecord | None = None
+    set_aside_s: float = 0.0
+    """The part of the time limit that is kept for the confirmation."""
 
     @property
     def is_injected(self) -> bool:
@@ -229,7 +249,7 @@ class SessionStarted(_Event):
 
 
 class Furnished(_Event):
-    """The files that a stage would submit, before it has done anything."""
+    """The files that a session would submit, before it has done anything."""
 
     type: Literal["furnished"] = "furnished"
     session: str
@@ -442,6 +462,8 @@ class Submitted(_Event):
     """The sender's own words on what it is and what changed."""
     packages: dict[str, str] = {}
     """What the session had installed, which its submitted code gets too."""
+    not_counted: list[str] = []
+    """Some of a repository's files that were changed, and may not be."""
 
 
 class Graded(_Event):
@@ -488,6 +510,24 @@ class Labelled(_Event):
     cost_usd: float | None
 
 
+class Regraded(_Event):
+    """A fresh grading for a confirmation. No session hears of it, and it is never ranked."""
+
+    type: Literal["regraded"] = "regraded"
+    step: Step
+    submission: int | None
+    """Its `seq`, or None for the starting files."""
+    verdict: Verdict
+    seconds: float
+
+
+class Concluded(_Event):
+    """The end of a confirmation, which may come after the run's."""
+
+    type: Literal["concluded"] = "concluded"
+    confirmation: Confirmation
+
+
 class Unknown(_Event):
     """An event of a type that a later EnvLab added. It is read past, and never written."""
 
@@ -528,6 +568,8 @@ KnownEvent = (
     | SessionEnded
     | RunEnded
     | Labelled
+    | Regraded
+    | Concluded
 )
 Event = KnownEvent | Unknown
 EVENT: TypeAdapter[KnownEvent] = TypeAdapter(

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
@@ -13,12 +13,13 @@ from judge.tasks.manifest import Manifest
 from judge.units import KB, MB, format_size
 
 MAX_FILES = 10_000
+SETTLED_NS = 100_000_000
+"""File times are coarse: a file that is younger than this could change without showing it."""
 
 _NOT_CODE = CLUTTER | {".git", ".venv", "venv", "node_modules", "site-packages", ".cache"}
 _MAX_CODE_ENTRIES = 2_000
 _MAX_CODE_FILE = 512 * KB
 _MAX_CODE = 16 * MB
-_SETTLED_NS = 100_000_000
 
 
 def freeze(folder: Path, manifest: Manifest, store: Store) -> str:
@@ -26,7 +27,7 @@ def freeze(folder: Path, manifest: Manifest, store: Store) -> str:
 
     Raises Invalid if one is missing or not a plain file, or if they are too many or too large.
     """
-    tree = _store_files(folder, manifest, store)
+    tree = store_entries(_asked_for(folder, manifest), store, manifest.judge.max_submission)
     present = {str(parent) for name in tree for parent in PurePosixPath(name).parents} | set(tree)
     for pattern in [] if manifest.partial else manifest.submit:
         if not is_glob(pattern) and pattern not in present:
@@ -38,15 +39,20 @@ def freeze(folder: Path, manifest: Manifest, store: Store) -> str:
     return digest
 
 
-def _store_files(folder: Path, manifest: Manifest, store: Store) -> dict[str, Blob]:
+def _asked_for(folder: Path, manifest: Manifest) -> Iterator[Entry]:
+    for entry in walk(folder, manifest.submit):
+        if (entry.is_folder and not entry.problem) or is_excluded(entry.path, manifest.exclude):
+            continue
+        if entry.is_file or entry.is_folder or not manifest.partial:
+            yield entry
+
+
+def store_entries(entries: Iterable[Entry], store: Store, limit: int) -> dict[str, Blob]:
+    """Raises Invalid if one is not a plain file, or if they are too many or too large."""
     tree: dict[str, Blob] = {}
-    limit = room = manifest.judge.max_submission
+    room = limit
     try:
-        for entry in walk(folder, manifest.submit):
-            if (entry.is_folder and not entry.problem) or is_excluded(entry.path, manifest.exclude):
-                continue
-            if manifest.partial and not (entry.is_file or entry.is_folder):
-                continue
+        for entry in entries:
             if len(tree) == MAX_FILES:
                 raise Invalid(f"the submission has more than {MAX_FILES:,} files")
             if not _has_usable_name(entry):
@@ -103,8 +109,7 @@ class CodeKeeper:
                     continue
                 key = (entry.stat.st_ino, entry.stat.st_ctime_ns, size)
                 digest = seen[key] if key in seen else self._put_if_text(entry)
-                # File times are coarse: a file written just now could change without showing it.
-                if time.time_ns() - entry.stat.st_ctime_ns > _SETTLED_NS:
+                if time.time_ns() - entry.stat.st_ctime_ns > SETTLED_NS:
                     self._seen[key] = digest
                 if digest:
                     tree[entry.path] = Blob(digest, entry.executable)

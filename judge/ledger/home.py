@@ -1,5 +1,6 @@
 """The lab home, and where things lie in a run's folder."""
 
+import hashlib
 import os
 import re
 import tempfile
@@ -56,6 +57,11 @@ class RunFolder:
     def stop_request(self) -> Path:
         return self.path / "stop"
 
+    @property
+    def start(self) -> Path:
+        """A fork's starting files."""
+        return self.path / "start"
+
     def figure(self, digest: str) -> Path:
         return self.path / "figures" / f"{digest}.svg"
 
@@ -86,10 +92,25 @@ class Home:
             return cls(Path(given).expanduser().resolve())
         here = Path.cwd()
         nearby = [folder / "runs" for folder in (here, *here.parents)]
-        homes = [path for path in nearby if _is_home(path)]
+        places = [path for runs in nearby for path in (runs, _home_apart(runs.parent))]
+        homes = [path for path in places if _is_home(path)]
         # An agent could plant a lab home in its workspace, so one inside another does not count.
         homes = [path for path in homes if not any(other in path.parents for other in homes)]
         return cls((homes[0] if homes else nearby[0]).resolve())
+
+    @classmethod
+    def outside(cls, repository: Path, given: str | os.PathLike[str] | None = None) -> Self:
+        """Like `find`, but it never chooses a new lab home within this work tree."""
+        found = cls.find(given)
+        is_chosen = given or os.environ.get("ENVLAB_HOME") or _is_home(found.path)
+        if is_chosen or not found.path.is_relative_to(repository):
+            return found
+        return cls(_home_apart(repository).resolve())
+
+    @property
+    def tasks(self) -> Path:
+        """Those that `optimize` has made."""
+        return self.path / "tasks"
 
     @property
     def database(self) -> Path:
@@ -177,6 +198,13 @@ class Home:
             hint = suggest(name, ["last", *studies, *(run.id for run in runs[-5:])])
             raise BadInput(f"There is no run '{name}' in {self.path}. {hint}")
         return matches[0]
+
+
+def _home_apart(folder: Path) -> Path:
+    """The lab home of a folder that must not be written to. `find` looks here too."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"))
+    key = hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]
+    return data / "envlab" / f"{folder.name[:100]}-{key}"
 
 
 def _is_home(path: Path) -> bool:

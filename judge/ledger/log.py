@@ -4,6 +4,7 @@ import fcntl
 import json
 import logging
 import os
+import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cache
@@ -18,6 +19,8 @@ from judge.ledger.events import EVENT, FORMAT, Event, Unknown
 log = logging.getLogger("envlab")
 
 E = TypeVar("E", bound=Event)
+
+_TRIES_FOR_THE_LOCK = 40
 
 
 class LedgerError(LabError):
@@ -160,6 +163,16 @@ def events_at(path: Path, offsets: Iterable[int]) -> Iterator[Event]:
         for offset in offsets:
             file.seek(offset)
             yield EVENT.validate_json(file.readline())
+
+
+def lock_ledger(path: Path) -> EventWriter | None:
+    """None if it has a writer."""
+    for _ in range(_TRIES_FOR_THE_LOCK):
+        try:
+            return EventWriter(path)
+        except BlockingIOError:  # A reader holds the lock for an instant, to test it.
+            time.sleep(0.025)
+    return None
 
 
 def has_writer(path: Path) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from judge.confirmation import Confirmation
 from judge.ledger import events
 from judge.ledger.events import Ending, Event, RunEnded, RunStarted, Source, Status
 from judge.ledger.options import with_changes
@@ -193,6 +194,9 @@ class RunState:
     """Whether a person has spoken to an agent, or has acted in its session."""
     notebook: str | None = None
     label: events.Labelled | None = None
+    confirmation: Confirmation | None = None
+    """The latest, unless the run has gone on since."""
+    confirmations: int = 0
     resumes: int = 0
     damaged_lines: int = 0
     client_params: dict[str, Any] = field(default_factory=dict)
@@ -220,6 +224,9 @@ class RunState:
             self._play(event)
         if isinstance(event, events.Pruned):
             self.pruned.update(event.submissions)
+        if isinstance(event, events.Concluded):
+            self.confirmation = event.confirmation
+            self.confirmations += 1
         self._apply(event)
 
     def _apply(self, event: Event) -> None:
@@ -266,6 +273,7 @@ class RunState:
         self.started = with_changes(self.started, event.changed)
         self.ended = None
         self.label = None
+        self.confirmation = None
         self.resumes += 1
         for session in self.sessions.values():
             session.pause(event.elapsed_s)
@@ -320,7 +328,8 @@ class RunState:
             session.best = best_of([session.best, submission])
         elif sent.source == "final":
             session.final = submission
-            parent = self.sessions.get((session.stage and session.stage.builds_on) or "")
+        if sent.source == "final" and session.stage:
+            parent = self.sessions.get(session.stage.builds_on or "")
             inherited = parent.final.digest if parent and parent.final else None
             session.is_unchanged = sent.digest in (session.starting_digest, inherited)
 
@@ -331,6 +340,18 @@ class RunState:
             line[name] = session
             name = session.stage.builds_on if session.stage else None
         return {k: v for each in reversed(line.values()) for k, v in each.installed.items()}
+
+    @property
+    def working_limit_s(self) -> float:
+        """The time limit, less what is kept for the confirmation."""
+        return self.supervised.time_limit_s - self.started.set_aside_s
+
+    @property
+    def chosen(self) -> GradedSubmission | None:
+        """The submission to take home: the one that a confirmation chose, or else the best."""
+        seq = self.confirmation.submission if self.confirmation else None
+        tested = (each for each in self.submissions if each.seq == seq)
+        return next(tested, None) or best_of([self.best, self.final])
 
     @property
     def by_a_person(self) -> bool:

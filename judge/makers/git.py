@@ -1,14 +1,15 @@
 """Read a commit out of a repository, without a checkout and without its hooks or filters."""
 
+import os
 import posixpath
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from judge.errors import BadInput, LabError
+from judge.errors import BadInput
+from judge.git import git, try_git
 
-_LINK = "120000"
-_SUBMODULE = "160000"
+LINK = "120000"
+SUBMODULE = "160000"
 _EXECUTABLE = "100755"
 
 
@@ -22,20 +23,23 @@ Tree = dict[str, Entry]
 
 class Repository:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self.left_out: set[str] = set()
         """Submodules, and links to anything but a file of the tree."""
-        if not path.is_dir() or self._try("rev-parse", "--git-dir") is None:
+        if not path.is_dir() or try_git(path, "rev-parse", "--git-dir") is None:
             raise BadInput(f"{path} is not a git repository on this machine. Clone it first.")
 
     def commit_and_parent(self, name: str) -> tuple[str, str]:
         """Of a merge, the first parent."""
-        found = self._try("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+        found = self.commit(name)
         if found is None:
-            raise BadInput(f"{self._path} has no commit '{name}'.")
-        if (parent := self._try("rev-parse", "--verify", f"{found.decode().strip()}^")) is None:
+            raise BadInput(f"{self.path} has no commit '{name}'.")
+        if (parent := self.commit(f"{found}^")) is None:
             raise BadInput(f"{name} has no parent here, so there is nothing to start from.")
-        return found.decode().strip(), parent.decode().strip()
+        return found, parent
+
+    def commit(self, name: str) -> str | None:
+        return try_git(self.path, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
     def messages(self, commit: str, parent: str) -> list[str]:
         """Its own, and of a merge those of the commits that it brings in, oldest first."""
@@ -47,23 +51,32 @@ class Repository:
 
     def tree(self, commit: str) -> Tree:
         """A link is the file that it leads to."""
-        tree = {}
-        for line in self._git("ls-tree", "-rz", "--full-tree", commit).split(b"\0")[:-1]:
-            about, _, name = line.decode(errors="surrogateescape").partition("\t")
-            tree[name] = Entry(*about.split()[::2])
-        files = {name: e for name, e in tree.items() if e.mode not in (_LINK, _SUBMODULE)}
+        tree = self._listing("--full-tree", commit)
+        files = {name: e for name, e in tree.items() if e.mode not in (LINK, SUBMODULE)}
         for name in tree.keys() - files.keys():
-            to = self._git("cat-file", "blob", tree[name].blob) if tree[name].mode == _LINK else b""
+            to = self._git("cat-file", "blob", tree[name].blob) if tree[name].mode == LINK else b""
             target = posixpath.join(posixpath.dirname(name), to.decode(errors="replace"))
             if found := files.get(posixpath.normpath(target)):
                 files[name] = found
         self.left_out |= tree.keys() - files.keys()
-        return {
-            name: files[name] for name in sorted(files) if not {"..", ".git"} & set(name.split("/"))
-        }
+        return dict(sorted(files.items()))
+
+    def below(self, commit: str) -> Tree:
+        """What lies in this folder of the repository, with links and submodules as they are."""
+        return self._listing(commit)
+
+    def link_target(self, entry: Entry) -> str:
+        return os.fsdecode(self._git("cat-file", "blob", entry.blob))
+
+    def uncommitted(self) -> dict[str, str]:
+        """git's two letters for each path below this folder: ?? if untracked, !! if ignored."""
+        prefix = try_git(self.path, "rev-parse", "--show-prefix") or ""
+        options = "--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=normal"
+        lines = os.fsdecode(self._git("status", *options, "--", ".")).split("\0")[:-1]
+        return {line[3:].removeprefix(prefix).rstrip("/"): line[:2] for line in lines}
 
     def check_out(self, tree: Tree, folder: Path) -> None:
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         wanted = "".join(f"{entry.blob}\n" for entry in tree.values()).encode()
         blobs = self._git("cat-file", "--batch", given=wanted)
         at = 0
@@ -75,20 +88,13 @@ class Repository:
             (folder / name).chmod(0o755 if entry.mode == _EXECUTABLE else 0o644)
             at = end + 1
 
-    def _git(self, *args: str, given: bytes = b"") -> bytes:
-        try:
-            argv = ["git", "-C", str(self._path), *args]
-            done = subprocess.run(argv, input=given, capture_output=True)
-        except FileNotFoundError:
-            raise BadInput("git is not installed.") from None
-        if done.returncode:
-            raise LabError(f"git {args[0]} failed: {done.stderr.decode(errors='replace').strip()}")
-        return done.stdout
+    def _listing(self, *args: str) -> Tree:
+        tree = {}
+        for line in self._git("ls-tree", "-rz", *args).split(b"\0")[:-1]:
+            about, _, name = line.decode(errors="surrogateescape").partition("\t")
+            if not {"..", ".git"} & set(name.split("/")):
+                tree[name] = Entry(*about.split()[::2])
+        return tree
 
-    def _try(self, *args: str) -> bytes | None:
-        try:
-            return self._git(*args)
-        except BadInput:
-            raise
-        except LabError:
-            return None
+    def _git(self, *args: str, given: bytes = b"") -> bytes:
+        return git(self.path, *args, given=given)

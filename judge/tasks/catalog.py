@@ -11,6 +11,9 @@ IN_WHEEL = "judge/_tasks"
 """Where an installed wheel keeps the bundled tasks, below site-packages."""
 _INSTALLED = _PACKAGE.parent / IN_WHEEL
 BUNDLED = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parent / "data/tasks"
+EXAMPLE_REPOSITORY = (
+    _PACKAGE / "_example" if _INSTALLED.is_dir() else _PACKAGE.parent / "examples/repository"
+)
 
 
 def tasks_in(folder: Path) -> list[Path]:

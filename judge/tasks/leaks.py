@@ -62,7 +62,7 @@ def _twin(secret: str, shown: Mapping[str, Path], task: Task) -> str | None:
     """
     if secret.startswith("solution/"):
         depth = 1
-    elif task.manifest.origin.format:
+    elif task.manifest.origin.format and not task.tree:
         depth = 2
     else:
         return None

@@ -17,6 +17,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
+from judge.confirmation import check_repeats
 from judge.errors import BadInput, nearest, suggest
 from judge.policy import Feedback, Policy
 from judge.text import read_text
@@ -34,6 +35,8 @@ CONTAINER = "container.tar"
 """All that a writable session has changed, as one file."""
 
 LEAST_MEMORY = 32 * MB
+WALL_TIME = "wall-time"
+"""The metric that is measured from outside, and not read from what a command prints."""
 
 _RECIPES = ("python", "requirements", "image", "dockerfile")
 
@@ -45,6 +48,11 @@ def _check_pattern(pattern: str) -> str:
     if "\\" in pattern:
         raise ValueError(f"{pattern!r} must have / between folders, not a backslash.")
     return str(path)
+
+
+def _check_output(name: str) -> str:
+    """A closing slash marks a folder, which is made before the command runs."""
+    return _check_pattern(name) + ("/" if name.endswith("/") else "")
 
 
 def _check_name(name: str) -> str:
@@ -184,6 +192,53 @@ class World(_Table):
     )
 
 
+class Repository(_Table):
+    """A commit, and the commands that score a change to it. They stand in for an evaluator."""
+
+    path: str
+    """The folder that public/ was taken from: the top of a work tree, or a folder below it."""
+    commit: str
+    build: Text = None
+    check: Text = None
+    run: Text = None
+    output: list[Annotated[str, AfterValidator(_check_output)]] = []
+    eval: Text = None
+    eval_sees_edits: bool = False
+    metric: Annotated[str, BeforeValidator(_check_text)]
+    unit: Text = None
+    """Of a metric that is printed as a time. One in another unit is converted."""
+    holdout_run: Text = None
+    holdout: Text = None
+    data: list[str] = []
+    """Mounted read-only, relative to `path`."""
+    hide: list[str] = []
+    """The hidden paths that are mounted. Those of the commit lie in hidden/files."""
+    links: dict[Annotated[str, AfterValidator(_check_pattern)], str] = {}
+    left_out: list[Annotated[str, AfterValidator(_check_pattern)]] = []
+    """Never a part of a submission: submodules, and what the commands write."""
+
+    @property
+    def is_timed(self) -> bool:
+        return self.metric == WALL_TIME
+
+    @property
+    def scorer_runs_edits(self) -> bool:
+        return self.run is None or self.eval_sees_edits
+
+    @model_validator(mode="after")
+    def _has_a_score(self) -> Self:
+        if self.eval is None and not (self.run and self.is_timed):
+            raise ValueError("it needs `eval`, the command that prints the metric.")
+        return self
+
+
+class Confirming(_Table):
+    repeats: Annotated[int, AfterValidator(check_repeats)] = 0
+    """The pairs of gradings with which a run ends."""
+    grading_time: Duration | None = None
+    """What one usually takes, from which the time is set aside."""
+
+
 class Origin(_Table):
     """Of a task that was not written by hand in this format."""
 
@@ -210,6 +265,8 @@ class Manifest(_Table):
     judge: JudgeSettings = JudgeSettings()
     data: Data = Data()
     world: World | None = None
+    repository: Repository | None = None
+    confirmation: Confirming = Confirming()
     parameters: dict[str, Value] = {}
     origin: Origin = Origin()
 

@@ -15,6 +15,7 @@ from judge.tasks.data import Folders, data_digest, data_folders
 from judge.tasks.digests import file_digest
 from judge.tasks.manifest import MANIFEST, Manifest, read_manifest
 from judge.tasks.recipe import Recipe
+from judge.tasks.repository import StartingTree
 from judge.text import read_text
 
 BRIEF = "task.md"
@@ -39,7 +40,8 @@ class Task:
             raise BadInput(f"{folder} has no {MANIFEST}. Make a task with `envlab task new DIR`.")
         task = cls(folder, read_manifest(folder / MANIFEST), read_text(folder / BRIEF))
         world = task.manifest.world
-        if not (folder / task.judge_file).is_file() and not (world and world.gymnasium):
+        needs_none = task.manifest.repository or (world and world.gymnasium)
+        if not (folder / task.judge_file).is_file() and not needs_none:
             needed = (
                 "a world needs it, or world.gymnasium" if world else "a task needs an evaluator"
             )
@@ -118,6 +120,13 @@ class Task:
             return working, judging
         return working, judging, Recipe.of(own, "candidate", self.path, data, self.secrets)
 
+    @cached_property
+    def tree(self) -> StartingTree | None:
+        """For a task that was made from a repository."""
+        if self.manifest.repository is None:
+            return None
+        return StartingTree(self.manifest, self.files("public"))
+
     @property
     def solution(self) -> Path | None:
         return self._folder("solution")
@@ -146,6 +155,8 @@ class Task:
             for name, path in sorted(folders.items()):
                 digest.update(os.fsencode(f"data.{kind}/{name}\0{data_digest(path)}"))
         digest.update("".join(recipe.digest for recipe in self.recipes).encode())
+        if self.tree:
+            digest.update(self.tree.digest.encode())
         return digest.hexdigest()
 
     def _manifest_digest(self) -> bytes:

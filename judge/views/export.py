@@ -26,6 +26,8 @@ def export_best(readers: Sequence[LedgerReader], out: Path) -> dict[str, Any]:
     graded = [(h.folder, submission) for h in readers for submission in h.current().submissions]
     overall = _best(graded)
     chosen = _best([pair for pair in graded if pair[1].source in SUBMITTED_ON_PURPOSE]) or overall
+    if len(readers) == 1 and readers[0].state.confirmation and readers[0].state.chosen:
+        chosen = readers[0].folder, readers[0].state.chosen
     if chosen is None or overall is None:
         ids = ", ".join(reader.folder.id for reader in readers[-3:])
         raise LabError(f"There is no valid submission in {ids}.")
@@ -37,7 +39,9 @@ def export_best(readers: Sequence[LedgerReader], out: Path) -> dict[str, Any]:
     store.check_out(submission.digest, files)
 
     result = _describe(chosen) | {"path": str(files.resolve())}
-    result["higher"] = _describe(overall) if overall[1].verdict.beats(submission.verdict) else None
+    is_unasked = overall[1].source not in SUBMITTED_ON_PURPOSE
+    is_higher = is_unasked and overall[1].verdict.beats(submission.verdict)
+    result["higher"] = _describe(overall) if is_higher else None
     (out / _VERDICT).write_text(json.dumps(result, indent=1) + "\n")
     write_notebook(run, submission.session, out / _NOTEBOOK, until=submission.seq)
     if submission.code:

@@ -37,6 +37,11 @@ def rows_of(folder: RunFolder) -> Iterator[tuple[str, JsonObject]]:
         _take_message(messages, event)
         if isinstance(event, events.ModelAnswered) and event.status != "refused":
             yield "usage", run | _usage_row(event, state)
+        elif isinstance(event, events.Regraded):
+            fields = event.model_dump(exclude={"type", "at", "verdict"})
+            yield "regradings", run | fields | event.verdict.model_dump(mode="json")
+        elif isinstance(event, events.Concluded):
+            yield "confirmations", run | {"seq": event.seq} | event.confirmation.as_dict()
         elif isinstance(event, events.Reached):
             yield "network", run | event.model_dump(exclude={"type", "at", "digest"})
     unended = {"status": "running" if state.status == "running" else "killed"}
@@ -119,6 +124,10 @@ def run_row(state: RunState) -> JsonObject:
     model = started.model
     study = started.study
     verdicts = [each.verdict for each in state.submissions]
+    confirmation = state.confirmation
+    private_score = state.best and state.best.verdict.private_score
+    if confirmation and confirmation.private_score is not None:
+        private_score = confirmation.private_score
     return {
         "task": started.task.name,
         "agent": started.agent,
@@ -137,7 +146,7 @@ def run_row(state: RunState) -> JsonObject:
         "helped": state.helped,
         "best_score": score_of(state.best),
         "final_score": score_of(state.final),
-        "private_score": state.best and state.best.verdict.private_score,
+        "private_score": private_score,
         "final_private_score": state.final and state.final.verdict.private_score,
         "best_rank": state.best.verdict.rank if state.best else None,
         "parameters": started.task.values,
@@ -166,4 +175,10 @@ def run_row(state: RunState) -> JsonObject:
         "fault": state.fault,
         "steps": state.steps if model else None,
         "tokens": state.tokens if model else None,
+        "outcome": confirmation and confirmation.outcome,
+        "gain": confirmation and confirmation.gain,
+        "confirmation": confirmation and confirmation.as_dict(),
+        "parent": started.parent and started.parent.run_id,
+        "parent_seq": started.parent and started.parent.seq,
+        "repository": started.task.repository and started.task.repository.model_dump(),
     }

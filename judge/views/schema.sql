@@ -47,7 +47,13 @@ CREATE TABLE runs (
     protocol VARCHAR,
     fault VARCHAR,
     steps BIGINT,
-    tokens BIGINT
+    tokens BIGINT,
+    outcome VARCHAR,
+    gain DOUBLE,
+    confirmation JSON,
+    parent VARCHAR,
+    parent_seq BIGINT,
+    repository JSON
 );
 
 CREATE TABLE sessions (
@@ -91,6 +97,44 @@ CREATE TABLE submissions (
     private_score DOUBLE,
     cost_usd DOUBLE,
     graded_by VARCHAR,
+    judge_cost_usd DOUBLE,
+    seed BIGINT
+);
+
+CREATE TABLE confirmations (
+    run_id VARCHAR,
+    seq BIGINT,
+    submission BIGINT,
+    metric VARCHAR,
+    outcome VARCHAR,
+    gain DOUBLE,
+    low DOUBLE,
+    high DOUBLE,
+    repeats BIGINT,
+    invalid BIGINT,
+    baseline DOUBLE,
+    score DOUBLE,
+    smallest_gain DOUBLE,
+    ratio DOUBLE,
+    ratio_low DOUBLE,
+    ratio_high DOUBLE,
+    private_baseline DOUBLE,
+    private_score DOUBLE,
+    flags VARCHAR[],
+    notes VARCHAR[],
+    sentence VARCHAR
+);
+
+CREATE TABLE regradings (
+    run_id VARCHAR,
+    seq BIGINT,
+    step VARCHAR,
+    submission BIGINT,
+    seed BIGINT,
+    status VARCHAR,
+    score DOUBLE,
+    feedback VARCHAR,
+    seconds DOUBLE,
     judge_cost_usd DOUBLE
 );
 

@@ -10,12 +10,12 @@ from xml.etree import ElementTree
 from judge import Execution, Invalid, Score, Submission
 
 WHOLE = "the test command"
+REPORT = "/tmp/junit.xml"
 
-_REPORT = "/tmp/junit.xml"
 _SCRIPT = f"""\
 cp -R /hidden-tests/. . || exit
-export PYTHONPATH="$PWD:$PWD/src:$PYTHONPATH" JUNIT_XML={_REPORT}
-export PYTEST_ADDOPTS="--junitxml={_REPORT} --continue-on-collection-errors --maxfail=0"
+export PYTHONPATH="$PWD:$PWD/src:$PYTHONPATH" JUNIT_XML={REPORT}
+export PYTEST_ADDOPTS="--junitxml={REPORT} --continue-on-collection-errors --maxfail=0"
 """
 _STARTED = re.compile(r"(?m)^(\w+ \([\w.]+\))(?:\n.*?)?? \.\.\. ")
 _FAILED = re.compile(r"(?m)^=+\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\w+ \([\w.]+\))")
@@ -39,14 +39,14 @@ def request(command: str) -> dict[str, Any]:
     return {
         "argv": ["sh", "-c", _SCRIPT + command],
         "lend": {"/hidden-tests": "tree"},
-        "read": [_REPORT],
+        "read": [REPORT],
     }
 
 
 def results_of(ran: Execution) -> dict[str, bool]:
     """Whether each test passed: from a JUnit report, from `unittest -v`, or else as one test."""
     with suppress(ElementTree.ParseError):
-        cases = ElementTree.fromstring(ran.files.get(_REPORT, "")).iter("testcase")
+        cases = ElementTree.fromstring(ran.files.get(REPORT, "")).iter("testcase")
         return {
             f"{case.get('classname')}::{case.get('name')}": not any(
                 child.tag in ("failure", "error", "skipped") for child in case

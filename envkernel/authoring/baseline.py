@@ -1,0 +1,157 @@
+"""Grade a repository as it stands, as its judge will, and explain a failure to its owner."""
+
+import posixpath
+import re
+import time
+from collections.abc import Mapping
+
+from envkernel.grading.offline import open_sandboxes
+from envkernel.grading.repository.metrics import Reading, metrics_in
+from envkernel.grading.repository.pipeline import Grading, Pipeline, StepFailed, new_seed
+from envkernel.host.output import as_shown
+from judge.errors import BadInput, nearest
+from judge.files import lies_in
+from judge.ledger.changes import Changes
+from judge.ledger.home import Home
+from judge.ledger.store import Store
+from judge.makers.repository.baseline import Baseline
+from judge.makers.templates.tests import some_of
+from judge.progress import tell
+from judge.tasks.task import Task
+from judge.units import format_duration
+from judge.validation import flag_of
+
+_FEWEST = 3
+_MOST = 5
+_ENOUGH_S = 300
+"""After so long, the fewest gradings will do."""
+_SLOW_S = 5
+_SHOWN = 4000
+_ADVICE = {
+    r"ModuleNotFoundError|No module named": "Name the packages with --requirements FILE, or an "
+    "environment that has them with --python DIR.",
+    r"command not found|: not found": "A sandbox has only the system's programs. Give a "
+    "toolchain's folder as --data and its programs with --env PATH=DIR, or use --image.",
+    r"Read-only file system": "Only the repository's own folders, /tmp and ~ can be written to.",
+    r"(?i)name resolution|could not resolve host|network is unreachable": "A grading has no "
+    "network. Download what it needs first, and give that as --data.",
+    r"No such file or directory: '/(?!workspace)": "Give what lies outside it as --data.",
+}
+
+
+async def measure_baseline(
+    task: Task, sandbox: str, home: Home, uncommitted: Mapping[str, str]
+) -> Baseline:
+    """`uncommitted` are the work tree's paths that the task lacks. Raises BadInput."""
+    with open_sandboxes(task, sandbox, home=home) as (sandboxes, scratch):
+        survey = _Survey(task, Pipeline(sandboxes, Store(scratch / "store"), ()))
+        try:
+            return await survey.run()
+        except StepFailed as failure:
+            raise BadInput(await survey.explain(failure, uncommitted)) from None
+
+
+class _Survey:
+    def __init__(self, task: Task, pipeline: Pipeline) -> None:
+        assert task.tree
+        self._tree = task.tree
+        self._table = task.tree.table
+        self._limit_s = task.manifest.judge.timeout
+        self._pipeline = pipeline
+        self._readings: list[Reading] = []
+
+    async def run(self) -> Baseline:
+        tell("Grading the repository as it stands.")
+        gradings: list[Grading] = []
+        seconds: list[float] = []
+        while len(gradings) < (_MOST if sum(seconds) < _ENOUGH_S else _FEWEST):
+            began = time.monotonic()
+            gradings.append(grading := self._grading(notes_written=not gradings))
+            self._readings.append(reading := await self._pipeline.measure(grading))
+            seconds.append(time.monotonic() - began)
+            if seconds[-1] > _SLOW_S:
+                tell(f"  {reading.value:.6g}, in {format_duration(seconds[-1])}")
+        private = self._grading(is_private=True)
+        holdout = await self._pipeline.measure(private) if self._table.holdout else None
+        passed = [grading.passed for grading in gradings]
+        steady = set.intersection(*passed)
+        unit = self._readings[0].unit
+        return Baseline(
+            scores=[reading.in_unit(unit) for reading in self._readings],
+            seconds=seconds,
+            longest_s=max(grading.spent_s for grading in (*gradings, private)),
+            unit=unit,
+            line=self._readings[-1].line,
+            passing_tests=sorted(steady),
+            unsteady_tests=sorted(set.union(*passed) - steady),
+            written=gradings[0].written,
+            private_score=holdout.in_unit(unit) if holdout else None,
+        )
+
+    async def explain(self, failure: StepFailed, uncommitted: Mapping[str, str]) -> str:
+        flag = flag_of(failure.step)
+        command = getattr(self._table, failure.step)
+        lines = [f"On the untouched repository, {flag} {failure.problem}: {command}"]
+        printed = as_shown(failure.printed[-20 * _SHOWN :])[-_SHOWN:].strip()
+        lines.append(f"It printed:\n{printed}\n" if printed else "It printed nothing.")
+        if failure.is_a_scorers and await self._works_with_the_edits(failure):
+            lines.append(
+                f"With --run, {flag} sees no --edit path, and it works only with them. Move what "
+                "it needs out of --edit. Or add --eval-sees-edits, which waives isolation: edited "
+                "code can then read the hidden files and forge the score."
+            )
+        else:
+            lines += self._advice(failure, f"{command}\n{printed}", uncommitted)
+        return "\n".join(lines).strip()
+
+    def _advice(self, failure: StepFailed, said: str, uncommitted: Mapping[str, str]) -> list[str]:
+        advice = [text for sign, text in _ADVICE.items() if re.search(sign, said)]
+        if failure.problem.startswith("printed no"):
+            advice.insert(0, self._names_in(failure.printed))
+        if failure.is_late:
+            advice.append("Raise --timeout.")
+        if limit := re.search(r"of (memory|disk)$|(processes) and threads$", failure.problem):
+            advice.append(f"Raise --{limit[1] or limit[2]}.")
+        absent = (name for name in uncommitted if not lies_in(name, self._tree.mounted))
+        named = [name for name in absent if _stands_in(name, said) and name not in self._tree.files]
+        if named := [name for name in named if name not in self._tree.outputs]:
+            advice.append(
+                f"A grading has only committed files. Commit these, or give them as --data: "
+                f"{some_of(named)}."
+            )
+        if self._table.hide and not failure.is_a_scorers:
+            advice.append("Only --eval and --holdout see what is hidden. Hide labels, not inputs.")
+        if self._readings:
+            advice.append(f"It had worked {len(self._readings)} times before, on other seeds.")
+        return advice
+
+    def _names_in(self, printed: str) -> str:
+        metric = self._table.metric
+        if not (names := list(metrics_in(printed))):
+            return f"It printed no number with a name. Print `{metric}: 0.31`, or JSON."
+        meant = nearest(metric, names)
+        hint = f" Did you mean --metric {meant}?" if meant else ""
+        return f"The names that it printed: {', '.join(names)}.{hint}"
+
+    async def _works_with_the_edits(self, failure: StepFailed) -> bool:
+        if self._table.scorer_runs_edits or failure.is_late:
+            return False
+        if self._readings and failure.step == "eval":
+            return False
+        try:
+            again = self._grading(is_private=failure.step == "holdout", shows_edits=True)
+            await self._pipeline.measure(again)
+        except StepFailed:
+            return False
+        return True
+
+    def _grading(
+        self, is_private: bool = False, shows_edits: bool = False, notes_written: bool = False
+    ) -> Grading:
+        start = Changes({}, [])
+        return Grading(start, new_seed(), self._limit_s, {}, is_private, shows_edits, notes_written)
+
+
+def _stands_in(path: str, text: str) -> bool:
+    name = re.escape(posixpath.basename(path).removesuffix(".py"))
+    return re.search(rf"(?<![\w.-]){name}(?![\w-])", text) is not None
