@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat
 
+from judge.text import format_figure
 from judge.verdict import Direction
 
 Outcome = Literal["confirmed", "unconfirmed", "worse"]
@@ -67,6 +68,7 @@ class Confirmation(BaseModel):
     private_baseline: FiniteFloat | None = None
     private_score: FiniteFloat | None = None
     metric: str = "score"
+    unit: str = ""
     submission: int | None = None
     """The `seq` of the one that was chosen."""
     flags: tuple[str, ...] = ()
@@ -79,11 +81,10 @@ class Confirmation(BaseModel):
     def sentence(self) -> str:
         if self.baseline is None or self.score is None or self.gain is None:
             return f"No gain in {self.metric} was measured: {self.outcome}."
-        unit = "s" if self.ratio else ""
-        before, after = (f"{text}{unit}" for text in apart(self.baseline, self.score))
-        change = f"a gain of {self.gain:.3g}"
+        before, after = self.apart(self.baseline, self.score)
+        change = f"a gain of {format_figure(self.gain, 3)}{self.unit}"
         if self.ratio:
-            change = f"{self.ratio:.3g} times as fast"
+            change = f"{format_figure(self.ratio, 3)} times as fast"
         went = f"{self.metric} went from {before} to {after}, {change}"
         return f"{went} ({self._interval}): {self._verdict}."
 
@@ -91,12 +92,20 @@ class Confirmation(BaseModel):
     def private_sentence(self) -> str | None:
         if self.private_baseline is None or self.private_score is None:
             return None
-        before, after = apart(self.private_baseline, self.private_score)
+        before, after = self.apart(self.private_baseline, self.private_score)
         return f"On the holdout, taken once, it went from {before} to {after}."
 
     def as_dict(self) -> dict[str, Any]:
         words = {"sentence": self.sentence, "private_sentence": self.private_sentence}
         return self.model_dump(mode="json") | words | {"notes": self.notes}
+
+    def apart(self, first: float, second: float) -> tuple[str, str]:
+        """With four digits, or with as many more as it takes to show how they differ."""
+        digits = 4
+        if not _are_equal(first, second):
+            size = max(abs(first), abs(second)) / abs(first - second)
+            digits = max(digits, math.ceil(math.log10(size)) + 2)
+        return format_figure(first, digits) + self.unit, format_figure(second, digits) + self.unit
 
     def flagged(self, *flags: str) -> "Confirmation":
         return self.model_copy(update={"flags": (*self.flags, *flags)})
@@ -110,16 +119,16 @@ class Confirmation(BaseModel):
         pairs = f"{self.repeats} pairs"
         if "repeats-exactly" in self.flags:
             return f"the same in all {pairs}"
-        if self.ratio_low and self.ratio_high:
-            return f"95% interval {self.ratio_low:.3g} to {self.ratio_high:.3g}, {pairs}"
-        return f"95% interval {self.low:.3g} to {self.high:.3g}, {pairs}"
+        ends = (self.ratio_low, self.ratio_high) if self.ratio else (self.low, self.high)
+        low, high = (format_figure(end or 0, 3) for end in ends)
+        return f"95% interval {low} to {high}, {pairs}"
 
     @property
     def _verdict(self) -> str:
         if self.outcome != "unconfirmed" or not self.smallest_gain or (self.low or 0) > 0:
             return self.outcome
-        unit = "s" if self.ratio else ""
-        return f"unconfirmed, and this test could have found {self.smallest_gain:.2g}{unit}"
+        smallest = format_figure(self.smallest_gain, 2) + self.unit
+        return f"unconfirmed, and the smallest gain that this test could confirm is {smallest}"
 
 
 class Pair(NamedTuple):
@@ -177,15 +186,6 @@ def check_repeats(repeats: int) -> int:
     if repeats != 0 and not 2 <= repeats <= _MOST_REPEATS:
         raise ValueError(f"it must be from 2 to {_MOST_REPEATS:,}, or 0 for no confirmation.")
     return repeats
-
-
-def apart(first: float, second: float) -> tuple[str, str]:
-    """With four digits, or with as many more as it takes to show how they differ."""
-    digits = 4
-    if not _are_equal(first, second):
-        size = max(abs(first), abs(second)) / abs(first - second)
-        digits = max(digits, math.ceil(math.log10(size)) + 2)
-    return f"{first:.{digits}g}", f"{second:.{digits}g}"
 
 
 def _compare_times(pairs: Sequence[Pair]) -> Confirmation:

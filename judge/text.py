@@ -50,6 +50,11 @@ def format_score(score: float | None) -> str:
     return "none" if score is None else f"{score:.13g}"
 
 
+def format_figure(number: float, digits: int) -> str:
+    """To so many significant digits, with 1100 in place of 1.1e+03."""
+    return f"{float(f'{number:.{digits}g}'):.15g}"
+
+
 def format_cost(usd: float | None) -> str:
     if usd is None:
         return "unknown"

@@ -2,11 +2,14 @@
 
 import posixpath
 import re
+import shlex
+import shutil
 import time
 from collections.abc import Mapping
+from pathlib import Path
 
 from envkernel.grading.offline import open_sandboxes
-from envkernel.grading.repository.metrics import Reading, metrics_in
+from envkernel.grading.repository.metrics import Reading, names_in
 from envkernel.grading.repository.pipeline import Grading, Pipeline, StepFailed, new_seed
 from envkernel.host.output import as_shown
 from judge.errors import BadInput, nearest
@@ -30,10 +33,8 @@ _SHOWN = 4000
 _ADVICE = {
     r"ModuleNotFoundError|No module named": "Name the packages with --requirements FILE, or an "
     "environment that has them with --python DIR.",
-    r"command not found|: not found": "A sandbox has only the system's programs. Give a "
-    "toolchain's folder as --data and its programs with --env PATH=DIR, or use --image.",
     r"Read-only file system": "Only the repository's own folders, /tmp and ~ can be written to.",
-    r"(?i)name resolution|could not resolve host|network is unreachable": "A grading has no "
+    r"(?i)name resolution|EAI_AGAIN|resolve host|network is unreachable": "A grading has no "
     "network. Download what it needs first, and give that as --data.",
     r"No such file or directory: '/(?!workspace)": "Give what lies outside it as --data.",
 }
@@ -112,12 +113,12 @@ class _Survey:
             advice.append("Raise --timeout.")
         if limit := re.search(r"of (memory|disk)$|(processes) and threads$", failure.problem):
             advice.append(f"Raise --{limit[1] or limit[2]}.")
-        absent = (name for name in uncommitted if not lies_in(name, self._tree.mounted))
-        named = [name for name in absent if _stands_in(name, said) and name not in self._tree.files]
-        if named := [name for name in named if name not in self._tree.outputs]:
+        if missing := re.search(r"([\w.+-]+): (?:command )?not found", said):
+            advice.append(_where_to_find(missing[1]))
+        if absent := self._absent(said, uncommitted):
             advice.append(
-                f"A grading has only committed files. Commit these, or give them as --data: "
-                f"{some_of(named)}."
+                "A grading has only committed files. If it needs these, commit them or give them "
+                f"as --data: {some_of(absent)}."
             )
         if self._table.hide and not failure.is_a_scorers:
             advice.append("Only --eval and --holdout see what is hidden. Hide labels, not inputs.")
@@ -125,12 +126,18 @@ class _Survey:
             advice.append(f"It had worked {len(self._readings)} times before, on other seeds.")
         return advice
 
+    def _absent(self, said: str, uncommitted: Mapping[str, str]) -> list[str]:
+        """What the work tree has and the failure names. Node finds its packages unnamed."""
+        known = {*self._tree.files, *self._tree.mounted, *self._tree.outputs}
+        absent = (name for name in uncommitted if not lies_in(name, known))
+        return [name for name in absent if _stands_in(name, said) or name == "node_modules"]
+
     def _names_in(self, printed: str) -> str:
         metric = self._table.metric
-        if not (names := list(metrics_in(printed))):
+        if not (names := names_in(printed)):
             return f"It printed no number with a name. Print `{metric}: 0.31`, or JSON."
         meant = nearest(metric, names)
-        hint = f" Did you mean --metric {meant}?" if meant else ""
+        hint = f" Did you mean --metric {shlex.quote(meant)}?" if meant else ""
         return f"The names that it printed: {', '.join(names)}.{hint}"
 
     async def _works_with_the_edits(self, failure: StepFailed) -> bool:
@@ -150,6 +157,17 @@ class _Survey:
     ) -> Grading:
         start = Changes({}, [])
         return Grading(start, new_seed(), self._limit_s, {}, is_private, shows_edits, notes_written)
+
+
+def _where_to_find(program: str) -> str:
+    found = shutil.which(program)
+    if found is None:
+        return f"This machine has no {program}. Install it, or use --image."
+    folders = [Path(found).parent]
+    if (folders[0] / "rustup").exists():  # Its programs only pass the work on.
+        folders.append(Path.home() / ".rustup")
+    flags = " ".join(f"--data {shlex.quote(str(folder))}" for folder in folders)
+    return f"A sandbox has only the system's programs, and {program} is {found}. Add: {flags}"
 
 
 def _stands_in(path: str, text: str) -> bool:

@@ -144,8 +144,13 @@ class Narrator:
 def status_line(state: RunState, left_s: float) -> Text:
     sent = sum(session.submitted for session in state.sessions.values())
     known = state.started.task.best_known
+    doing = f"{format_duration(round(left_s))} left"
+    if state.is_confirming:
+        doing = "confirming"
+    elif state.ended or not left_s:
+        doing = "finishing"
     return Text.assemble(
-        "finishing" if state.ended or not left_s else f"{format_duration(round(left_s))} left",
+        doing,
         "  best ",
         (format_score(score_of(state.best)), "bold"),
         "" if known is None else f"  (best known {format_score(known)})",

@@ -57,7 +57,8 @@ class Confirmer:
             flags.append("repeated")
         found = found.flagged(*flags)
         if self._table:
-            found = found.model_copy(update={"metric": self._table.metric})
+            unit = "s" if self._table.is_timed else self._table.unit or ""
+            found = found.model_copy(update={"metric": self._table.metric, "unit": unit})
         await self._commit(Concluded(confirmation=found))
         return found
 

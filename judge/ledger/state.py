@@ -197,6 +197,7 @@ class RunState:
     confirmation: Confirmation | None = None
     """The latest, unless the run has gone on since."""
     confirmations: int = 0
+    is_confirming: bool = False
     resumes: int = 0
     damaged_lines: int = 0
     client_params: dict[str, Any] = field(default_factory=dict)
@@ -224,6 +225,8 @@ class RunState:
             self._play(event)
         if isinstance(event, events.Pruned):
             self.pruned.update(event.submissions)
+        if isinstance(event, events.Regraded | events.Concluded | events.RunResumed):
+            self.is_confirming = isinstance(event, events.Regraded)
         if isinstance(event, events.Concluded):
             self.confirmation = event.confirmation
             self.confirmations += 1

@@ -4,12 +4,12 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from judge.confirmation import Confirmation, apart
+from judge.confirmation import Confirmation
 from judge.errors import BadInput
 from judge.git import NOBODY, GitFailed, git, try_git
 from judge.ledger.home import RunFolder
 from judge.ledger.state import GradedSubmission, RunState
-from judge.text import format_score, printable, shorten
+from judge.text import format_figure, format_score, printable, shorten
 from judge.views.patch import Change, prefix_of, write_tree
 from judge.waivers import MEANINGS
 
@@ -69,11 +69,11 @@ def commit_message(run: RunFolder, state: RunState, submission: GradedSubmission
 def _subject(found: Confirmation | None, submission: GradedSubmission) -> str:
     if found is None or found.baseline is None or found.score is None:
         return f"Apply {submission.title.lower()}, which is unconfirmed"
-    before, after = apart(found.baseline, found.score)
+    before, after = found.apart(found.baseline, found.score)
     if found.outcome != "confirmed":
         return f"Change {found.metric} from {before} to {after}: {found.outcome}"
     if found.ratio:
-        return f"Run {found.ratio:.3g} times as fast"
+        return f"Run {format_figure(found.ratio, 3)} times as fast"
     verb = "Lower" if found.score < found.baseline else "Raise"
     return f"{verb} {found.metric} from {before} to {after}"
 

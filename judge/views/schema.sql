@@ -106,6 +106,7 @@ CREATE TABLE confirmations (
     seq BIGINT,
     submission BIGINT,
     metric VARCHAR,
+    unit VARCHAR,
     outcome VARCHAR,
     gain DOUBLE,
     low DOUBLE,

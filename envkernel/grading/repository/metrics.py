@@ -65,6 +65,19 @@ def metrics_in(printed: str) -> dict[str, float]:
     return dict(list(found.items())[-_MOST_NAMES:])
 
 
+def names_in(printed: str) -> list[str]:
+    """For a person to choose from: each name, with the words that stand before it."""
+    text = _plain(printed)
+    names: dict[str, None] = {}
+    end_of_the_last = 0
+    for each in _ANY_METRIC.finditer(text):
+        before = text[max(end_of_the_last, each.start() - 60) : each.start()]
+        words = re.split(r"""[\n|,;:={"']|(?<!\S)[\d.]+ """, before)[-1].lstrip()
+        names[words + each["name"]] = None
+        end_of_the_last = each.end()
+    return list(names)[-_MOST_NAMES:]
+
+
 def _plain(printed: str) -> str:
     return printable(printed.replace("\r", "\n"))
 

@@ -125,7 +125,7 @@ class Pipeline:
             files = self.trees.for_the_scorer(files, outputs, self._sees_edits(scorer, grading))
             steps.append(await self._step(scorer, files, grading))
         if table.is_timed:
-            return Reading(steps[0].seconds, None, "")
+            return Reading(round(steps[0].seconds, 6), None, "")
         try:
             return await asyncio.to_thread(read_metric, steps[-1].stdout, table.metric)
         except NoMetric as problem:

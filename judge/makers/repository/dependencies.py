@@ -56,7 +56,7 @@ def environment_of(task: Path, root: Path, settings: Settings) -> Environment:
     if settings.requirements or set(lines) - {"pytest"} or (lines and not find_spec("pytest")):
         shown = ", ".join(lines[:8]) + (f" and {len(lines) - 8} more" if len(lines) > 8 else "")
         return Environment(keys | {"requirements": lines}, shown or "Python alone")
-    return Environment(keys, "EnvLab's own Python, since the repository names no packages")
+    return Environment(keys, "the system's and EnvLab's own, since the repository names none")
 
 
 def _requirements(task: Path, root: Path, settings: Settings, declared: _Declared) -> list[str]:

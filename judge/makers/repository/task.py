@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from judge.makers.repository.settings import Settings
 from judge.makers.templates.tests import some_of
 from judge.tasks.draft import Draft
 from judge.tasks.manifest import WALL_TIME
-from judge.tasks.repository import PASSING_TESTS, StartingTree, named_by
+from judge.tasks.repository import PASSING_TESTS, StartingTree, is_inside, named_by
 from judge.tasks.task import BRIEF, Task
 from judge.units import MB, format_size
 
@@ -110,6 +111,15 @@ class RepositoryDraft:
                 found.add(next(at for at in (*parents_of(name), name) if at not in tree.folders))
         return sorted(found)[:_MOST_LEFT_OUT]
 
+    def _variables(self) -> dict[str, str]:
+        """The programs of a toolchain that is mounted are found without more ado."""
+        variables: dict[str, str] = dict(self._environment.keys.get("variables", {}))
+        outside = [self._selection.root / n for n in self._selection.data if not is_inside(n)]
+        programs = [at if at.name == "bin" else at / "bin" for at in outside]
+        if found := [os.path.normpath(folder) for folder in programs if folder.is_dir()]:
+            variables["PATH"] = ":".join(found)
+        return variables | self._settings.env
+
     def _write_manifest(
         self, limit_s: float, generated: list[str], baseline: Baseline | None = None
     ) -> None:
@@ -129,7 +139,7 @@ class RepositoryDraft:
             "links": selection.links,
         }
         environment = self._environment.keys | {
-            "variables": self._environment.keys.get("variables", {}) | settings.env,
+            "variables": self._variables(),
             "gpus": settings.gpus or None,
             "memory": settings.memory and format_size(settings.memory),
             "disk": settings.disk and format_size(settings.disk),

@@ -8,6 +8,7 @@ from judge.makers.repository.settings import Settings
 from judge.makers.templates.tests import some_of
 from judge.tasks.manifest import WALL_TIME
 from judge.tasks.repository import StartingTree
+from judge.text import format_figure
 from judge.units import format_duration
 
 _STEPS = {
@@ -20,9 +21,10 @@ _STEPS = {
 
 def brief(settings: Settings, selection: Selection, baseline: Baseline, limit_s: float) -> str:
     metric = "the wall time" if settings.metric == WALL_TIME else f"`{settings.metric}`"
-    start = f"At the start it is {baseline.mean:.6g}{_unit(settings, baseline)}"
+    start = f"At the start it is {format_figure(baseline.mean, 6)}{_unit(settings, baseline)}"
     if baseline.noise:
-        start += f", with a standard deviation of {baseline.noise:.2g} between gradings"
+        noise = format_figure(baseline.noise, 2)
+        start += f", with a standard deviation of {noise} between gradings"
     sections = [
         f"# {settings.direction.capitalize()} {metric}",
         settings.goal.strip(),
@@ -63,20 +65,20 @@ def what_was_measured(
     settings: Settings, baseline: Baseline, limit_s: float
 ) -> list[tuple[str, str]]:
     unit = _unit(settings, baseline)
-    mean = f"{settings.metric} {baseline.mean:.6g}{unit}, the mean of {len(baseline.scores)}"
-    noise = f"{baseline.noise:.2g}{unit}{_share(baseline.noise, baseline)}, as a standard deviation"
+    mean = f"{format_figure(baseline.mean, 6)}{unit}, the mean of {len(baseline.scores)} gradings"
+    noise = f"{_amount(baseline.noise, unit, baseline)}, as a standard deviation"
     if not baseline.noise:
         noise = "none. If the code has randomness, give it {seed}: one seed can be lucky"
     took = format_duration(baseline.grading_s)
-    lines = [("Baseline", mean)]
+    lines = [("Baseline", f"{settings.metric} {mean}")]
     if baseline.line:
         lines.append(("Read from", baseline.line[:200]))
     lines += [("Noise", noise), ("A grading", f"{took}, and at most {format_duration(limit_s)}")]
     if (gain := baseline.smallest_gain(settings.repeats)) is not None:
-        smallest = f"{gain:.2g}{unit}{_share(gain, baseline)}" if gain else "any"
+        smallest = _amount(gain, unit, baseline) if gain else "any"
         lines.append(("Smallest gain", f"{smallest}, that {settings.repeats} pairs could confirm"))
     if baseline.private_score is not None:
-        lines.append(("Holdout", f"{baseline.private_score:.6g}{unit}"))
+        lines.append(("Holdout", f"{format_figure(baseline.private_score, 6)}{unit}"))
     if baseline.passing_tests:
         lines.append(("Tests", f"{len(baseline.passing_tests):,} pass, and must pass again"))
     return lines
@@ -127,8 +129,9 @@ def _unit(settings: Settings, baseline: Baseline) -> str:
     return "s" if settings.metric == WALL_TIME else baseline.unit or ""
 
 
-def _share(amount: float, baseline: Baseline) -> str:
-    return f" ({amount / abs(baseline.mean):.1%})" if baseline.mean else ""
+def _amount(amount: float, unit: str, baseline: Baseline) -> str:
+    share = f" ({amount / abs(baseline.mean):.1%})" if baseline.mean else ""
+    return f"{format_figure(amount, 2)}{unit}{share}"
 
 
 def _count(files: int) -> str:
