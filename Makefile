@@ -38,6 +38,7 @@ bench: setup
 	$(BIN)/python tests/benchmarks/growth.py
 	$(BIN)/python tests/benchmarks/panes.py
 	$(BIN)/python tests/benchmarks/environments.py
+	$(BIN)/python tests/benchmarks/repository.py
 	$(BIN)/python tests/benchmarks/tables.py
 	$(BIN)/python tests/benchmarks/worlds.py
 	$(BIN)/python tests/benchmarks/baseline.py

@@ -120,7 +120,7 @@ class _Survey:
                 "A grading has only committed files. If it needs these, commit them or give them "
                 f"as --data: {some_of(absent)}."
             )
-        if self._table.hide and not failure.is_a_scorers:
+        if self._pipeline.trees.has_hidden and not failure.is_a_scorers and not failure.is_late:
             advice.append("Only --eval and --holdout see what is hidden. Hide labels, not inputs.")
         if self._readings:
             advice.append(f"It had worked {len(self._readings)} times before, on other seeds.")

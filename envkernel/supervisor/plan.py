@@ -211,7 +211,7 @@ def time_to_set_aside(task: Task, repeats: int, limit_s: float) -> float:
     table = task.manifest.repository
     gradings = gradings_in(repeats, has_holdout=bool(table and table.holdout))
     needed_s = round(gradings * each_s * _MARGIN, 1)
-    if needed_s and needed_s + each_s >= limit_s:
+    if needed_s >= limit_s:
         raise BadInput(
             f"The confirmation takes {gradings} gradings, or about {format_duration(needed_s)}, "
             f"which leaves nothing of the run's {format_duration(limit_s)}. Raise --time, or "

@@ -2,12 +2,17 @@
 
 import difflib
 import json
+import os
+from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from judge.ledger.store import Blob, Store
+from judge.ledger.changes import Changes
+from judge.ledger.store import Store, Tree
 from judge.text import shorten
 from judge.units import KB, format_size
+from judge.views.patch import File
 
 _MOST_FILES = 50
 _LARGEST = 512 * KB
@@ -22,12 +27,35 @@ class _NotText(Exception):
 def difference(store: Store, old: str | None, new: str | None) -> list[dict[str, Any]]:
     """Each file that differs, with the `lines` of a unified diff or a `note` on why it has none."""
     before, after = (store.tree(digest) if digest else {} for digest in (old, new))
+    return _compare(_files(store, before), _files(store, after))
+
+
+def difference_of_changes(
+    store: Store, start: Mapping[str, Path], old: str, new: str
+) -> list[dict[str, Any]]:
+    """For a repository: a file that only one of the two changes is compared with the start's."""
+    both = [Changes.of(store, digest) for digest in (old, new)]
+    touched = {name for changes in both for name in changes.paths} & start.keys()
+    original = {name: File(start[name], os.access(start[name], os.X_OK)) for name in touched}
+
+    def files_after(changes: Changes) -> dict[str, File]:
+        kept = {name: file for name, file in original.items() if name not in changes.deleted}
+        return kept | _files(store, changes.files)
+
+    return _compare(*map(files_after, both))
+
+
+def _files(store: Store, tree: Tree) -> dict[str, File]:
+    return {name: File(store.path(blob.digest), blob.executable) for name, blob in tree.items()}
+
+
+def _compare(before: dict[str, File], after: dict[str, File]) -> list[dict[str, Any]]:
     names = sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
     files = []
     for name in names[:_MOST_FILES]:
         note = "added" if name not in before else "removed" if name not in after else ""
         try:
-            a, b = (_lines(store, name, tree.get(name)) for tree in (before, after))
+            a, b = (_lines(name, tree.get(name)) for tree in (before, after))
             lines = [shorten(line, 500) for line in difflib.unified_diff(a, b, lineterm="")][2:]
             note = note or ("" if lines else "differs only in layout or permissions")
         except _NotText as reason:
@@ -39,12 +67,12 @@ def difference(store: Store, old: str | None, new: str | None) -> list[dict[str,
     return files
 
 
-def _lines(store: Store, name: str, blob: Blob | None) -> list[str]:
-    if blob is None:
+def _lines(name: str, file: File | None) -> list[str]:
+    if file is None:
         return []
-    if not store.path(blob.digest).exists():
+    path = file.source
+    if not path.exists():
         raise _NotText("pruned to make room")
-    path = store.verified(blob.digest)
     if (size := path.stat().st_size) > _LARGEST:
         raise _NotText(f"too large to compare ({format_size(size)})")
     try:

@@ -12,7 +12,7 @@ from envkernel.kernel.link import notebook_of
 from envkernel.supervisor.derived import draw_figures
 from envkernel.supervisor.handle import Run
 from jlab_ext.server import inert
-from jlab_ext.server.difference import difference
+from jlab_ext.server.difference import difference, difference_of_changes
 from jlab_ext.server.overview import row_of
 from jlab_ext.server.transcript import TranscriptIndex
 from judge.errors import BadInput, LabError, suggest
@@ -62,6 +62,7 @@ class RunPanes:
                 "policy": "; waives ".join(
                     [state.started.policy.describe(), *state.started.task.waives]
                 ),
+                "confirmation": state.confirmation and state.confirmation.as_dict(),
                 "notebook": self._notebook(),
                 "approaches": self._approaches(),
                 "sessions": [
@@ -117,6 +118,10 @@ class RunPanes:
         store = Store(self._folder.store)
         a = self._submission(old)
         b = self._submission(new)
+        recorded = self._state.started.task
+        if recorded.repository and a.digest and b.digest:
+            start = recorded_task(recorded).files("public")
+            return {"files": difference_of_changes(store, start, a.digest, b.digest), "code": []}
         files = difference(store, a.digest, b.digest)
         submitted = {file["name"] for file in files}
         code = [file for file in difference(store, a.code, b.code) if file["name"] not in submitted]

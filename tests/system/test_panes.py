@@ -11,6 +11,7 @@ import envkernel
 from cockpit import browsing, serving
 from judge.ledger import events as ledger
 from judge.ledger.home import Home
+from repositories import APART, IMPROVE, make_repository, optimize
 from scripted import Reply, cell, guess
 from support import (
     WAIT_FOR,
@@ -70,6 +71,19 @@ def test_a_person_works_submits_compares_and_the_notebook_then_runs_in_batch(lab
     notebook = tmp_path / "nearest.ipynb"
     until(lambda: "written 45" in notebook.read_text())
     assert envlab_json("run", "task", "--agent", notebook)["best_score"] == 3
+
+
+def test_a_repositorys_run_shows_its_confirmation_and_compares_whole_files(lab, tmp_path):
+    script = f"rm README.md; lab submit; git checkout .; {IMPROVE}; lab submit"
+    options = APART | {"edit": ["model.py", "README.md"], "eval_sees_edits": True}
+    run = optimize(make_repository(tmp_path / "repository"), script, **options)
+    lab.open(run)
+    expect(lab.view.locator(".envlab-result")).to_have_text(run.confirmation["sentence"])
+    expect(lab.view.locator(".envlab-policy")).to_contain_text("waives isolation")
+    lab.view.get_by_label("Compare with").select_option(str(run.submissions[0]["seq"]))
+    expect(lab.view.locator("[data-sign]")).to_have_text(
+        ["@@ -0,0 +1 @@", "+Guess the labels.", "@@ -1 +1 @@", "-GUESS = 0", "+GUESS = 5"]
+    )
 
 
 def test_the_timer_falls_and_is_extended_and_the_notebook_goes_on_after_the_deadline(lab):

@@ -33,9 +33,16 @@ export interface RunDetail extends Run {
   best_known: number | null;
   best_seq: number | null;
   policy: string;
+  confirmation: Confirmation | null;
   notebook: string | null;
   sessions: Session[];
   approaches: Approach[] | null;
+}
+
+export interface Confirmation {
+  sentence: string;
+  private_sentence: string | null;
+  notes: string[];
 }
 
 export interface Approach {

@@ -1,6 +1,6 @@
 import React, { memo, useCallback, useState } from "react";
 
-import { RunDetail, Session, Submission } from "../api";
+import { Confirmation, RunDetail, Session, Submission } from "../api";
 import { RunFeed } from "../feeds";
 import { clock, score, submissionName } from "../format";
 import { useAnswer, useServices } from "../hooks";
@@ -42,6 +42,7 @@ export function Judge({
         </Button>
       </div>
       <Policy run={run} session={target} />
+      {run.confirmation && <Result {...run.confirmation} />}
       {shown ? (
         <>
           <div className="envlab-chosen">
@@ -81,6 +82,14 @@ function Policy({ run, session }: { run: RunDetail; session?: Session }) {
       {run.policy}
       {now.length > 0 && <b> · {now.join(", ")}</b>}
     </small>
+  );
+}
+
+function Result({ sentence, private_sentence, notes }: Confirmation) {
+  return (
+    <p className="envlab-result">
+      <b>{sentence}</b> {private_sentence} {notes.join(" ")}
+    </p>
   );
 }
 

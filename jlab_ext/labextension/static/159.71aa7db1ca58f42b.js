@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkenvlab=self.rspackChunkenvlab||[]).push([[159],{475(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`/* Every colour and size is a theme's variable, so that any theme fits. */
+"use strict";(self.rspackChunkenvlab=self.rspackChunkenvlab||[]).push([[159],{475(e,a,r){var n=r(601),o=r.n(n),t=r(314),l=(r.n(t))()(o());l.push([e.id,`/* Every colour and size is a theme's variable, so that any theme fits. */
 
 .envlab {
   color: var(--jp-ui-font-color1);
@@ -119,6 +119,11 @@
 .envlab-policy {
   flex: none;
   padding: 2px 12px;
+}
+.envlab-result {
+  flex: none;
+  margin: 0;
+  padding: 4px 12px;
 }
 .envlab-scroll {
   flex: 1;
@@ -247,7 +252,7 @@
   align-items: end;
   gap: 12px;
 }
-`,""]),r.d(a,{},{A:i})},342(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`.envlab-thread {
+`,""]),r.d(a,{},{A:l})},342(e,a,r){var n=r(601),o=r.n(n),t=r(314),l=(r.n(t))()(o());l.push([e.id,`.envlab-thread {
   display: flex;
   flex-direction: column-reverse;
 }
@@ -284,7 +289,7 @@
 .envlab-thread [data-question="true"] p {
   background: color-mix(in srgb, var(--jp-warn-color1) 20%, transparent);
 }
-`,""]),r.d(a,{},{A:i})},119(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`.envlab-pictures {
+`,""]),r.d(a,{},{A:l})},119(e,a,r){var n=r(601),o=r.n(n),t=r(314),l=(r.n(t))()(o());l.push([e.id,`.envlab-pictures {
   flex-wrap: wrap;
   display: flex;
   align-items: center;
@@ -451,7 +456,7 @@
 .envlab-difference [data-sign="@"] {
   color: var(--jp-ui-font-color2);
 }
-`,""]),r.d(a,{},{A:i})},278(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`.lm-Widget.envlab-sidebar {
+`,""]),r.d(a,{},{A:l})},278(e,a,r){var n=r(601),o=r.n(n),t=r(314),l=(r.n(t))()(o());l.push([e.id,`.lm-Widget.envlab-sidebar {
   min-width: var(--jp-sidebar-min-width);
 }
 .envlab-filter {
@@ -509,7 +514,7 @@
 .envlab-run-buttons .envlab-button {
   padding: 0 4px;
 }
-`,""]),r.d(a,{},{A:i})},70(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`.envlab-cells {
+`,""]),r.d(a,{},{A:l})},70(e,a,r){var n=r(601),o=r.n(n),t=r(314),l=(r.n(t))()(o());l.push([e.id,`.envlab-cells {
   container-type: inline-size;
   flex: 1;
   background: var(--jp-layout-color0);
@@ -587,7 +592,7 @@
     display: none;
   }
 }
-`,""]),r.d(a,{},{A:i})},187(e,a,r){var n=r(601),o=r.n(n),t=r(314),i=(r.n(t))()(o());i.push([e.id,`.lm-Widget.envlab-view {
+`,""]),r.d(a,{},{A:l})},187(e,a,r){var n=r(601),o=r.n(n),t=r(314),l=(r.n(t))()(o());l.push([e.id,`.lm-Widget.envlab-view {
   min-width: 260px;
   min-height: 200px;
 }
@@ -756,4 +761,4 @@
   stroke: var(--jp-brand-color1);
   stroke-width: 1.5;
 }
-`,""]),r.d(a,{},{A:i})},314(e){e.exports=function(e){var a=[];return a.toString=function(){return this.map(function(a){var r="",n=void 0!==a[5];return a[4]&&(r+="@supports (".concat(a[4],") {")),a[2]&&(r+="@media ".concat(a[2]," {")),n&&(r+="@layer".concat(a[5].length>0?" ".concat(a[5]):""," {")),r+=e(a),n&&(r+="}"),a[2]&&(r+="}"),a[4]&&(r+="}"),r}).join("")},a.i=function(e,r,n,o,t){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(n)for(var l=0;l<this.length;l++){var p=this[l][0];null!=p&&(i[p]=!0)}for(var d=0;d<e.length;d++){var s=[].concat(e[d]);n&&i[s[0]]||(void 0!==t&&(void 0===s[5]||(s[1]="@layer".concat(s[5].length>0?" ".concat(s[5]):""," {").concat(s[1],"}")),s[5]=t),r&&(s[2]&&(s[1]="@media ".concat(s[2]," {").concat(s[1],"}")),s[2]=r),o&&(s[4]?(s[1]="@supports (".concat(s[4],") {").concat(s[1],"}"),s[4]=o):s[4]="".concat(o)),a.push(s))}},a}},601(e){e.exports=function(e){return e[1]}},72(e){var a=[];function r(e){for(var r=-1,n=0;n<a.length;n++)if(a[n].identifier===e){r=n;break}return r}function n(e,n){for(var o={},t=[],i=0;i<e.length;i++){var l=e[i],p=n.base?l[0]+n.base:l[0],d=o[p]||0,s="".concat(p," ").concat(d);o[p]=d+1;var c=r(s),v={css:l[1],media:l[2],sourceMap:l[3],supports:l[4],layer:l[5]};if(-1!==c)a[c].references++,a[c].updater(v);else{var b=function(e,a){var r=a.domAPI(a);return r.update(e),function(a){a?(a.css!==e.css||a.media!==e.media||a.sourceMap!==e.sourceMap||a.supports!==e.supports||a.layer!==e.layer)&&r.update(e=a):r.remove()}}(v,n);n.byIndex=i,a.splice(i,0,{identifier:s,updater:b,references:1})}t.push(s)}return t}e.exports=function(e,o){var t=n(e=e||[],o=o||{});return function(e){e=e||[];for(var i=0;i<t.length;i++){var l=r(t[i]);a[l].references--}for(var p=n(e,o),d=0;d<t.length;d++){var s=r(t[d]);0===a[s].references&&(a[s].updater(),a.splice(s,1))}t=p}}},659(e){var a={};e.exports=function(e,r){var n=function(e){if(void 0===a[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}a[e]=r}return a[e]}(e);if(!n)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");n.appendChild(r)}},540(e){e.exports=function(e){var a=document.createElement("style");return e.setAttributes(a,e.attributes),e.insert(a,e.options),a}},56(e,a,r){e.exports=function(e){var a=r.nc;a&&e.setAttribute("nonce",a)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var a=e.insertStyleElement(e);return{update:function(r){var n,o,t;n="",r.supports&&(n+="@supports (".concat(r.supports,") {")),r.media&&(n+="@media ".concat(r.media," {")),(o=void 0!==r.layer)&&(n+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),n+=r.css,o&&(n+="}"),r.media&&(n+="}"),r.supports&&(n+="}"),(t=r.sourceMap)&&"u">typeof btoa&&(n+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(t))))," */")),e.styleTagTransform(n,a,e.options)},remove:function(){var e;null===(e=a).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,a){if(a.styleSheet)a.styleSheet.cssText=e;else{for(;a.firstChild;)a.removeChild(a.firstChild);a.appendChild(document.createTextNode(e))}}},258(e,a,r){var n=r(72),o=r.n(n),t=r(825),i=r.n(t),l=r(659),p=r.n(l),d=r(56),s=r.n(d),c=r(540),v=r.n(c),b=r(113),u=r.n(b),f=r(475),x={};x.styleTagTransform=u(),x.setAttributes=s(),x.insert=p().bind(null,"head"),x.domAPI=i(),x.insertStyleElement=v(),o()(f.A,x),f.A&&f.A.locals&&f.A.locals;var h=r(278),g={};g.styleTagTransform=u(),g.setAttributes=s(),g.insert=p().bind(null,"head"),g.domAPI=i(),g.insertStyleElement=v(),o()(h.A,g),h.A&&h.A.locals&&h.A.locals;var m=r(187),w={};w.styleTagTransform=u(),w.setAttributes=s(),w.insert=p().bind(null,"head"),w.domAPI=i(),w.insertStyleElement=v(),o()(m.A,w),m.A&&m.A.locals&&m.A.locals;var y=r(119),j={};j.styleTagTransform=u(),j.setAttributes=s(),j.insert=p().bind(null,"head"),j.domAPI=i(),j.insertStyleElement=v(),o()(y.A,j),y.A&&y.A.locals&&y.A.locals;var k=r(342),A={};A.styleTagTransform=u(),A.setAttributes=s(),A.insert=p().bind(null,"head"),A.domAPI=i(),A.insertStyleElement=v(),o()(k.A,A),k.A&&k.A.locals&&k.A.locals;var z=r(70),T={};T.styleTagTransform=u(),T.setAttributes=s(),T.insert=p().bind(null,"head"),T.domAPI=i(),T.insertStyleElement=v(),o()(z.A,T),z.A&&z.A.locals&&z.A.locals}}]);
+`,""]),r.d(a,{},{A:l})},314(e){e.exports=function(e){var a=[];return a.toString=function(){return this.map(function(a){var r="",n=void 0!==a[5];return a[4]&&(r+="@supports (".concat(a[4],") {")),a[2]&&(r+="@media ".concat(a[2]," {")),n&&(r+="@layer".concat(a[5].length>0?" ".concat(a[5]):""," {")),r+=e(a),n&&(r+="}"),a[2]&&(r+="}"),a[4]&&(r+="}"),r}).join("")},a.i=function(e,r,n,o,t){"string"==typeof e&&(e=[[null,e,void 0]]);var l={};if(n)for(var i=0;i<this.length;i++){var p=this[i][0];null!=p&&(l[p]=!0)}for(var d=0;d<e.length;d++){var s=[].concat(e[d]);n&&l[s[0]]||(void 0!==t&&(void 0===s[5]||(s[1]="@layer".concat(s[5].length>0?" ".concat(s[5]):""," {").concat(s[1],"}")),s[5]=t),r&&(s[2]&&(s[1]="@media ".concat(s[2]," {").concat(s[1],"}")),s[2]=r),o&&(s[4]?(s[1]="@supports (".concat(s[4],") {").concat(s[1],"}"),s[4]=o):s[4]="".concat(o)),a.push(s))}},a}},601(e){e.exports=function(e){return e[1]}},72(e){var a=[];function r(e){for(var r=-1,n=0;n<a.length;n++)if(a[n].identifier===e){r=n;break}return r}function n(e,n){for(var o={},t=[],l=0;l<e.length;l++){var i=e[l],p=n.base?i[0]+n.base:i[0],d=o[p]||0,s="".concat(p," ").concat(d);o[p]=d+1;var v=r(s),c={css:i[1],media:i[2],sourceMap:i[3],supports:i[4],layer:i[5]};if(-1!==v)a[v].references++,a[v].updater(c);else{var b=function(e,a){var r=a.domAPI(a);return r.update(e),function(a){a?(a.css!==e.css||a.media!==e.media||a.sourceMap!==e.sourceMap||a.supports!==e.supports||a.layer!==e.layer)&&r.update(e=a):r.remove()}}(c,n);n.byIndex=l,a.splice(l,0,{identifier:s,updater:b,references:1})}t.push(s)}return t}e.exports=function(e,o){var t=n(e=e||[],o=o||{});return function(e){e=e||[];for(var l=0;l<t.length;l++){var i=r(t[l]);a[i].references--}for(var p=n(e,o),d=0;d<t.length;d++){var s=r(t[d]);0===a[s].references&&(a[s].updater(),a.splice(s,1))}t=p}}},659(e){var a={};e.exports=function(e,r){var n=function(e){if(void 0===a[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}a[e]=r}return a[e]}(e);if(!n)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");n.appendChild(r)}},540(e){e.exports=function(e){var a=document.createElement("style");return e.setAttributes(a,e.attributes),e.insert(a,e.options),a}},56(e,a,r){e.exports=function(e){var a=r.nc;a&&e.setAttribute("nonce",a)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var a=e.insertStyleElement(e);return{update:function(r){var n,o,t;n="",r.supports&&(n+="@supports (".concat(r.supports,") {")),r.media&&(n+="@media ".concat(r.media," {")),(o=void 0!==r.layer)&&(n+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),n+=r.css,o&&(n+="}"),r.media&&(n+="}"),r.supports&&(n+="}"),(t=r.sourceMap)&&"u">typeof btoa&&(n+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(t))))," */")),e.styleTagTransform(n,a,e.options)},remove:function(){var e;null===(e=a).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,a){if(a.styleSheet)a.styleSheet.cssText=e;else{for(;a.firstChild;)a.removeChild(a.firstChild);a.appendChild(document.createTextNode(e))}}},258(e,a,r){var n=r(72),o=r.n(n),t=r(825),l=r.n(t),i=r(659),p=r.n(i),d=r(56),s=r.n(d),v=r(540),c=r.n(v),b=r(113),u=r.n(b),f=r(475),x={};x.styleTagTransform=u(),x.setAttributes=s(),x.insert=p().bind(null,"head"),x.domAPI=l(),x.insertStyleElement=c(),o()(f.A,x),f.A&&f.A.locals&&f.A.locals;var h=r(278),g={};g.styleTagTransform=u(),g.setAttributes=s(),g.insert=p().bind(null,"head"),g.domAPI=l(),g.insertStyleElement=c(),o()(h.A,g),h.A&&h.A.locals&&h.A.locals;var m=r(187),w={};w.styleTagTransform=u(),w.setAttributes=s(),w.insert=p().bind(null,"head"),w.domAPI=l(),w.insertStyleElement=c(),o()(m.A,w),m.A&&m.A.locals&&m.A.locals;var y=r(119),j={};j.styleTagTransform=u(),j.setAttributes=s(),j.insert=p().bind(null,"head"),j.domAPI=l(),j.insertStyleElement=c(),o()(y.A,j),y.A&&y.A.locals&&y.A.locals;var k=r(342),A={};A.styleTagTransform=u(),A.setAttributes=s(),A.insert=p().bind(null,"head"),A.domAPI=l(),A.insertStyleElement=c(),o()(k.A,A),k.A&&k.A.locals&&k.A.locals;var z=r(70),T={};T.styleTagTransform=u(),T.setAttributes=s(),T.insert=p().bind(null,"head"),T.domAPI=l(),T.insertStyleElement=c(),o()(z.A,T),z.A&&z.A.locals&&z.A.locals}}]);
