@@ -34,8 +34,8 @@ class Verdict(BaseModel):
     """For the operator alone: the evaluator's traceback and what it printed."""
     fault: Fault | None = None
     """For an `error` that the same submission need not meet again."""
-    seed: int | None = None
-    """The grading's own, where the task's commands get one."""
+    grading_seed: int | None = None
+    """Where the task's commands get one."""
 
     @model_validator(mode="after")
     def _only_valid_has_a_score(self) -> Self:
@@ -93,3 +93,12 @@ def _tidy(text: str) -> str:
 
 def rank_of(score: float, direction: Direction) -> tuple[float, ...]:
     return (score if direction == "maximize" else -score,)
+
+
+def full_score(
+    baseline: float | None, best_known: float | None, direction: Direction, is_a_repository: bool
+) -> float | None:
+    """What counts as 100. A repository has no record, so its points are percent of its baseline."""
+    if best_known is not None or not is_a_repository or not baseline:
+        return best_known
+    return baseline + abs(baseline) if direction == "maximize" else baseline - abs(baseline)

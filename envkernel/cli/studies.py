@@ -185,6 +185,7 @@ def _print_outcome(folder: "StudyFolder", result: dict[str, Any]) -> None:
             table = (found := Analysis.of_study(folder.name, folder.home.path)).summary().round(1)
             notes = found.notes
             columns = ["condition", "score", "low", "high", "valid", "invalid", "errored"]
+            columns += [name for name in ("tested_gain", "confirmed") if name in table]
         say()
         print_table(columns, table[columns].astype(object).fillna("").to_numpy())
         for note in notes:

@@ -140,7 +140,7 @@ class Regrade:
 async def regrade(run: RunFolder, state: RunState, task: Task, sandbox: str) -> Regrade:
     async with open_judge(task, sandbox, run) as judge:
         verdicts = [
-            (old, await judge.grade(old.digest, old.packages, old.verdict.seed))
+            (old, await judge.grade(old.digest, old.packages, old.verdict.grading_seed))
             for old in state.submissions
             if old.digest and old.seq not in state.pruned
         ]

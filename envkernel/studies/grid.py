@@ -25,6 +25,7 @@ from judge.ledger.studies import StudyFolder
 from judge.tasks.catalog import BUNDLED
 from judge.tasks.digests import path_digest
 from judge.tasks.task import Task
+from judge.verdict import full_score, rank_of
 
 _MOST_CELLS = 100_000
 _OF_THE_MACHINE = ("endpoint", "key_variable")
@@ -98,18 +99,9 @@ class _Crosser:
                 path = self._cwd / os.path.expanduser(name)
                 is_bundled = not os.path.exists(str(path).partition(":")[0]) and os.sep not in name
                 task = find_task(name if is_bundled else path)
-                anchors = task.manifest.score
                 tasks.append(task)
-                if self._is_a_probe:
-                    continue
-                if anchors.baseline is None or anchors.best_known is None:
-                    raise BadInput(
-                        f"the task '{name}' has no score anchors, so its scores cannot be put on "
-                        "0-100. Give it `baseline` and `best_known` under [score]."
-                    )
-                gain = anchors.best_known - anchors.baseline
-                if (gain if task.manifest.direction == "maximize" else -gain) <= 0:
-                    raise BadInput(f"in the task '{name}', best_known is no better than baseline.")
+                if not self._is_a_probe:
+                    _require_a_scale(task, name)
         self._refuse_repeats("the task", (task.digest[:12] + f" ({task.name})" for task in tasks))
         return tasks
 
@@ -214,3 +206,16 @@ def _noted(problems: list[str], where: str = "") -> Iterator[None]:
         yield
     except BadInput as error:
         problems.extend(where + line for line in str(error).splitlines())
+
+
+def _require_a_scale(task: Task, name: str) -> None:
+    manifest = task.manifest
+    baseline = manifest.score.baseline
+    top = full_score(baseline, manifest.score.best_known, manifest.direction, bool(task.tree))
+    if baseline is None or top is None:
+        raise BadInput(
+            f"the task '{name}' has no score anchors, so its scores cannot be put on 0-100. "
+            "Give it `baseline` and `best_known` under [score]."
+        )
+    if rank_of(top, manifest.direction) <= rank_of(baseline, manifest.direction):
+        raise BadInput(f"in the task '{name}', best_known is no better than baseline.")

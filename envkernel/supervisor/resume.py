@@ -106,10 +106,16 @@ class Resumption:
         spent = self._state.elapsed_s + set_aside
         if extra := duration(request.options["time"], "--extra-time"):
             return max(limit, spent) + extra  # Grading after the deadline eats none of it.
-        is_owed_a_verdict = self._state.fault and (self._state.ended or set_aside)
-        if spent >= limit and not (request.study or is_owed_a_verdict):  # They resume only to end.
+        if spent >= limit and not (request.study or self._is_owed_a_result):
             raise self._refusal(f"its {format_duration(limit)} are spent. Give --extra-time.")
         return limit
+
+    @property
+    def _is_owed_a_result(self) -> bool:
+        """Such a run needs no time: it resumes only for its last verdict or its confirmation."""
+        state = self._state
+        ends_with_one = state.started.set_aside_s or state.is_confirming
+        return bool((state.fault and state.ended) or (ends_with_one and not state.confirmation))
 
     def _cost_limit(self, request: Request) -> float | None:
         given = request.options["cost"]

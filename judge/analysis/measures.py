@@ -18,7 +18,14 @@ Axis = Literal["elapsed_s", "cost_usd", "submitted"]
 _OUTCOMES = ("valid", "invalid", "errored")
 _UNFINISHED = ("running", "stopped")
 _OTHER_BUDGETS = ("out_of_steps", "out_of_tokens")
-_MEASURES = ("final_score", "learning_speed", "effective_rate", "private_gap", "cost_usd")
+_MEASURES = (
+    "final_score",
+    "learning_speed",
+    "effective_rate",
+    "private_gap",
+    "cost_usd",
+    "tested_gain",
+)
 _CHECKPOINTS = 6
 _TIMES_TO_FIT = 12
 _TIMES_TO_DRAW = 120
@@ -145,8 +152,10 @@ class Measures:
         return pd.DataFrame(rows)
 
     def _all_counts(self, runs: pd.DataFrame) -> dict[str, int]:
-        """As the view `arm_scores` has them."""
+        """As the view `arm_scores` has them, and the runs whose gain is confirmed."""
         counts = _counts(runs)
+        if "is_confirmed" in runs and self.runs["is_confirmed"].notna().any():
+            counts["confirmed"] = int(runs["is_confirmed"].sum())
         if len(self.left_out):
             counts["left_out"] = int(self.left_out["condition"].isin(runs["condition"]).sum())
             counts["errored"] += counts["left_out"]

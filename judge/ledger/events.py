@@ -9,7 +9,7 @@ from judge.confirmation import Confirmation, Step
 from judge.playbook import Lesson
 from judge.policy import Policy
 from judge.probe import Kind, Probe
-from judge.verdict import Direction, Fault, Verdict
+from judge.verdict import Direction, Fault, Verdict, full_score
 from judge.worlds.options import RoleAssignment, WorldOptions
 
 FORMAT = 1
@@ -56,6 +56,10 @@ class TaskRecord(_Record):
     """All of a family's parameters. `parameters` has those that its address changed."""
     written_by: str = ""
     repository: RepositoryRecord | None = None
+
+    @property
+    def full_score(self) -> float | None:
+        return full_score(self.baseline, self.best_known, self.direction, bool(self.repository))
 
 
 class ModelRecord(_Record):

@@ -46,14 +46,15 @@ CREATE TABLE runs (
     judge_cost_usd DOUBLE,
     protocol VARCHAR,
     fault VARCHAR,
-    steps BIGINT,
+    model_steps BIGINT,
     tokens BIGINT,
-    outcome VARCHAR,
+    gain_outcome VARCHAR,
     gain DOUBLE,
     confirmation JSON,
     parent VARCHAR,
     parent_seq BIGINT,
-    repository JSON
+    repository JSON,
+    full_score DOUBLE
 );
 
 CREATE TABLE sessions (
@@ -98,7 +99,7 @@ CREATE TABLE submissions (
     cost_usd DOUBLE,
     graded_by VARCHAR,
     judge_cost_usd DOUBLE,
-    seed BIGINT
+    grading_seed BIGINT
 );
 
 CREATE TABLE confirmations (
@@ -131,7 +132,7 @@ CREATE TABLE regradings (
     seq BIGINT,
     step VARCHAR,
     submission BIGINT,
-    seed BIGINT,
+    grading_seed BIGINT,
     status VARCHAR,
     score DOUBLE,
     feedback VARCHAR,

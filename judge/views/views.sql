@@ -38,30 +38,30 @@ SELECT
     -- The final workspace is frozen just after the deadline, and is the state at the deadline.
     least(b.elapsed_s, time_limit_s) AS elapsed_s,
     b.cost_usd, submitted,
-    scaled(best_any, baseline, best_known) AS best_any,
-    scaled(best_submitted, baseline, best_known) AS best_submitted,
-    scaled(current_score, baseline, best_known) AS current_score,
+    scaled(best_any, baseline, full_score) AS best_any,
+    scaled(best_submitted, baseline, full_score) AS best_submitted,
+    scaled(current_score, baseline, full_score) AS current_score,
     b.best_any IS NOT NULL AS has_score
 FROM best_so_far b JOIN runs USING (run_id);
 
 CREATE OR REPLACE VIEW checkpoints AS
 SELECT
     run_id, step, at_s,
-    scaled(arg_max(best, best_rank), baseline, best_known) AS best_any,
-    scaled(arg_max(latest, latest_rank), baseline, best_known) AS current_score,
+    scaled(arg_max(best, best_rank), baseline, full_score) AS best_any,
+    scaled(arg_max(latest, latest_rank), baseline, full_score) AS current_score,
     count(best) > 0 AS has_score
 FROM (
     SELECT
-        r.run_id, step, time_limit_s * step / 6 AS at_s, baseline, best_known,
+        r.run_id, step, time_limit_s * step / 6 AS at_s, baseline, full_score,
         arg_max(score, rank) AS best, max(rank) AS best_rank,
         arg_max_null(score, seq) AS latest, arg_max_null(rank, seq) AS latest_rank
     FROM runs r CROSS JOIN range(1, 7) steps(step)
     LEFT JOIN (FROM submissions WHERE status != 'error') s
         ON s.run_id = r.run_id AND (step = 6 OR s.elapsed_s <= time_limit_s * step / 6)
     WHERE NOT injected
-    GROUP BY r.run_id, step, time_limit_s, baseline, best_known, session
+    GROUP BY r.run_id, step, time_limit_s, baseline, full_score, session
 )
-GROUP BY run_id, step, at_s, baseline, best_known;
+GROUP BY run_id, step, at_s, baseline, full_score;
 
 CREATE OR REPLACE VIEW run_stats AS
 SELECT
@@ -73,14 +73,16 @@ SELECT
         WHEN errors > 0 THEN 'errored'
         ELSE 'invalid'
     END AS outcome,
-    scaled(best, baseline, best_known) AS best_any,
-    scaled(final_score, baseline, best_known) AS final_score,
+    scaled(best, baseline, full_score) AS best_any,
+    scaled(final_score, baseline, full_score) AS final_score,
     coalesce(submitted, 0) AS submitted,
     improved / nullif(submitted, 0) AS effective_rate,
-    scaled(early, baseline, best_known)
-        - scaled(CASE WHEN early IS NOT NULL THEN earliest END, baseline, best_known) AS learning_speed,
-    100 * (best_score - private_score) / nullif(best_known - baseline, 0) AS private_gap,
-    resumes, fault
+    scaled(early, baseline, full_score)
+        - scaled(CASE WHEN early IS NOT NULL THEN earliest END, baseline, full_score) AS learning_speed,
+    100 * (best_score - private_score) / nullif(full_score - baseline, 0) AS private_gap,
+    resumes, fault,
+    100 * gain / nullif(abs(full_score - baseline), 0) AS tested_gain,
+    gain_outcome = 'confirmed' AS is_confirmed
 FROM runs LEFT JOIN (
     SELECT
         run_id,
@@ -174,7 +176,7 @@ SELECT
         ELSE 'invalid'
     END) AS outcome,
     CASE WHEN s.episodes IS NULL THEN s.score ELSE e.score END AS raw_score,
-    CASE WHEN outcome != 'error' THEN scaled(raw_score, baseline, best_known) END AS score,
+    CASE WHEN outcome != 'error' THEN scaled(raw_score, baseline, full_score) END AS score,
     CASE WHEN outcome != 'error' AND pass IS NOT NULL THEN
         coalesce(CASE WHEN direction = 'maximize' THEN raw_score >= pass ELSE raw_score <= pass END, false)
     END AS passed,

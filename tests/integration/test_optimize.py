@@ -71,8 +71,8 @@ def test_from_a_repository_to_a_branch(repository, backend, model):
     assert "labels.txt" not in git(workspace, "log", "--all", "--stat")
 
     assert query("SELECT outcome, repeats FROM confirmations") == [("confirmed", 4)]
-    assert query("SELECT count(*), count(DISTINCT seed) FROM regradings") == [(8, 4)]
-    assert query("SELECT outcome, gain FROM runs") == [("confirmed", found["gain"])]
+    assert query("SELECT count(*), count(DISTINCT grading_seed) FROM regradings") == [(8, 4)]
+    assert query("SELECT gain_outcome, gain FROM runs") == [("confirmed", found["gain"])]
     assert found["sentence"] in Path(row["path"], "report.html").read_text()
     assert found["sentence"] in envlab("show").stdout
 
@@ -238,7 +238,7 @@ def test_a_gradings_seed_variables_and_limits(tmp_path):
     limits = {"env": ["NAME=seed"], "timeout": "5s", "memory": "200MB"}
     run = optimize(make_repository(tmp_path / "repository", files), script, **options, **limits)
     first, second, *invalid = verdicts(run)
-    assert first["score"] == first["seed"] != second["score"]
+    assert first["score"] == first["grading_seed"] != second["score"]
     problems = ["time limit of 5s", "200MB of memory", "not finite", "exited with status 1"]
     for verdict, problem in zip(invalid, problems, strict=True):
         assert (verdict["score"], problem in verdict["feedback"]) == (None, True)
@@ -293,8 +293,13 @@ def test_from_repo_writes_an_ordinary_task(repository, tmp_path):
         agent = "cmd:{IMPROVE}"
     """,
     )
-    envlab("study", "study.toml")
-    assert query("SELECT gain > 3 FROM runs WHERE study IS NOT NULL") == [(True,)]
+    assert re.search(
+        r"tested_gain +confirmed\n.*median .* 7\d\.\d +1", envlab("study", "study.toml").stdout
+    )
+    percent = pytest.approx(100 * 11 / 15, abs=1)
+    assert query("SELECT best_any, tested_gain FROM run_stats WHERE study IS NOT NULL") == [
+        (percent, percent)
+    ]
 
 
 def test_the_confirmations_time_is_set_aside_and_a_kill_loses_none_of_it(repository):

@@ -48,11 +48,11 @@ def test_steps_and_tokens_are_budgets_that_a_resume_can_raise(
     model.otherwise = shell("true")
     said = envlab("run", task, "--model", "openai/m", option, first).stdout
     assert f"{option} N" in said
-    assert query("SELECT status, steps, tokens FROM runs") == [(status, 3, 330)]
+    assert query("SELECT status, model_steps, tokens FROM runs") == [(status, 3, 330)]
     assert query("SELECT count(*) FROM actions WHERE status = 'ok'") == [(3,)]
     assert f"Give a higher {option}" in refusal("resume", "last")
     row = envlab_json("resume", "last", option, then)
-    assert (row["status"], row["steps"], len(model.requests)) == (status, 5, 5)
+    assert (row["status"], row["model_steps"], len(model.requests)) == (status, 5, 5)
     assert f"Give a higher {option}" in refusal("resume", "last")
 
 

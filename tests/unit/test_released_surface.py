@@ -35,6 +35,15 @@ def test_the_released_surface_is_all_there(release, kind, today):
     assert list(breaks(released, today[kind])) == []
 
 
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_no_new_column_makes_a_released_join_ambiguous(release, today):
+    """`SELECT seed FROM submissions JOIN runs USING (run_id)` fails once both have a seed."""
+    released = pinned(release, "surface")["tables"]
+    taken = {column for columns in released.values() for column in columns}
+    added = {name: today["tables"][name].keys() - columns for name, columns in released.items()}
+    assert {name: columns & taken for name, columns in added.items() if columns & taken} == {}
+
+
 def test_a_break_is_noticed_and_an_optional_addition_is_none():
     released = {"gone": {}, "f": {"a": {"default": "1"}, "b": {}}}
     now = {"f": {"a": {"default": "2"}, "c": {"required": True}, "d": {"default": "0"}}, "new": {}}

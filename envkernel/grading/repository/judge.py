@@ -65,7 +65,7 @@ class RepositoryJudge(Judge):
         except (LabError, OSError, KeyError) as error:
             fault = "machine" if isinstance(error, OSError) else fault_of(error)
             verdict = Verdict.error(f"The submission could not be graded: {error}", fault)
-        return verdict.model_copy(update={"seed": seed})
+        return verdict.model_copy(update={"grading_seed": seed})
 
     async def draw(self, digest: str, packages: Mapping[str, str] | None = None) -> str | None:
         return None
