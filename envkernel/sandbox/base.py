@@ -147,6 +147,8 @@ class SandboxSpec:
     on_excess: Callable[[Excess], None] = lambda excess: None
     is_forgiving: bool = False
     """Too much memory then costs only the largest process, and too much disk is first a warning."""
+    may_start_full: bool = True
+    """Its folders may be over the disk limit already. To allow for that, they are measured."""
 
 
 class Process(Protocol):

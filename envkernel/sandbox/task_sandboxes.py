@@ -223,6 +223,7 @@ class TaskSandboxes:
             hide=self._hide,
             env=self._variables[1],
             gpus=gpus,
+            may_start_full=False,  # Measuring would compete with a command that is timed.
         )
         return await self._start(spec)
 

@@ -110,6 +110,16 @@ def test_the_demo_and_the_kernel_work(install):
     assert "data:image/svg+xml" in Path(run["path"], "report.html").read_text()
 
 
+def test_the_example_repository_comes_with_the_wheel(install):
+    envlab = install.venv / "bin/envlab"
+    said = install.run(envlab, "example", "spirals").stdout.partition("Try:")[2]
+    env = {"PATH": f"{envlab.parent}:{os.defpath}"}
+    done = install.run("bash", "-ec", f"{said.rstrip()} --repeats 3 --json", env=env)
+    confirmation = json.loads(done.stdout)["confirmation"]
+    assert confirmation["repeats"] == 3
+    assert confirmation["gain"] > 0
+
+
 def test_jupyterlab_finds_the_extension_and_needs_no_build(install):
     python = install.venv / "bin/python"
     listed = install.run(python, "-m", "jupyterlab.labextensions", "list")

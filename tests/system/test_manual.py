@@ -52,7 +52,8 @@ def test_links_lead_somewhere_and_every_example_parses(page):
         compile(f"def example():\n{re.sub('(?m)^', ' ', code)}", page, "exec")
     for text in blocks(page, "toml"):
         assert tomllib.loads(text)
-    for line in re.findall(r"(?m)^envlab (.*)", "".join(blocks(page, "sh"))):
+    script = "".join(blocks(page, "sh")).replace("\\\n", " ")
+    for line in re.findall(r"(?m)^envlab (.*?)(?: && cd .*)?$", script):
         command, words = typer.main.get_command(cli.build()), shlex.split(line, comments=True)
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
@@ -68,6 +69,15 @@ def test_your_own_task_and_what_can_be_asked_of_its_runs(home):
     git = example("docs/commands.md", "git clone").replace("RUN", envkernel.runs()[0].id)
     assert "[" in shell(git)
     assert Path("out/answer.json").exists()
+
+
+def test_the_example_repository_gets_a_confirmed_gain_and_a_branch():
+    script = example("docs/optimize.md", "envlab example")
+    assert example("README.md", "envlab example") == script.replace("envlab diff last\n", "")
+    said = shell(script + example("docs/confirm.md", "envlab confirm") + "git log -1 tuned")
+    assert said.count("10 pairs): confirmed.") >= 2
+    assert "+++ b/train.py" in said
+    assert "Lower val_loss from 0." in said
 
 
 def test_a_run_from_python_and_its_analysis():
@@ -109,7 +119,8 @@ def test_a_gymnasium_environment_as_a_task():
 
 
 def test_the_other_files_that_the_manual_shows_are_accepted(tmp_path, model, monkeypatch):
-    for page, words in ("environments", "[data]"), ("gpus", "gpus = 1"), ("makers", "[judge]"):
+    manifests = {"environments": "[data]", "gpus": "gpus = 1", "makers": "[judge]"}
+    for page, words in (manifests | {"confirm": "[confirmation]"}).items():
         task = make_task(tmp_path / page, toml=example(f"docs/{page}.md", words))
         assert read_manifest(task / "envlab.toml").name == "nearest"
     assert LESSONS.validate_json(example("docs/practice.md", "observed"))

@@ -43,16 +43,16 @@ def confirm(score_of, finalists, repeats=10, asked=None):
     return finish(test.run(START, finalists, repeats))
 
 
-def share_confirmed(noise, gain):
-    """A search finds its gain within its first 40 submissions, and keeps it."""
+def share_confirmed(noise, gain, kept_for=SUBMISSIONS):
+    """A search finds its gain within its first 40 submissions, and keeps it for so many."""
     dice = random.Random(1)
     confirmed = 0
     for _ in range(SEARCHES):
         found_at = dice.randrange(40)
-        merit = {str(n): gain if n >= found_at else 0 for n in range(SUBMISSIONS)} | {"start": 0}
+        merit = {str(n): gain for n in range(found_at, found_at + kept_for)}
 
         def score_of(digest, merit=merit):
-            return merit[digest] + noise(dice)
+            return merit.get(digest, 0) + noise(dice)
 
         searched = [(Entrant(str(n), {}, n), scored(score_of(str(n)))) for n in range(SUBMISSIONS)]
         confirmed += confirm(score_of, finalists_of(searched, START)).outcome == "confirmed"
@@ -63,8 +63,9 @@ def share_confirmed(noise, gain):
 def test_luck_is_seldom_confirmed_and_two_standard_deviations_nearly_always(noise):
     luck = share_confirmed(NOISES[noise], gain=0)
     merit = share_confirmed(NOISES[noise], gain=2)
-    print(f"{noise}: luck {luck:.1%}, a true gain {merit:.1%}")
-    assert luck <= 0.05
+    lone = share_confirmed(NOISES[noise], gain=2, kept_for=1)
+    print(f"{noise}: luck {luck:.1%}, a true gain {merit:.1%}, in one submission {lone:.1%}")
+    assert luck <= 0.05 < lone
     assert merit >= 0.90
 
 
