@@ -20,8 +20,10 @@ GRADINGS_OF_A_FINALIST = 3
 _MOST_REPEATS = 10_000
 _ROUNDING = 1e-12
 """Scores that differ by less than this share of their size are equal."""
-_PINNED = 50
-"""So many times less noise than the start had, and a submission no longer follows the seed."""
+_MAY_BE_PINNED = 6
+"""So many times less noise than the start had, if chance cannot explain it, is a pinned seed."""
+_SURELY_PINNED = 50
+"""So many times less is one with any number of pairs."""
 _LUCKIEST = 5
 """The standard deviations that the best of a million seeds would gain."""
 
@@ -30,14 +32,14 @@ NOTES = {
     "turned-invalid": "Some of the fresh gradings gave no score, which bars a confirmation.",
     "repeats-exactly": "The score repeats exactly, so there is no interval. One fixed seed or one "
     "fixed set of cases cannot tell luck from merit.",
-    "pinned-seed": "The submission scores the same on every seed, and the starting files do not. "
+    "pinned-seed": "The submission varies far less with the seed than the starting files do. "
     "It may have pinned its seed, and a lucky seed is no gain.",
     "no-start": "The starting files have no score, so the first valid submission stands for them.",
     "episodes": "An episode replays exactly, so this cannot tell a better player from an easier "
     "layout. Use --practice with --trials.",
     "repeated": "This run has been tested before. Testing until a gain is confirmed finds luck.",
     "edits-scorer": "The submission changes a file that a scoring command names.",
-    "edits-tests": "The submission changes or deletes a file of tests.",
+    "edits-tests": "The submission changes a file of tests, or one that steers their runner.",
     "private-worse": "The private score is no better than that of the starting files.",
     "no-private-score": "The holdout gave no score.",
 }
@@ -223,6 +225,11 @@ def _are_equal(*scores: float) -> bool:
 
 
 def _has_stopped_varying(before: list[float], after: list[float]) -> bool:
-    """A GPU leaves a little noise. A loss that has shrunk with its noise is not pinned."""
+    """A GPU or the scorer leaves some noise. A loss that shrank with its noise is not pinned."""
+    from scipy.special import fdtri
+
+    freedom = len(before) - 1
+    by_chance = math.sqrt(fdtri(freedom, freedom, 0.9999))
+    times_less = min(max(_MAY_BE_PINNED, by_chance), _SURELY_PINNED)
     shrunk = min(1.0, max(map(abs, after)) / max(map(abs, before)))
-    return stdev(after) <= shrunk * stdev(before) / _PINNED
+    return stdev(after) <= shrunk * stdev(before) / times_less

@@ -84,7 +84,7 @@ def apply(
         raise BadInput(f"{submission.title} of run {folder.id} changes nothing.")
     name = f"envlab/{folder.id}" if branch is None else branch
     message = commit_message(folder, state, submission)
-    made = make_branch(Path(repository or source.path), source.commit, change, name, message)
+    made = make_branch(Path(repository or source.path), source, change, name, message)
     found = confirmation_of(state, submission)
     outcome = found.outcome if found else None
     if outcome != "confirmed":

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from envkernel.grading.offline import open_sandboxes
-from envkernel.grading.repository.metrics import Reading, names_in
+from envkernel.grading.repository.metrics import NoMetric, Reading, names_in
 from envkernel.grading.repository.pipeline import Grading, Pipeline, StepFailed, new_seed
 from envkernel.host.output import as_shown
 from judge.errors import BadInput, nearest
@@ -50,6 +50,8 @@ async def measure_baseline(
             return await survey.run()
         except StepFailed as failure:
             raise BadInput(await survey.explain(failure, uncommitted)) from None
+        except NoMetric as problem:
+            raise BadInput(f"On the untouched repository, the scorer {problem}.") from None
 
 
 class _Survey:
@@ -83,6 +85,7 @@ class _Survey:
             longest_s=max(grading.spent_s for grading in (*gradings, private)),
             unit=unit,
             line=self._readings[-1].line,
+            similar_names=self._similar_names(gradings[-1]),
             passing_tests=sorted(steady),
             unsteady_tests=sorted(set.union(*passed) - steady),
             written=gradings[0].written,
@@ -131,6 +134,11 @@ class _Survey:
         known = {*self._tree.files, *self._tree.mounted, *self._tree.outputs}
         absent = (name for name in uncommitted if not lies_in(name, known))
         return [name for name in absent if _stands_in(name, said) or name == "node_modules"]
+
+    def _similar_names(self, grading: Grading) -> list[str]:
+        metric = self._table.metric
+        names = names_in(grading.printed.get("eval", "")[-20 * _SHOWN :])
+        return [name for name in names if f" {name}".endswith(f" {metric}")]
 
     def _names_in(self, printed: str) -> str:
         metric = self._table.metric

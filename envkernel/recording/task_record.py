@@ -20,5 +20,6 @@ def record_of(task: Task, secret_seed: int | None) -> TaskRecord:
         waives=list(manifest.origin.waives),
         written_by=manifest.origin.written_by,
         secret_seed=secret_seed,
-        repository=source and RepositoryRecord(path=source.path, commit=source.commit),
+        repository=source
+        and RepositoryRecord(path=source.path, commit=source.commit, prefix=source.prefix),
     )

@@ -30,7 +30,8 @@ async def watch_disk(spec: SandboxSpec, active: asyncio.Event) -> str:
     # A workspace that starts over the limit may stay there, so that it can be cleaned up.
     at_start = 0
     if spec.may_start_full:
-        at_start = await asyncio.to_thread(_disk_use, folders) or 0
+        measured = await asyncio.to_thread(_disk_use, folders)
+        at_start = measured or 0
     allowed = warn(at_start) if at_start > limit else limit
     while True:
         await active.wait()

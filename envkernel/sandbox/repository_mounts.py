@@ -15,6 +15,7 @@ Mounts = dict[str, Path]
 
 _OF_THE_SYSTEM = ("usr", "bin", "sbin", "lib", "lib64", "etc", "dev", "proc", "sys")
 _OF_THE_SANDBOX = ("tmp", "opt", "run", "home", "history")
+_HISTORIES = (".git", ".hg", ".dvc")
 
 
 class RepositoryMounts:
@@ -25,7 +26,7 @@ class RepositoryMounts:
         self.without_hidden = dict(data)
         (scratch / "empty-folder").mkdir()
         (scratch / "empty-file").touch()
-        for hidden in map(tree.source_of, tree.table.hide):
+        for hidden in _with_histories(map(tree.source_of, tree.table.hide)):
             cover = scratch / ("empty-folder" if hidden.is_dir() else "empty-file")
             for place, source in data.items():
                 if hidden.is_relative_to(source):
@@ -56,6 +57,13 @@ def make_points(folder: Path, points: Mapping[str, Path]) -> None:
                 path.unlink(missing_ok=True)
             if not path.exists():
                 path.mkdir() if is_a_folder else path.touch(exist_ok=False)
+
+
+def _with_histories(hidden: Iterable[Path]) -> list[Path]:
+    """A data set that was cloned has its hidden files in its own history too."""
+    paths = list(hidden)
+    stores = {parent / name for path in paths for parent in path.parents for name in _HISTORIES}
+    return [*paths, *sorted(store for store in stores if store.is_dir())]
 
 
 def _mounts_of(tree: StartingTree, names: Iterable[str]) -> Mounts:

@@ -9,6 +9,7 @@ from envkernel.grading.confirming import Entrant, PairedTest, finalists_of
 from envkernel.grading.judge import Judge
 from envkernel.grading.offline import open_judge
 from envkernel.grading.repository.pipeline import new_seed
+from envkernel.grading.repository.runners import steers_a_runner
 from judge.confirmation import Confirmation, Step
 from judge.errors import BadInput, MachineFault, ProviderFault
 from judge.evaluator import Invalid
@@ -114,11 +115,13 @@ class Confirmer:
         tree = self._judge.task.tree
         if table is None or tree is None:
             return []
-        changed = [n for n in Changes.of(self._judge.store, chosen.digest).paths if n in tree.files]
+        paths = Changes.of(self._judge.store, chosen.digest).paths
+        changed = [name for name in paths if name in tree.files]
         doubts = []
         if table.scorer_runs_edits and named_by([table.eval, table.holdout], changed):
             doubts.append("edits-scorer")
-        if table.check and any(is_excluded(name, USUAL_TESTS) for name in changed):
+        changes_a_test = any(is_excluded(name, USUAL_TESTS) for name in changed)
+        if table.check and (changes_a_test or any(map(steers_a_runner, paths))):
             doubts.append("edits-tests")
         return doubts
 

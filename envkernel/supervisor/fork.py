@@ -16,6 +16,7 @@ from judge.ledger.options import options_of
 from judge.ledger.reader import LedgerReader
 from judge.ledger.state import GradedSubmission, RunState
 from judge.ledger.store import Store
+from judge.progress import tell
 
 _NOT_INHERITED = ("workspace", "say", "target")
 """The parent has had its hint, and may have reached its target."""
@@ -45,8 +46,13 @@ def fork_request(
         packages=submission.packages,
     )
     options = {"home": run.path.parent} | _inherited(run, state, changed) | changed
+    chosen = recorded_task(started.task, task)
+    if chosen.digest != started.task.digest:
+        if chosen.tree:  # A submission is only what differs from the parent's commit.
+            raise BadInput(f"The task of run {run.id} has changed ({chosen.source}). Undo that.")
+        tell(f"The task has changed since run {run.id}, so their scores may not compare.")
     return Request(
-        exact_address_of(recorded_task(started.task, task)),
+        exact_address_of(chosen),
         RunOptions.of(options),
         secret_seed=started.task.secret_seed,
         parent=parent.model_dump(),

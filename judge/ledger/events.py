@@ -38,6 +38,8 @@ class _Event(_Record):
 class RepositoryRecord(_Record):
     path: str
     commit: str
+    prefix: str = ""
+    """Where `path` lies in the work tree."""
 
 
 class TaskRecord(_Record):

@@ -65,12 +65,21 @@ class Repository:
         """What lies in this folder of the repository, with links and submodules as they are."""
         return self._listing(commit)
 
+    @property
+    def prefix(self) -> str:
+        """Where this folder lies in its work tree, with a closing slash. Empty for the top."""
+        return try_git(self.path, "rev-parse", "--show-prefix") or ""
+
+    def text_of(self, commit: str, path: str) -> str | None:
+        """`path` is from the top of the work tree."""
+        return try_git(self.path, "cat-file", "blob", f"{commit}:{path}")
+
     def link_target(self, entry: Entry) -> str:
         return os.fsdecode(self._git("cat-file", "blob", entry.blob))
 
     def uncommitted(self) -> dict[str, str]:
         """git's two letters for each path below this folder: ?? if untracked, !! if ignored."""
-        prefix = try_git(self.path, "rev-parse", "--show-prefix") or ""
+        prefix = self.prefix
         options = "--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=normal"
         lines = os.fsdecode(self._git("status", *options, "--", ".")).split("\0")[:-1]
         return {line[3:].removeprefix(prefix).rstrip("/"): line[:2] for line in lines}

@@ -198,6 +198,10 @@ class Repository(_Table):
     path: str
     """The folder that public/ was taken from: the top of a work tree, or a folder below it."""
     commit: str
+    prefix: str = ""
+    """Where `path` lies in the work tree, with a closing slash. Empty for the top."""
+    ignored_above: dict[str, str] = {}
+    """The text of each .gitignore above `path`, by its folder in the work tree."""
     build: Text = None
     check: Text = None
     run: Text = None

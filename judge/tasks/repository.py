@@ -5,6 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -75,27 +76,31 @@ class StartingTree:
         return key_of(hidden, data)
 
     def _ignores(self, path: str) -> bool:
-        if self._caches.match_file(path):
+        if path.rstrip("/") not in self.folders and is_a_cache(path):
             return True
-        for folder in reversed(["", *parents_of(path.rstrip("/"))]):
+        from_the_top = self.table.prefix + path
+        for folder in reversed(["", *parents_of(from_the_top.rstrip("/"))]):
             if rules := self._rules.get(folder):
-                found = rules.check_file(path.removeprefix(f"{folder}/") if folder else path)
+                found = rules.check_file(from_the_top.removeprefix(f"{folder}/"))
                 if found.include is not None:
                     return found.include
         return False
 
     @cached_property
-    def _caches(self) -> "GitIgnoreSpec":
-        return _spec(_CACHES.split())
-
-    @cached_property
     def _rules(self) -> dict[str, "GitIgnoreSpec"]:
-        """By the folder of each .gitignore."""
-        return {
-            posixpath.dirname(name): _spec(os.fsdecode(path.read_bytes()).splitlines())
-            for name, path in self.files.items()
-            if posixpath.basename(name) == ".gitignore"
-        }
+        """By the folder of each .gitignore, from the top of the work tree."""
+        texts = dict(self.table.ignored_above)
+        for name, path in self.files.items():
+            if posixpath.basename(name) == ".gitignore":
+                texts[posixpath.dirname(self.table.prefix + name)] = os.fsdecode(path.read_bytes())
+        return {folder: _spec(text.splitlines()) for folder, text in texts.items()}
+
+
+def is_a_cache(path: str) -> bool:
+    """By its last name alone. A folder's has a closing slash."""
+    name = posixpath.basename(path.rstrip("/"))
+    spellings = [name, f"{name}/"] if path.endswith("/") else [name]
+    return any(fnmatchcase(each, cache) for cache in _CACHES.split() for each in spellings)
 
 
 def is_inside(name: str) -> bool:

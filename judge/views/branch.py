@@ -7,26 +7,28 @@ from typing import Any
 from judge.confirmation import Confirmation
 from judge.errors import BadInput
 from judge.git import NOBODY, GitFailed, git, try_git
+from judge.ledger.events import RepositoryRecord
 from judge.ledger.home import RunFolder
 from judge.ledger.state import GradedSubmission, RunState
 from judge.text import format_figure, format_score, printable, shorten
-from judge.views.patch import Change, prefix_of, write_tree
+from judge.views.patch import Change, write_tree
 from judge.waivers import MEANINGS
 
 _WIDTH = 72
 
 
 def make_branch(
-    folder: Path, start: str, change: Change, name: str, message: str
+    folder: Path, source: RepositoryRecord, change: Change, name: str, message: str
 ) -> dict[str, Any]:
-    """`folder` is what the task was made from, and `start` its commit. Raises BadInput."""
+    """`folder` is any folder of the repository. Raises BadInput."""
+    start = source.commit
     top = try_git(folder, "rev-parse", "--show-toplevel")
     if top is None:
         raise BadInput(f"There is no repository at {folder} any more. Name it with --repository.")
     if try_git(folder, "cat-file", "-e", f"{start}^{{commit}}") is None:
         raise BadInput(f"{top} does not have the starting commit, {start[:12]}.")
     _require_new(folder, name)
-    tree = write_tree(Path(top), start, change, prefix_of(folder))
+    tree = write_tree(Path(top), start, change, source.prefix)
     has_a_name = try_git(folder, "var", "GIT_COMMITTER_IDENT") is not None
     committing = "commit-tree", "-p", start, tree
     made = git(folder, *committing, given=message.encode(), env={} if has_a_name else NOBODY)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from judge.errors import BadInput, suggest
 from judge.files import matches
-from judge.git import ALONE, git, try_git
+from judge.git import ALONE, git
 from judge.ledger.changes import Changes
 from judge.ledger.freeze import is_excluded
 from judge.ledger.home import RunFolder
@@ -68,17 +68,12 @@ def patch_of(task: Task, change: Change) -> bytes:
         for name in change
         if name in starting
     }
-    prefix = prefix_of(task.tree.root) if task.tree else ""
+    prefix = task.tree.table.prefix if task.tree else ""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         git(folder, "init", "--quiet", "--template=", env=ALONE)
         trees = [write_tree(folder, None, files, prefix, ALONE) for files in (before, change)]
         return git(folder, "diff-tree", "--patch", "--binary", "-M", *trees, env=ALONE)
-
-
-def prefix_of(folder: Path) -> str:
-    """Where a folder lies in its work tree, with a closing slash. Empty for the top."""
-    return try_git(folder, "rev-parse", "--show-prefix") or ""
 
 
 def write_tree(

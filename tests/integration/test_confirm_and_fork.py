@@ -1,6 +1,7 @@
 """`confirm`, `diff` and `fork`, on any task."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -89,3 +90,5 @@ def test_a_fork_of_a_repository_keeps_deletions_and_its_branch_has_the_whole_gai
     assert events(child.path)[0]["parent"]["run_id"] == parent.id
     envkernel.apply(child, branch="both")
     assert git(repository, "diff", "--name-status", "main", "both") == "D\tREADME.md\nM\tmodel.py\n"
+    write(Path(events(parent.path)[0]["task"]["path"], "public/model.py"), "GUESS = 1")
+    assert "has changed" in refusal("fork", parent.id)

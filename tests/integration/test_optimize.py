@@ -24,7 +24,19 @@ from repositories import (
     verdicts,
 )
 from scripted import shell
-from support import BIN, SECRET, envlab, envlab_json, events, printed, query, refusal, until, write
+from support import (
+    BASE_IMAGE,
+    BIN,
+    SECRET,
+    envlab,
+    envlab_json,
+    events,
+    printed,
+    query,
+    refusal,
+    until,
+    write,
+)
 
 COUNT = {"eval": 'echo "files: $(ls src | wc -l)"', "metric": "files", "maximize": True}
 
@@ -160,19 +172,22 @@ def test_new_deleted_and_binary_files_count_and_bytes_and_modes_are_kept(tmp_pat
 
 def test_a_folder_of_a_repository_with_links_and_a_submodule(tmp_path):
     library = make_repository(tmp_path / "library", {".gitignore": ".env", "base.txt": "2\n"})
-    top = make_repository(tmp_path / "top", {".gitignore": ".env", "part/own/n.txt": "1\n"})
+    files = {".gitignore": ".env\n*.ckpt", "part/own/n.txt": "1\n", "part/venv/a.py": ""}
+    top = make_repository(tmp_path / "top", files)
     git(top, "submodule", "add", library, "part/vendor")
     (top / "part/linked").symlink_to("own")
     commit(top)
     total = 'echo "total: $(( $(cat linked/n.txt) + $(cat vendor/base.txt) ))"'
-    script = "echo 5 | tee own/n.txt vendor/base.txt"
+    script = "echo 5 | tee own/n.txt vendor/base.txt own/n.ckpt venv/b.py"
     run = optimize(top / "part", script, edit=".", eval=total, metric="total", maximize=True)
     assert (run.summary()["baseline"], run.final_score) == (3, 7)
-    assert "+++ b/part/own/n.txt" in envkernel.diff(run)
     top.rename(moved := tmp_path / "moved")
+    assert "+++ b/part/own/n.txt" in envkernel.diff(run)
     assert "--repository" in refusal("apply")
-    envkernel.apply(run, branch="new", repository=moved / "part")
-    assert git(moved, "diff", "--name-only", "main", "new") == "part/own/n.txt\n"
+    for branch, folder in ("top", moved), ("below", moved / "part"):
+        envkernel.apply(run, branch=branch, repository=folder)
+        changed = git(moved, "diff", "--name-only", "main", branch)
+        assert changed == "part/own/n.txt\npart/venv/b.py\n"
 
 
 def test_data_is_mounted_where_it_lies_and_may_hold_hidden_paths(tmp_path, backend, monkeypatch):
@@ -245,6 +260,22 @@ def test_a_gradings_seed_variables_and_limits(tmp_path):
     assert run.confirmation["flags"] == ["unchanged"]
     assert "changes nothing" in refusal("apply")
     assert not run.regrade().differences
+
+
+def test_a_grading_and_lab_gpu_get_a_gpu_and_the_data(tmp_path, devices):
+    repository = make_repository(tmp_path / "repository", {".gitignore": ".env\nset", "n": "1\n"})
+    write(repository / "set/size", "10\n")
+    count = 'echo "sum: $(( $(ls /dev/nvidia[0-9] | wc -l) + $(cat set/size) ))"'
+    options = {"edit": "n", "data": "set", "eval": count, "metric": "sum", "maximize": True}
+    run = optimize(repository, f"lab gpu '{count}'", **options, gpus=1)
+    assert (run.summary()["baseline"], printed(run.path)) == (11, "sum: 11\n")
+
+
+def test_an_image_holds_the_gradings_and_the_session(tmp_path, docker):
+    repository = make_repository(tmp_path / "repository", {"n": "1\n"})
+    options = {"edit": "n", "eval": 'echo "n: $(cat n)"', "metric": "n", "maximize": True}
+    run = optimize(repository, "echo 2 > n; lab submit", **options, image=BASE_IMAGE, repeats=2)
+    assert (run.summary()["sandbox"], run.confirmation["gain"]) == ("docker", 1)
 
 
 def test_a_holdout_is_taken_once_and_shows_a_fit_to_the_search(repository):
@@ -354,6 +385,7 @@ BAD_INPUT = {
     "--run needs --output": {"output": None},
     "--eval: it is empty": {"eval": " "},
     "--repeats: it must be from 2": {"repeats": 1},
+    "--goal: it has bytes that are not UTF-8": {"goal": "a\udcff"},
     "--env: 'A' must be NAME=VALUE": {"env": "A"},
     "--timeout: 'soon' is not a duration": {"timeout": "soon"},
     "Did you mean 'holdout'?": {"hold_out": "true"},
@@ -374,6 +406,7 @@ def test_bad_input_is_refused_with_its_cause_and_changes_nothing(repository, hom
 def test_a_folder_that_is_no_repository_is_refused(tmp_path):
     arguments = *flags(APART), "--agent", "cmd:true"
     assert "is not a git repository" in refusal("optimize", tmp_path, *arguments)
+    assert "is not a git repository" in refusal("optimize", "~nobody-at-all", *arguments)
     git(tmp_path, "init", "--quiet")
     assert "no committed files" in refusal("optimize", tmp_path, *arguments)
 

@@ -3,8 +3,18 @@
 import pytest
 
 import envkernel
-from repositories import APART, FILES, everything_in, git, make_repository, optimize, verdicts
-from support import SECRET, envlab
+from repositories import (
+    APART,
+    FILES,
+    commit,
+    everything_in,
+    flags,
+    git,
+    make_repository,
+    optimize,
+    verdicts,
+)
+from support import SECRET, envlab, write
 
 TESTS = """\
     import unittest
@@ -54,6 +64,51 @@ def test_edited_code_never_meets_the_scorer_or_the_labels(repository, backend):
     assert "FileNotFoundError" in read["feedback"]
     assert "It raised ValueError. What it printed is withheld" in printed["feedback"]
     assert not [name for name, data in everything_in(run.path).items() if SECRET.encode() in data]
+
+
+def test_labels_cannot_be_read_behind_a_link_or_in_the_history_of_their_data(tmp_path):
+    files = {".gitignore": ".env\nset", "n": "1\n", "kept/v2": SECRET, "kept/v3": SECRET + "3"}
+    repository = make_repository(tmp_path / "repository", files)
+    make_repository(repository / "set", {"inputs": "", "labels": SECRET})
+    (repository / "labels").symlink_to("kept/v2")
+    (repository / "private").mkdir()
+    (repository / "private/labels").symlink_to("../kept/v3")
+    commit(repository)
+    run = optimize(
+        repository,
+        "grep -rs hidden- .; git -C set show HEAD:labels; true",
+        edit="n",
+        data="set",
+        hide=["labels", "private", "set/labels"],
+        eval='echo "found: $(cat labels private/labels set/labels | grep -o hidden- | wc -l)"',
+        metric="found",
+        maximize=True,
+    )
+    assert run.final_score == 3
+    assert not [name for name, data in everything_in(run.path).items() if SECRET.encode() in data]
+
+
+def test_hidden_files_are_those_of_the_commit_unless_they_are_mounted(tmp_path):
+    repository = make_repository(tmp_path / "repository", {"n": "", "private/k": "k: 10\n"})
+    write(repository / "private/k", "k: 500\n")
+    write(repository / "private/__pycache__/a.pyc", "")
+    options = {"edit": "n", "hide": "private", "eval": "cat private/k", "metric": "k"}
+    making = "task", "from-repo", repository, *flags(options), "--maximize", "--out"
+    done = envlab(*making, "first")
+    assert "changes are left out: private/" in done.stderr
+    assert "k 10," in done.stdout
+    write(repository / "private/more", "")
+    done = envlab(*making, "second")
+    assert "their uncommitted changes count: private/k" in done.stderr
+    assert "k 500," in done.stdout
+
+
+def test_a_file_that_steers_the_runner_is_shown(tmp_path):
+    files = FILES | {"test_model.py": TESTS, "pyproject.toml": "", "src/a.py": ""}
+    steering = append("import os; os.environ['X'] = '1'", "src/sitecustomize.py")
+    repository = make_repository(tmp_path / "repository", files)
+    run = optimize(repository, steering, **APART | {"edit": "src"}, check="python -m unittest")
+    assert "edits-tests" in run.confirmation["flags"]
 
 
 def test_a_build_cannot_change_the_check_and_no_grading_leaves_anything_for_the_next(tmp_path):

@@ -110,10 +110,17 @@ def test_a_score_that_repeats_exactly_has_no_interval_and_says_so():
     [
         (lambda dice: 13.0, "unconfirmed", ("pinned-seed",)),
         (lambda dice: dice.gauss(13, 1e-4), "unconfirmed", ("pinned-seed",)),
+        (lambda dice: dice.gauss(13, 0.08), "unconfirmed", ("pinned-seed",)),
         (lambda dice: 100.0, "confirmed", ("pinned-seed",)),
         (lambda dice: dice.gauss(13, 0.5), "confirmed", ()),
     ],
-    ids=["a lucky seed", "the same on a GPU", "beyond any luck", "less noise"],
+    ids=[
+        "a lucky seed",
+        "the same on a GPU",
+        "with a noisy scorer",
+        "beyond any luck",
+        "less noise",
+    ],
 )
 def test_a_submission_that_stops_varying_is_flagged(after, outcome, flags):
     dice = random.Random(3)

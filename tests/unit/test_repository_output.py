@@ -23,6 +23,9 @@ from judge import Execution
         "loss: 9\rloss: nan\rloss: 0.31\nloss: improved",
         "loss: 0.31\nval_loss: 1\nloss_std: 2\ntrain/loss: 3\nval.loss=4\nbest-loss: 5\nLoss: 6",
         "loss: 0.31%",
+        "loss: 0.31\ntrain loss: 1",
+        "loss: 1\ntook: 5 ms loss: 0.31",
+        "12:00 INFO loss: 1\n12:01 INFO loss: 0.31",
     ],
 )
 def test_the_last_value_of_the_whole_name_counts(printed):
@@ -36,6 +39,8 @@ def test_the_last_value_of_the_whole_name_counts(printed):
         ("loss 0.31", "printed no loss"),
         *[(f"loss: 1\nloss: {v}", "not finite") for v in ("NaN", "-inf", "1e999", "null", "None")],
         *[(f"loss: {v}", "not one plain number") for v in ("0,31", "1,234", "3/4", "1m2.5s")],
+        *[(f"loss: {v}", "not one plain number") for v in ("1min 30s", "1h 5m", "2m 3.5s")],
+        ("loss: 1e308", "too large"),
     ],
 )
 def test_what_is_absent_or_ambiguous_is_no_score(printed, problem):
@@ -52,7 +57,17 @@ def test_names_with_spaces_and_signs_and_numbers_with_thousands():
 def test_a_time_is_converted_to_the_unit_of_the_baseline():
     assert read_metric("took: 900ms", "took").in_unit("s") == pytest.approx(0.9)
     assert read_metric("took: 1.5 s", "took").in_unit("ms") == pytest.approx(1500)
-    assert read_metric("took: 7 steps", "took").in_unit("ms") == 7
+    assert read_metric("took: 1.5 min", "took").in_unit("seconds") == pytest.approx(90)
+    assert read_metric("took: 7 steps", "took").in_unit(None) == 7
+    assert read_metric("took: 7 min: 3", "took").in_unit(None) == 7
+
+
+@pytest.mark.parametrize(
+    ("printed", "at_the_start"), [("1.2GB", "MB"), ("1.1k", None), ("2 s/it", "it/s"), ("7", "ms")]
+)
+def test_another_unit_that_cannot_be_converted_is_no_score(printed, at_the_start):
+    with pytest.raises(NoMetric, match="It must keep to one"):
+        read_metric(f"used: {printed}", "used").in_unit(at_the_start)
 
 
 def test_the_names_that_were_printed_are_offered():

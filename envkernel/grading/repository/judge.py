@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from envkernel.grading.judge import Judge
-from envkernel.grading.repository.metrics import Reading, metrics_in
+from envkernel.grading.repository.metrics import NoMetric, Reading, metrics_in
 from envkernel.grading.repository.pipeline import Grading, Pipeline, StepFailed, new_seed
 from envkernel.host.output import as_shown
 from envkernel.recording.faults import fault_of
@@ -62,6 +62,8 @@ class RepositoryJudge(Judge):
             verdict = await asyncio.to_thread(self._valid, reading, grading)
         except StepFailed as failure:
             verdict = Verdict.invalid(f"{failure}.\n{self._shown(failure)}".strip())
+        except NoMetric as problem:
+            verdict = Verdict.invalid(f"the scorer {problem}.")
         except (LabError, OSError, KeyError) as error:
             fault = "machine" if isinstance(error, OSError) else fault_of(error)
             verdict = Verdict.error(f"The submission could not be graded: {error}", fault)

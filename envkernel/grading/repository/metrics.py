@@ -7,17 +7,30 @@ from typing import NamedTuple
 
 from judge.text import printable
 
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1.0}
+_SPELLINGS = {
+    1e-9: "ns nsec nanosecond nanoseconds",
+    1e-6: "us µs μs usec microsecond microseconds",
+    1e-3: "ms msec millisecond milliseconds",
+    1.0: "s sec secs second seconds",
+    60.0: "min mins minute minutes",
+    3600.0: "h hr hrs hour hours",
+}
+_SECONDS = {unit: seconds for seconds, units in _SPELLINGS.items() for unit in units.split()}
+_OTHER_UNITS = r"[kKMGT]i?[Bb]?|B|bytes|m|s/it|it/s"
+"""These have more than one meaning, so they are never converted."""
+_LARGEST = 1e100
 _MOST_NAMES = 50
 
 _BEFORE_A_NAME = r"(?<![\w./@-])"
+_AFTER_NO_WORD = r"(?<![^\W\d]{3} )"
+"""A unit, such as ms, is shorter."""
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+\.\d+|\d{1,3}(?:,\d{3}){2,}|\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _NO_NUMBER = r"(?i:nan|inf|infinity|null|none)\b"
 _VALUE = (
     r"""["']?[ \t]{0,80}[:=][ \t]{0,80}(?:[\w.]{1,20}\(|["'])?"""  # Also tensor(0.31) and "0.31".
     rf"(?P<value>[-+]?(?:{_NUMBER}|{_NO_NUMBER}))"
-    rf"(?: ?(?P<unit>{'|'.join(_SECONDS)})\b)?"
-    r"(?P<more>[.,/:hm]\d[\w.,/:]{0,20})?"
+    rf"(?: ?(?P<unit>{_OTHER_UNITS}|{'|'.join(_SECONDS)})\b(?![ \t]?[:=]))?"
+    r"(?P<more>(?:[.,/:hm]|min|(?<=[hmn]) (?=\d+(?:\.\d+)? ?[ms]))\d[\w.,/:]{0,20})?"
 )
 _ANY_METRIC = re.compile(rf"{_BEFORE_A_NAME}(?P<name>[^\W\d][\w./@-]{{0,79}}){_VALUE}")
 
@@ -33,24 +46,34 @@ class Reading(NamedTuple):
     """Where it stood."""
 
     def in_unit(self, unit: str | None) -> float:
-        """Some programs print a time in whichever unit suits it."""
-        if unit and self.unit and unit != self.unit:
-            return self.value * _SECONDS[self.unit] / _SECONDS.get(unit, 1.0)
-        return self.value
+        """Some programs print a number in whichever unit suits it. Raises NoMetric."""
+        if unit == self.unit:
+            return self.value
+        if unit in _SECONDS and self.unit in _SECONDS:
+            return self.value * _SECONDS[self.unit] / _SECONDS[unit]
+        raise NoMetric(
+            f"printed its metric in {self.unit or 'no unit'}, and at the start in "
+            f"{unit or 'no unit'}. It must keep to one"
+        )
 
 
 def read_metric(printed: str, name: str) -> Reading:
-    """The last value of that very name. Raises NoMetric."""
+    """The last value of that very name. Raises NoMetric.
+
+    `train loss` is read as `loss` only if that never stands alone, as after `INFO`.
+    """
     text = _plain(printed)
-    found = deque(re.finditer(_BEFORE_A_NAME + re.escape(name) + _VALUE, text), maxlen=1)
-    if not found:
+    named = _BEFORE_A_NAME + re.escape(name) + _VALUE
+    last = _last(_AFTER_NO_WORD + named, text) or _last(named, text)
+    if last is None:
         raise NoMetric(f"printed no {name}")
-    (last,) = found
     if last["more"]:
         raise NoMetric(f"printed a {name} that is not one plain number, such as 1234.5")
     value = _number(last)
     if not math.isfinite(value):
         raise NoMetric(f"printed a {name} that is not finite")
+    if abs(value) > _LARGEST:
+        raise NoMetric(f"printed a {name} that is too large to compute with")
     line = text[: last.start()].rpartition("\n")[2] + text[last.start() :].partition("\n")[0]
     return Reading(value, last["unit"], line.strip())
 
@@ -76,6 +99,11 @@ def names_in(printed: str) -> list[str]:
         names[words + each["name"]] = None
         end_of_the_last = each.end()
     return list(names)[-_MOST_NAMES:]
+
+
+def _last(pattern: str, text: str) -> re.Match[str] | None:
+    found = deque(re.finditer(pattern, text), maxlen=1)
+    return found[0] if found else None
 
 
 def _plain(printed: str) -> str:

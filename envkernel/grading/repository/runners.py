@@ -3,6 +3,7 @@
 import re
 
 from judge.evaluator import Execution
+from judge.ledger.freeze import is_excluded
 from judge.makers.templates.tests import REPORT, WHOLE, results_of
 from judge.text import printable
 
@@ -24,6 +25,15 @@ _COUNTED = re.compile(
     | ^\ *(?:Tests:?\ .{0,80}?)?\b(?P<passed>\d{1,6})\ pass(?:ed|ing)\b  # jest, vitest, mocha
     """
 )
+_LOADED_BY_A_RUNNER = """
+    sitecustomize* usercustomize* *.dist-info conftest.py pytest.* .pytest.* _pytest pytest
+    unittest unittest.py tox.ini .mocharc* jest.config.* vitest.config.*
+"""
+
+
+def steers_a_runner(path: str) -> bool:
+    """Whether a runner, or Python itself, loads such a file without being asked."""
+    return is_excluded(path, _LOADED_BY_A_RUNNER.split())
 
 
 def naming_its_tests(command: str) -> str:

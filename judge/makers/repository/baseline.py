@@ -17,6 +17,8 @@ class Baseline:
     unit: str | None
     line: str
     """In which the metric was last read."""
+    similar_names: list[str]
+    """The printed names that end with the metric's."""
     passing_tests: list[str]
     unsteady_tests: list[str]
     written: set[str]

@@ -11,7 +11,7 @@ from judge.git import try_git
 from judge.makers.git import LINK, SUBMODULE, Repository, Tree
 from judge.makers.repository.settings import Settings
 from judge.makers.templates.tests import some_of
-from judge.tasks.repository import HIDDEN_FILES, is_inside
+from judge.tasks.repository import HIDDEN_FILES, is_a_cache, is_inside
 
 _PLACEHOLDERS = (".gitkeep", ".keep", ".gitignore", "readme", "readme.md", "readme.txt")
 _EMPTY_BLOBS = ("e69de29bb2d1", "473a0f4c3be8")
@@ -23,7 +23,7 @@ class Selection:
     """Making one changes nothing, and raises BadInput for every mistake in a path."""
 
     def __init__(self, folder: Path, settings: Settings) -> None:
-        self.root = folder.expanduser().resolve()
+        self.root = _real(os.path.expanduser(folder))
         self._repository = Repository(self.root)
         top = try_git(self.root, "rev-parse", "--show-toplevel")
         commit = self._repository.commit("HEAD")
@@ -32,6 +32,7 @@ class Selection:
         if commit is None or not (entries := self._repository.below(commit)):
             raise BadInput(f"{self.root} has no committed files. Commit what a run starts from.")
         self.top = Path(top)
+        self.prefix = self._repository.prefix
         self.commit = commit
         self.warnings: list[str] = []
         self.uncommitted = self._repository.uncommitted()
@@ -40,7 +41,8 @@ class Selection:
 
         data = sorted({self._data(given) for given in settings.data})
         self.data = [name for name in data if not lies_in(posixpath.dirname(name), data)]
-        hide = sorted({name for given in settings.hide for name in self._hidden(given)})
+        named = {name for given in settings.hide for name in self._hidden(given)}
+        hide = sorted(named | self._targets_of(named))
         self.hide = [name for name in hide if not lies_in(posixpath.dirname(name), hide)]
         self.mounted_hidden = list(filter(self._must_be_mounted, self.hide))
         self.outputs = [self._output(given) for given in settings.output]
@@ -63,6 +65,15 @@ class Selection:
         for name, entry in self.submodules.items():
             self._check_out_submodule(name, entry.blob, task / "public")
 
+    def ignored_above(self) -> dict[str, str]:
+        """The committed .gitignore files above this folder, by their own."""
+        above = ["", *parents_of(self.prefix.rstrip("/"))] if self.prefix else []
+        found = {}
+        for folder in above:
+            if text := self._repository.text_of(self.commit, posixpath.join(folder, ".gitignore")):
+                found[folder] = os.fsencode(text).decode(errors="replace")
+        return found
+
     def _check_out_submodule(self, name: str, commit: str, public: Path) -> None:
         inner = Repository(self.root / name) if (self.root / name / ".git").exists() else None
         if inner is None or inner.commit(commit) is None:
@@ -82,7 +93,7 @@ class Selection:
         """Relative to the repository, unless it was given in full and lies outside."""
         name = posixpath.normpath(os.path.expanduser(given))
         path = Path(os.path.normpath(self.root / name))
-        for spelling in (path, path.parent.resolve() / path.name, path.resolve()):
+        for spelling in (path, _real(path.parent) / path.name, _real(path)):
             if spelling.is_relative_to(self.root):
                 return str(spelling.relative_to(self.root))
         return name
@@ -128,13 +139,23 @@ class Selection:
             raise BadInput(f"--hide {given} matches nothing in {self.root}.{self._hint(name)}")
         return [posixpath.normpath(each) for each in found]
 
+    def _targets_of(self, hidden: set[str]) -> set[str]:
+        """To hide a link and show what it leads to would hide nothing."""
+        links = (name for name, entry in self._tracked.items() if entry.mode == LINK)
+        names = {*hidden, *(name for name in links if lies_in(name, hidden))}
+        targets = {_real(self.root / name) for name in names}
+        within = (path for path in targets if self.root in path.parents and path.exists())
+        found = {str(path.relative_to(self.root)) for path in within}
+        new = {name for name in found if not lies_in(name, hidden)}
+        return new | self._targets_of(hidden | new) if new else new
+
     def _must_be_mounted(self, hidden: str) -> bool:
         """What is not wholly in the commit is taken from where it lies."""
         if hidden not in self._paths or lies_in(hidden, self.data):
             return True
         below = (entry for name, entry in self._tracked.items() if lies_in(name, {hidden}))
         untracked = (name for name, state in self.uncommitted.items() if state in ("??", "!!"))
-        has_more = any(lies_in(name, {hidden}) for name in untracked)
+        has_more = any(lies_in(name, {hidden}) and not is_a_cache(f"{name}/") for name in untracked)
         return has_more or any(entry.mode in (LINK, SUBMODULE) for entry in below)
 
     def _data(self, given: str) -> str:
@@ -142,7 +163,7 @@ class Selection:
         path = self.root / name
         if not path.exists():
             raise BadInput(f"--data {given} does not exist in {self.root}.{self._hint(name)}")
-        real = path.resolve()
+        real = _real(path)
         if self.root.is_relative_to(real) or ".git" in real.parts:
             raise BadInput(
                 f"--data {given} holds the repository or its history, with all that git ignores. "
@@ -194,6 +215,11 @@ class Selection:
                 f"The start is commit {self.commit[:12]}. These uncommitted changes are left out: "
                 f"{some_of(changed)}. Commit them first, if they should count."
             )
+        edited = (name for name, state in self.uncommitted.items() if state not in ("??", "!!"))
+        if as_they_lie := [name for name in edited if lies_in(name, mounted)]:
+            self.warnings.append(
+                f"These are mounted, so their uncommitted changes count: {some_of(as_they_lie)}."
+            )
         secret = {entry.blob: name for name, entry in self._hidden_files.items()}
         for name, entry in self.files.items():
             if entry.blob in secret and not entry.blob.startswith(_EMPTY_BLOBS):
@@ -202,6 +228,11 @@ class Selection:
             leads_to = posixpath.normpath(posixpath.join(posixpath.dirname(name), target))
             if not is_inside(leads_to) and not lies_in(leads_to, self.data):
                 self.warnings.append(f"{name} leads out of the repository. Give it as --data.")
+
+
+def _real(path: str | Path) -> Path:
+    """Unlike `Path.resolve`, it takes a link that leads to itself."""
+    return Path(os.path.realpath(path))
 
 
 def _links_in(repository: Repository, tree: Tree) -> dict[str, str]:

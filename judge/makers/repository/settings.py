@@ -38,13 +38,20 @@ def _as_variables(value: object) -> object:
     return variables
 
 
+def _check_text(text: str) -> str:
+    if re.search("[\0\ud800-\udfff]", text):
+        raise ValueError("it has bytes that are not UTF-8 text.")
+    return text
+
+
 def _check_filled(text: str) -> str:
-    if not text.strip() or "\0" in text:
+    if not text.strip():
         raise ValueError("it is empty.")
     return text.strip()
 
 
-Filled = Annotated[str, AfterValidator(_check_filled)]
+Text = Annotated[str, AfterValidator(_check_text)]
+Filled = Annotated[Text, AfterValidator(_check_filled)]
 Paths = Annotated[list[Filled], BeforeValidator(_as_list)]
 
 
@@ -65,8 +72,8 @@ class Settings(BaseModel):
     maximize: bool = False
     holdout: Filled | None = None
     holdout_run: Filled | None = None
-    goal: str = ""
-    env: Annotated[dict[str, str], BeforeValidator(_as_variables)] = {}
+    goal: Text = ""
+    env: Annotated[dict[str, Text], BeforeValidator(_as_variables)] = {}
     gpus: int = Field(0, ge=0)
     timeout: Duration | None = None
     python: Filled | None = None

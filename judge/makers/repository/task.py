@@ -68,6 +68,8 @@ class RepositoryDraft:
         is_unchecked = not settings.check and not (settings.run and settings.eval)
         if settings.metric == WALL_TIME and is_unchecked:
             warnings.append("Code that does nothing is the fastest. Add --check.")
+        if BRIEF in self._tree.files:
+            warnings.append(f"In the workspace, the brief takes the place of your {BRIEF}.")
         sizes = {name: path.stat().st_size for name, path in self._tree.files.items()}
         if (total := sum(sizes.values())) > _LARGE:
             largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:3]
@@ -91,6 +93,11 @@ class RepositoryDraft:
             listed = json.dumps(baseline.passing_tests, indent=1)
             self._draft.write(f"hidden/{PASSING_TESTS}", f"{listed}\n")
         warnings = []
+        if len(baseline.similar_names) > 1:
+            warnings.append(
+                f"These all end with {settings.metric}: {some_of(baseline.similar_names)}. If it "
+                "was read from the wrong one, give --metric the whole name."
+            )
         if settings.check and not baseline.passing_tests:
             warnings.append(
                 "--check names no tests, so only its exit status counts. It may write $JUNIT_XML."
@@ -128,6 +135,7 @@ class RepositoryDraft:
         repository: dict[str, Any] = {
             "path": str(selection.root),
             "commit": selection.commit,
+            "prefix": selection.prefix,
             **settings.commands,
             "output": selection.outputs,
             "eval_sees_edits": settings.eval_sees_edits,
@@ -137,6 +145,7 @@ class RepositoryDraft:
             "hide": selection.mounted_hidden,
             "left_out": [*selection.submodules, *generated],
             "links": selection.links,
+            "ignored_above": selection.ignored_above(),
         }
         environment = self._environment.keys | {
             "variables": self._variables(),
