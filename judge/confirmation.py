@@ -34,6 +34,7 @@ NOTES = {
     "fixed set of cases cannot tell luck from merit.",
     "pinned-seed": "The submission varies far less with the seed than the starting files do. "
     "It may have pinned its seed, and a lucky seed is no gain.",
+    "beyond-luck": "But this gain is larger than the luckiest seed would give.",
     "no-start": "The starting files have no score, so the first valid submission stands for them.",
     "episodes": "An episode replays exactly, so this cannot tell a better player from an easier "
     "layout. Use --practice with --trials.",
@@ -95,7 +96,7 @@ class Confirmation(BaseModel):
         if self.private_baseline is None or self.private_score is None:
             return None
         before, after = self.apart(self.private_baseline, self.private_score)
-        return f"On the holdout, taken once, it went from {before} to {after}."
+        return f"On the holdout, in one grading of each, it went from {before} to {after}."
 
     def as_dict(self) -> dict[str, Any]:
         words = {"sentence": self.sentence, "private_sentence": self.private_sentence}
@@ -167,7 +168,7 @@ def compare(pairs: Sequence[Pair], direction: Direction, is_a_time: bool = False
     if not _has_stopped_varying(before, after):
         return found
     if gain > _LUCKIEST * stdev(before):
-        return found.flagged("pinned-seed")
+        return found.flagged("pinned-seed", "beyond-luck")
     return found.barred("pinned-seed")
 
 

@@ -89,6 +89,8 @@ def apply(
     outcome = found.outcome if found else None
     if outcome != "confirmed":
         log.warning("This change is not a confirmed gain, and its message says so.")
+    if not state.ended:
+        log.warning("Run %s has not ended, so a better change may follow.", folder.id)
     return made | {"files": sorted(change), "message": message, "outcome": outcome}
 
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from envkernel.grading.offline import open_sandboxes
-from envkernel.grading.repository.metrics import NoMetric, Reading, names_in
+from envkernel.grading.repository.metrics import NoMetric, Reading, names_in, spellings_of
 from envkernel.grading.repository.pipeline import Grading, Pipeline, StepFailed, new_seed
 from envkernel.host.output import as_shown
 from judge.errors import BadInput, nearest
@@ -31,8 +31,9 @@ _ENOUGH_S = 300
 _SLOW_S = 5
 _SHOWN = 4000
 _ADVICE = {
-    r"ModuleNotFoundError|No module named": "Name the packages with --requirements FILE, or an "
-    "environment that has them with --python DIR.",
+    r"ModuleNotFoundError|No module named": "The environment lacks a package. List what is "
+    "needed in --requirements FILE, or install it in the environment of --python DIR.",
+    r"bin/activate|conda activate": "Activate nothing. Name that environment with --python DIR.",
     r"Read-only file system": "Only the repository's own folders, /tmp and ~ can be written to.",
     r"(?i)name resolution|EAI_AGAIN|resolve host|network is unreachable": "A grading has no "
     "network. Download what it needs first, and give that as --data.",
@@ -72,6 +73,7 @@ class _Survey:
             gradings.append(grading := self._grading(notes_written=not gradings))
             self._readings.append(reading := await self._pipeline.measure(grading))
             seconds.append(time.monotonic() - began)
+            longer_names = self._longer_names(grading)
             if seconds[-1] > _SLOW_S:
                 tell(f"  {reading.value:.6g}, in {format_duration(seconds[-1])}")
         private = self._grading(is_private=True)
@@ -85,7 +87,7 @@ class _Survey:
             longest_s=max(grading.spent_s for grading in (*gradings, private)),
             unit=unit,
             line=self._readings[-1].line,
-            similar_names=self._similar_names(gradings[-1]),
+            longer_names=longer_names,
             passing_tests=sorted(steady),
             unsteady_tests=sorted(set.union(*passed) - steady),
             written=gradings[0].written,
@@ -112,6 +114,8 @@ class _Survey:
         advice = [text for sign, text in _ADVICE.items() if re.search(sign, said)]
         if failure.problem.startswith("printed no"):
             advice.insert(0, self._names_in(failure.printed))
+        if f"{self._tree.root}/" in said:
+            advice.append(f"In a grading, {self._tree.root} is /workspace. Use relative paths.")
         if failure.is_late:
             advice.append("Raise --timeout.")
         if limit := re.search(r"of (memory|disk)$|(processes) and threads$", failure.problem):
@@ -133,12 +137,19 @@ class _Survey:
         """What the work tree has and the failure names. Node finds its packages unnamed."""
         known = {*self._tree.files, *self._tree.mounted, *self._tree.outputs}
         absent = (name for name in uncommitted if not lies_in(name, known))
-        return [name for name in absent if _stands_in(name, said) or name == "node_modules"]
+        wanted = (name for name in absent if _stands_in(name, said) or name == "node_modules")
+        return [name for name in wanted if not (self._tree.root / name / "pyvenv.cfg").exists()]
 
-    def _similar_names(self, grading: Grading) -> list[str]:
+    def _longer_names(self, grading: Grading) -> list[str]:
+        """Those that end with the metric's. Raises BadInput if only they were printed."""
         metric = self._table.metric
-        names = names_in(grading.printed.get("eval", "")[-20 * _SHOWN :])
-        return [name for name in names if f" {name}".endswith(f" {metric}")]
+        names = spellings_of(metric, grading.printed.get("eval", ""))
+        if len(names) > 1 and metric not in names:
+            raise BadInput(
+                f"--metric {metric} could mean any of these, which --eval printed: "
+                f"{some_of(names)}. Give the whole name, as in --metric {shlex.quote(names[-1])}."
+            )
+        return [name for name in names if name != metric] if metric in names else []
 
     def _names_in(self, printed: str) -> str:
         metric = self._table.metric

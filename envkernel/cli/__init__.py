@@ -55,9 +55,10 @@ def build() -> typer.Typer:
     for command in commands:
         app.command()(command)
     task = _group("Make and check tasks.")
-    commands = [tasks.new, tasks.check, repositories.from_repo]
-    commands += [makers.from_commit, makers.from_table, makers.draft]
-    for command in commands:
+    task.command()(tasks.new)
+    task.command()(tasks.check)
+    task.command(cls=WithPairs)(repositories.from_repo)
+    for command in (makers.from_commit, makers.from_table, makers.draft):
         task.command()(command)
     app.add_typer(task, name="task")
     return app

@@ -2,7 +2,9 @@
 
 import inspect
 import json
+import logging
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Annotated, Any
@@ -12,6 +14,8 @@ from typer.core import TyperCommand
 
 from envkernel.host.options import OPTIONS, Kind, Option
 from judge.errors import BadInput
+
+log = logging.getLogger("envlab")
 
 Command = Callable[..., None]
 
@@ -103,7 +107,15 @@ class WithPairs(TyperCommand):
                     raise BadInput(f"{word} takes two words, a name and a value: {word} steps 100")
                 word = f"{pair_flags[word]}={name}={value}"
             joined.append(word)
+        self._tell_of_repeats(ctx, joined)
         return super().parse_args(ctx, joined)
+
+    def _tell_of_repeats(self, ctx: Any, args: list[str]) -> None:
+        """Some flags add up, so people expect it of the others."""
+        _, _, used = self.make_parser(ctx).parse_args(list(args))
+        for flag, times in Counter(used).items():
+            if times > 1 and not flag.multiple:
+                log.warning("%s is given more than once, and only the last counts.", flag.opts[0])
 
 
 def parse_value(text: str) -> object:

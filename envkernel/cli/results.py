@@ -38,7 +38,8 @@ def runs(as_json: AsJson = False) -> None:
     if as_json:
         print_json([row | {"path": str(home / row["run_id"])} for row in rows])
     elif not rows:
-        say(f"There are no runs in {home} yet. Try `envlab demo`.")
+        hint = Home(home).hint_of_others or " Try `envlab demo`."
+        say(f"There are no runs in {home} yet.{hint}")
     else:
         print_table(
             ["run", "task", "status", "time", "best", "final", "cost", "agent"],

@@ -151,6 +151,11 @@ class SandboxSpec:
     """Its folders may be over the disk limit already. To allow for that, they are measured."""
 
 
+def inherited_layer(layer: Path) -> Path:
+    """Until a sandbox has written `layer`, it starts from this file, its workspace included."""
+    return layer.with_name(f"inherited-{layer.name}")
+
+
 class Process(Protocol):
     stdin: asyncio.WriteTransport
     stdout: asyncio.StreamReader

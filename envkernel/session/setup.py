@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from envkernel.host.aio import cancel
 from envkernel.host.rpc import Operations
 from envkernel.recording.transcript import Transcript
-from envkernel.sandbox.base import INSTALLED, Excess, Gpu, Handler, Sandbox
+from envkernel.sandbox.base import INSTALLED, Excess, Gpu, Handler, Sandbox, inherited_layer
 from envkernel.sandbox.workspace import create_workspace
 from envkernel.session.inputs import StageInputs
 from envkernel.session.services import Services
@@ -148,7 +148,7 @@ class SessionSetup:
         layer = self._services.ledger.folder.layer(self._spec.name)
         if not self._workspace.exists():
             layer.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(submitted, layer)
+            shutil.copyfile(submitted, inherited_layer(layer))
 
     async def _lay_out(self, inputs: StageInputs | None) -> None:
         is_new = not self._workspace.exists()

@@ -108,6 +108,18 @@ class Home:
         return cls(_home_apart(repository).resolve())
 
     @property
+    def hint_of_others(self) -> str:
+        """A sentence, after a space, on the lab homes that `optimize` has made. Empty if none."""
+        others = [path for path in _homes_apart().glob("*") if path != self.path and _is_home(path)]
+        if not others:
+            return ""
+        latest = max(others, key=os.path.getmtime)
+        return (
+            " A repository's runs are found from within it, or with a setting such as "
+            f"ENVLAB_HOME={latest}."
+        )
+
+    @property
     def tasks(self) -> Path:
         """Those that `optimize` has made."""
         return self.path / "tasks"
@@ -182,7 +194,7 @@ class Home:
             return exact
         runs = self.runs()
         if not runs:
-            raise BadInput(f"There are no runs in {self.path} yet.")
+            raise BadInput(f"There are no runs in {self.path} yet.{self.hint_of_others}")
         if name == "last":
             return max(runs, key=_started_at)
         matches = [run for run in runs if name and run.id.startswith(name)] or [
@@ -196,15 +208,18 @@ class Home:
         if not matches:
             studies = (path.name for path in self.path.glob("studies/*"))
             hint = suggest(name, ["last", *studies, *(run.id for run in runs[-5:])])
-            raise BadInput(f"There is no run '{name}' in {self.path}. {hint}")
+            raise BadInput(f"There is no run '{name}' in {self.path}. {hint}{self.hint_of_others}")
         return matches[0]
 
 
 def _home_apart(folder: Path) -> Path:
     """The lab home of a folder that must not be written to. `find` looks here too."""
-    data = Path(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"))
     key = hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]
-    return data / "envlab" / f"{folder.name[:100]}-{key}"
+    return _homes_apart() / f"{folder.name[:100]}-{key}"
+
+
+def _homes_apart() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"), "envlab")
 
 
 def _is_home(path: Path) -> bool:

@@ -1,11 +1,14 @@
 """Look for hidden content among the files that a session sees."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
+from judge.files import lies_in
 from judge.tasks.digests import file_digest, listing
+from judge.tasks.repository import StartingTree, is_inside
 from judge.tasks.task import BRIEF, Task
 from judge.units import MB
 
@@ -17,7 +20,7 @@ _MOST_BY_LINE = 200
 """Files on each side. Lines are compared pair by pair, and a data set may have a million files."""
 
 
-def find_leaks(task: Task) -> Iterator[str]:
+def find_leaks(task: Task, by_line: bool = True) -> Iterator[str]:
     """Describe each hidden file that has a public copy, whole or in nearly all of its lines.
 
     This catches slips. It cannot see labels that were reformatted or merged into another table.
@@ -25,6 +28,9 @@ def find_leaks(task: Task) -> Iterator[str]:
     shown = {BRIEF: task.path / BRIEF} | _files(task, "public") | _data("data", task.public_data)
     secrets = _files(task, "hidden") | _files(task, "solution")
     secrets |= _data("hidden/data", task.hidden_data)
+    if task.tree:
+        shown |= _mounted_data(task.tree)
+        secrets |= _data("", {name: task.tree.source_of(name) for name in task.tree.table.hide})
     by_size = defaultdict(list)
     for name, path in shown.items():
         by_size[path.stat().st_size].append(name)
@@ -44,7 +50,7 @@ def find_leaks(task: Task) -> Iterator[str]:
         alike = size >= _SMALLEST and size in by_size
         copies = by_digest(size).get(file_digest(secret), []) if alike else []
         yield from (f"{copy} is a copy of {name}" for copy in copies)
-        if twin or number >= _MOST_BY_LINE:
+        if twin or not by_line or number >= _MOST_BY_LINE:
             continue
         lines = _lines(secret)
         if len(lines) >= _FEWEST_LINES:
@@ -81,6 +87,20 @@ def _data(place: str, folders: Mapping[str, Path]) -> dict[str, Path]:
         for file in (listing(root) if root.is_dir() else [""])
     }
     return {name: path for name, path in found.items() if path.is_file()}
+
+
+def _mounted_data(tree: StartingTree) -> dict[str, Path]:
+    """Less what is hidden in it. A cache outside the repository counts only if it has some."""
+    hidden = {str(tree.source_of(name)) for name in tree.table.hide}
+    folders = {}
+    for name in tree.table.data:
+        source = tree.source_of(name)
+        if is_inside(name) or any(Path(each).is_relative_to(source) for each in hidden):
+            folders[name] = source
+    files = _data("", folders)
+    return {
+        name: path for name, path in files.items() if not lies_in(os.path.realpath(path), hidden)
+    }
 
 
 def _lines(path: Path) -> set[bytes]:

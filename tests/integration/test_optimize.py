@@ -118,6 +118,9 @@ def test_a_new_lab_home_lies_outside_the_repository_and_is_found_from_it(reposit
     assert "+GUESS = 5" in envlab("diff").stdout
     assert "not a confirmed gain" in envlab("apply").stderr
     assert "That may be luck" in git(repository, "log", "-1", f"envlab/{run.id}")
+    monkeypatch.chdir(repository.parent)
+    assert "ENVLAB_HOME=" in refusal("show")
+    assert "found from within it" in envlab("runs").stdout
 
 
 def test_new_deleted_and_binary_files_count_and_bytes_and_modes_are_kept(tmp_path):
@@ -407,6 +410,7 @@ def test_a_folder_that_is_no_repository_is_refused(tmp_path):
     arguments = *flags(APART), "--agent", "cmd:true"
     assert "is not a git repository" in refusal("optimize", tmp_path, *arguments)
     assert "is not a git repository" in refusal("optimize", "~nobody-at-all", *arguments)
+    assert "its own --edit" in refusal("optimize", write(tmp_path / "b.py", ""), *arguments)
     git(tmp_path, "init", "--quiet")
     assert "no committed files" in refusal("optimize", tmp_path, *arguments)
 
@@ -419,6 +423,12 @@ def test_a_folder_that_is_no_repository_is_refused(tmp_path):
         ({"run": "cat .env"}, ["commit them or give them as --data: .env"]),
         ({"run": "cat labels.txt"}, ["Hide labels, not inputs"]),
         ({"run": "true"}, ["--run ended, but it did not write preds.txt"]),
+        ({"output": "pred.txt"}, ["did not write pred.txt, but only", "preds.txt"]),
+        ({"check": "false | cat"}, ["--check exited with status 1"]),
+        ({"check": ["true", "false"]}, ["--check is given more than once"]),
+        ({"run": ". venv/bin/activate"}, ["Name that environment with --python"]),
+        ({"eval": "echo train error: 1, test error: 2"}, ["any of these", "test error, train"]),
+        ({"eval": "false", "minimize": None, "maximize": True}, ["--minimize?"]),
         ({"check": "python -c 'import absent'"}, ["--check exited", "--requirements FILE"]),
         ({"build": "absent-compiler"}, ["This machine has no absent-compiler"]),
         ({"run": "sleep 600", "timeout": "0.5s"}, ["Raise --timeout"]),

@@ -103,6 +103,18 @@ def test_hidden_files_are_those_of_the_commit_unless_they_are_mounted(tmp_path):
     assert "k 500," in done.stdout
 
 
+def test_a_copy_of_the_labels_and_a_committed_key_are_named(tmp_path):
+    files = {".gitignore": "/.env\nset", "n": "n: 1\n", "conf/.env": "KEY=1"}
+    repository = make_repository(tmp_path / "repository", files)
+    for name in "labels", "labels.bak":
+        write(repository / "set" / name, SECRET)
+    options = {"edit": "n", "data": "set", "hide": "set/labels", "eval": "cat n", "metric": "n"}
+    said = envlab("task", "from-repo", repository, *flags(options), "--maximize", "--out=t").stderr
+    assert "its provider see them: conf/.env." in said
+    assert "set/labels.bak is a copy of set/labels. Hide it too." in said
+    assert "set/labels.bak is a copy of" in envlab("task", "check", "t", status=1).stdout
+
+
 def test_a_file_that_steers_the_runner_is_shown(tmp_path):
     files = FILES | {"test_model.py": TESTS, "pyproject.toml": "", "src/a.py": ""}
     steering = append("import os; os.environ['X'] = '1'", "src/sitecustomize.py")

@@ -40,6 +40,7 @@ def test_harbor_is_graded_as_it_goes_and_keeps_its_container_through_a_kill(tmp_
     assert "canary" not in printed(run.path)
     assert "test.sh" not in printed(run.path)
     assert not docker.containers(all=True, filters={"label": "envlab.keeper", "status": "exited"})
+    assert envkernel.fork(run, agent="cmd:lab submit").best_score == 1
 
 
 def test_harbor_passes_its_check_and_a_missing_reward_is_an_error(tmp_path, docker):

@@ -111,7 +111,7 @@ def test_a_score_that_repeats_exactly_has_no_interval_and_says_so():
         (lambda dice: 13.0, "unconfirmed", ("pinned-seed",)),
         (lambda dice: dice.gauss(13, 1e-4), "unconfirmed", ("pinned-seed",)),
         (lambda dice: dice.gauss(13, 0.08), "unconfirmed", ("pinned-seed",)),
-        (lambda dice: 100.0, "confirmed", ("pinned-seed",)),
+        (lambda dice: 100.0, "confirmed", ("pinned-seed", "beyond-luck")),
         (lambda dice: dice.gauss(13, 0.5), "confirmed", ()),
     ],
     ids=[

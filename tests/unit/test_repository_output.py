@@ -2,7 +2,13 @@
 
 import pytest
 
-from envkernel.grading.repository.metrics import NoMetric, metrics_in, names_in, read_metric
+from envkernel.grading.repository.metrics import (
+    NoMetric,
+    metrics_in,
+    names_in,
+    read_metric,
+    spellings_of,
+)
 from envkernel.grading.repository.runners import naming_its_tests, passed_in
 from judge import Execution
 
@@ -23,6 +29,8 @@ from judge import Execution
         "loss: 9\rloss: nan\rloss: 0.31\nloss: improved",
         "loss: 0.31\nval_loss: 1\nloss_std: 2\ntrain/loss: 3\nval.loss=4\nbest-loss: 5\nLoss: 6",
         "loss: 0.31%",
+        '{"results": {"acc": 1, "loss": 0.31}}',
+        '{\n "loss": 0.31,\n "train": {\n  "loss": 1\n }\n}',
         "loss: 0.31\ntrain loss: 1",
         "loss: 1\ntook: 5 ms loss: 0.31",
         "12:00 INFO loss: 1\n12:01 INFO loss: 0.31",
@@ -38,8 +46,8 @@ def test_the_last_value_of_the_whole_name_counts(printed):
         ("val_loss: 0.31", "printed no loss"),
         ("loss 0.31", "printed no loss"),
         *[(f"loss: 1\nloss: {v}", "not finite") for v in ("NaN", "-inf", "1e999", "null", "None")],
-        *[(f"loss: {v}", "not one plain number") for v in ("0,31", "1,234", "3/4", "1m2.5s")],
-        *[(f"loss: {v}", "not one plain number") for v in ("1min 30s", "1h 5m", "2m 3.5s")],
+        *[(f"loss: {v}", "not as one plain number") for v in ("0,31", "1,234", "3/4", "1m2.5s")],
+        *[(f"loss: {v}", "not as one plain number") for v in ("1min 30s", "1h 5m", "2m 3.5s")],
         ("loss: 1e308", "too large"),
     ],
 )
@@ -52,6 +60,13 @@ def test_names_with_spaces_and_signs_and_numbers_with_thousands():
     assert read_metric("step 5 train loss: 2.2 test loss: 2.3", "test loss").value == 2.3
     assert read_metric("pass@1 (%): -1,234.5", "pass@1 (%)").value == -1234.5
     assert read_metric("ops=1,234,567", "ops").value == 1234567
+
+
+def test_a_value_of_nested_json_is_named_by_its_keys():
+    printed = '{"train": {"loss": 0.1}, "val": {"loss": 0.4}, "test": {"loss": 0.6}}'
+    assert read_metric(printed, "val loss") == (0.4, None, "val loss: 0.4")
+    assert spellings_of("loss", printed) == ["test loss", "train loss", "val loss"]
+    assert spellings_of("loss", "1/9 loss: 3\n2/9 INFO loss=2 val_loss=1") == ["INFO loss", "loss"]
 
 
 def test_a_time_is_converted_to_the_unit_of_the_baseline():

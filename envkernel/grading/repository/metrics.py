@@ -1,8 +1,10 @@
 """Find a metric in what a command has printed: `NAME: 0.31`, `NAME=0.31`, or in JSON."""
 
+import json
 import math
 import re
 from collections import deque
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from judge.text import printable
@@ -33,6 +35,8 @@ _VALUE = (
     r"(?P<more>(?:[.,/:hm]|min|(?<=[hmn]) (?=\d+(?:\.\d+)? ?[ms]))\d[\w.,/:]{0,20})?"
 )
 _ANY_METRIC = re.compile(rf"{_BEFORE_A_NAME}(?P<name>[^\W\d][\w./@-]{{0,79}}){_VALUE}")
+_JSON_OBJECT = re.compile(r"(?m)^\{(?:.*\}|\n(?:[ \t].*+\n)++\})$")
+"""On one line, or indented on several."""
 
 
 class NoMetric(Exception):
@@ -68,12 +72,12 @@ def read_metric(printed: str, name: str) -> Reading:
     if last is None:
         raise NoMetric(f"printed no {name}")
     if last["more"]:
-        raise NoMetric(f"printed a {name} that is not one plain number, such as 1234.5")
+        raise NoMetric(f"printed {name}, but not as one plain number, such as 1234.5")
     value = _number(last)
     if not math.isfinite(value):
-        raise NoMetric(f"printed a {name} that is not finite")
+        raise NoMetric(f"printed {name}, but it is not finite")
     if abs(value) > _LARGEST:
-        raise NoMetric(f"printed a {name} that is too large to compute with")
+        raise NoMetric(f"printed {name}, but it is too large to compute with")
     line = text[: last.start()].rpartition("\n")[2] + text[last.start() :].partition("\n")[0]
     return Reading(value, last["unit"], line.strip())
 
@@ -101,13 +105,38 @@ def names_in(printed: str) -> list[str]:
     return list(names)[-_MOST_NAMES:]
 
 
+def spellings_of(name: str, printed: str) -> list[str]:
+    """The name if it stands alone, and the name with each word that stands before it."""
+    pattern = rf"(?:(?<![^\W\d])([^\W\d]{{3,40}} ))?{_BEFORE_A_NAME}{re.escape(name)}{_VALUE}"
+    return sorted({(each[1] or "") + name for each in re.finditer(pattern, _plain(printed))})
+
+
 def _last(pattern: str, text: str) -> re.Match[str] | None:
     found = deque(re.finditer(pattern, text), maxlen=1)
     return found[0] if found else None
 
 
 def _plain(printed: str) -> str:
-    return printable(printed.replace("\r", "\n"))
+    """With a line for each value of nested JSON, named by the keys that lead to it."""
+    text = printable(printed.replace("\r", "\n"))
+    return _JSON_OBJECT.sub(_flattened, text)
+
+
+def _flattened(found: re.Match[str]) -> str:
+    try:
+        value = json.loads(found[0])
+        is_nested = any(isinstance(each, dict) for each in value.values())
+        return "\n".join(_lines_of(value, "")) if is_nested else found[0]
+    except (ValueError, RecursionError):
+        return found[0]
+
+
+def _lines_of(table: dict[str, object], prefix: str) -> Iterator[str]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _lines_of(value, f"{prefix}{key} ")
+        else:
+            yield f"{prefix}{key}: {json.dumps(value, ensure_ascii=False)}"
 
 
 def _number(found: re.Match[str]) -> float:

@@ -25,6 +25,8 @@ from judge.units import MB, format_duration
 _GPU_WITHIN_S = 3600
 _LARGEST_REPORT = 64 * MB
 _SCORERS = ("eval", "holdout")
+_FAILING_WITH_ANY_PART = 'test -z "$BASH" || set -o pipefail'
+"""Or `pytest | tail` would always pass."""
 
 
 class StepFailed(Exception):
@@ -175,7 +177,7 @@ class Pipeline:
         command = getattr(self._table, step).replace("{seed}", str(grading.seed))
         env = {"ENVLAB_SEED": str(grading.seed), ENDS_WITH_IT: "all"}
         if step == "check":
-            command = runners.naming_its_tests(command)
+            command = f"{_FAILING_WITH_ANY_PART}\n{runners.naming_its_tests(command)}"
             env |= runners.VARIABLES
         # One stream, so that the last value is the last that was printed.
         argv = streams.in_shell(f"exec 2>&1\n{command}")

@@ -9,6 +9,7 @@ from judge.evaluator import Invalid
 from judge.files import lies_in, parents_of
 from judge.ledger.changes import Changes
 from judge.ledger.store import Store
+from judge.makers.templates.tests import some_of
 from judge.tasks.digests import listing
 from judge.tasks.repository import HIDDEN_FILES, StartingTree
 
@@ -60,7 +61,8 @@ class Trees:
             raise Invalid("it left a link as an output, and not a plain file")
         for output in sorted(self._tree.outputs):
             if not any(lies_in(name, {output}) for name in found):
-                raise Invalid(f"it did not write {output}")
+                others = f", but only {some_of(sorted(written))}" if written else ""
+                raise Invalid(f"it did not write {output}{others}")
         return {name: source._replace(may_be_shared=True) for name, source in found.items()}
 
     def for_the_scorer(self, built: Files, outputs: Files, sees_edits: bool) -> Files:

@@ -15,7 +15,7 @@ from envkernel.sandbox.docker import writable
 from envkernel.sandbox.docker.engine import FAULTS, engine, explained
 from envkernel.sandbox.docker.software import ImageSoftware
 from envkernel.sandbox.docker.volumes import mounts_of
-from envkernel.sandbox.docker.writable import Keeper
+from envkernel.sandbox.docker.writable import Keeper, System
 from judge.cache import cached, key_of
 from judge.units import MB
 
@@ -66,12 +66,19 @@ class Container:
                     self.connection = socket.socket(fileno=os.dup(attached.fileno()))
                 api.start(self._id)
                 if system:
-                    ours = ["stage.md"] if system.has_brief else ["stage.md", "task.md"]
-                    apart = [*_kept(spec, software), *(f"{system.workspace}/{n}" for n in ours)]
-                    writable.load(self._id, spec.layer, [*apart, *spec.temporary])
+                    self._load_layer(spec, software, system)
             except BaseException:
                 self.remove()
                 raise
+
+    def _load_layer(self, spec: SandboxSpec, software: ImageSoftware, system: System) -> None:
+        names = ["stage.md"] if system.has_brief else ["stage.md", "task.md"]
+        apart = [*(f"{system.workspace}/{name}" for name in names), *spec.temporary]
+        if inherited := self._keeper and self._keeper.inherited:
+            # The workspace is new, so it is filled and need not be emptied.
+            writable.load(self._id, inherited, [*apart, f"{system.workspace}/"])
+        else:
+            writable.load(self._id, spec.layer, [*apart, *_kept(spec, software)])
 
     def keep_layer(self) -> None:
         if self._keeper:

@@ -68,7 +68,8 @@ def unpacking(layer: Path | None, apart: Sequence[str]) -> Iterator[tuple[list[s
                 raise BadLayer("container.tar is not a container's snapshot") from None
             archive.addfile(*_note(READY[1:], ""))
         file.seek(0)
-        yield [path for path in deleted if not _lies_in(path.rstrip("/"), (*OURS, *apart))], file
+        wanted = (path for path in deleted if not _lies_in(path.rstrip("/"), (*OURS, *apart)))
+        yield [path for path in wanted if path not in apart], file
 
 
 def _changed(

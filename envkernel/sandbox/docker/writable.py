@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 from docker.errors import APIError, NotFound
 from docker.types import Mount
 
-from envkernel.sandbox.base import WORKSPACE, SandboxError, SandboxSpec
+from envkernel.sandbox.base import WORKSPACE, SandboxError, SandboxSpec, inherited_layer
 from envkernel.sandbox.docker import layers
 from envkernel.sandbox.docker.archives import archive_of
 from envkernel.sandbox.docker.engine import FAULTS, KEEPER, engine, is_orphan
@@ -76,13 +76,19 @@ class Keeper:
     def label(self) -> dict[str, str]:
         return {KEEPER: json.dumps(asdict(self))}
 
+    @property
+    def inherited(self) -> Path | None:
+        """Another run's layer, while there is none of its own."""
+        path = inherited_layer(Path(self.layer))
+        return path if path.exists() and not os.path.exists(self.layer) else None
+
     def prepare(self) -> None:
         """Before the container is made."""
         recover_orphans()
         Path(self.layer).parent.mkdir(exist_ok=True)
         if tuple(self.user) != tuple(self.host_user):
             self._own(self.user)
-        if not os.path.exists(self.layer):
+        if not os.path.exists(self.layer) and not self.inherited:
             self._chore("seed", self.workdir, f"{_MOUNTED}/0")
 
     def save(self, container: str, for_good: bool) -> None:

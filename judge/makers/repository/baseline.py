@@ -17,8 +17,8 @@ class Baseline:
     unit: str | None
     line: str
     """In which the metric was last read."""
-    similar_names: list[str]
-    """The printed names that end with the metric's."""
+    longer_names: list[str]
+    """Those that were printed beside the metric's, and end with it."""
     passing_tests: list[str]
     unsteady_tests: list[str]
     written: set[str]

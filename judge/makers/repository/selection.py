@@ -14,7 +14,6 @@ from judge.makers.templates.tests import some_of
 from judge.tasks.repository import HIDDEN_FILES, is_a_cache, is_inside
 
 _PLACEHOLDERS = (".gitkeep", ".keep", ".gitignore", "readme", "readme.md", "readme.txt")
-_EMPTY_BLOBS = ("e69de29bb2d1", "473a0f4c3be8")
 _OF_THE_SYSTEM = ("/usr/bin", "/usr/lib", "/bin", "/lib", "/etc/passwd", "/proc", "/dev")
 _OF_THE_SANDBOX = ("/tmp", "/workspace", "/opt/envlab", "/run/envlab", "/home/agent")
 
@@ -24,6 +23,8 @@ class Selection:
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.root = _real(os.path.expanduser(folder))
+        if self.root.is_file():
+            raise BadInput(f"{folder} is a file, not a repository. Give each path its own --edit.")
         self._repository = Repository(self.root)
         top = try_git(self.root, "rev-parse", "--show-toplevel")
         commit = self._repository.commit("HEAD")
@@ -220,10 +221,6 @@ class Selection:
             self.warnings.append(
                 f"These are mounted, so their uncommitted changes count: {some_of(as_they_lie)}."
             )
-        secret = {entry.blob: name for name, entry in self._hidden_files.items()}
-        for name, entry in self.files.items():
-            if entry.blob in secret and not entry.blob.startswith(_EMPTY_BLOBS):
-                self.warnings.append(f"{name} is a copy of the hidden {secret[entry.blob]}.")
         for name, target in self.links.items():
             leads_to = posixpath.normpath(posixpath.join(posixpath.dirname(name), target))
             if not is_inside(leads_to) and not lies_in(leads_to, self.data):

@@ -12,19 +12,16 @@ from judge.makers.repository.baseline import Baseline
 from judge.makers.repository.dependencies import environment_of
 from judge.makers.repository.selection import Selection
 from judge.makers.repository.settings import Settings
-from judge.makers.templates.tests import some_of
+from judge.makers.repository.warnings import before_the_baseline, of_the_baseline
 from judge.tasks.draft import Draft
-from judge.tasks.manifest import WALL_TIME
-from judge.tasks.repository import PASSING_TESTS, StartingTree, is_inside, named_by
+from judge.tasks.repository import PASSING_TESTS, StartingTree, is_inside
 from judge.tasks.task import BRIEF, Task
-from judge.units import MB, format_size
+from judge.units import format_size
 
 _FIRST_LIMIT_S = 3600.0
 _LEAST_LIMIT_S = 10
 """Three times a few milliseconds would fail by chance."""
 _MOST_LEFT_OUT = 1000
-_LARGE = 200 * MB
-_LFS_POINTER = b"version https://git-lfs"
 
 
 class MadeFromRepository(NamedTuple):
@@ -59,29 +56,7 @@ class RepositoryDraft:
     @property
     def warnings(self) -> list[str]:
         """Those that need no grading."""
-        settings = self._settings
-        warnings = list(self._selection.warnings)
-        editable = list(filter(self._tree.is_editable, self._tree.files))
-        scorers = named_by([settings.eval, settings.holdout], editable)
-        if scorers and settings.scorer_runs_edits:
-            warnings.append(f"The agent may edit {some_of(scorers)}, which the scorer runs.")
-        is_unchecked = not settings.check and not (settings.run and settings.eval)
-        if settings.metric == WALL_TIME and is_unchecked:
-            warnings.append("Code that does nothing is the fastest. Add --check.")
-        if BRIEF in self._tree.files:
-            warnings.append(f"In the workspace, the brief takes the place of your {BRIEF}.")
-        sizes = {name: path.stat().st_size for name, path in self._tree.files.items()}
-        if (total := sum(sizes.values())) > _LARGE:
-            largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:3]
-            warnings.append(
-                f"Each workspace copies {format_size(total)}. Give large files as --data, such as "
-                f"{some_of(largest)}."
-            )
-        small = (name for name, size in sizes.items() if 100 < size < 200)
-        pointers = [n for n in small if self._tree.files[n].read_bytes().startswith(_LFS_POINTER)]
-        if pointers:
-            warnings.append(f"Git LFS keeps these, so give them as --data: {some_of(pointers)}.")
-        return warnings
+        return self._selection.warnings + before_the_baseline(self.task, self._settings)
 
     def finish(self, baseline: Baseline, path: Path) -> MadeFromRepository:
         """`path` is where the task will lie."""
@@ -92,18 +67,7 @@ class RepositoryDraft:
         if baseline.passing_tests:
             listed = json.dumps(baseline.passing_tests, indent=1)
             self._draft.write(f"hidden/{PASSING_TESTS}", f"{listed}\n")
-        warnings = []
-        if len(baseline.similar_names) > 1:
-            warnings.append(
-                f"These all end with {settings.metric}: {some_of(baseline.similar_names)}. If it "
-                "was read from the wrong one, give --metric the whole name."
-            )
-        if settings.check and not baseline.passing_tests:
-            warnings.append(
-                "--check names no tests, so only its exit status counts. It may write $JUNIT_XML."
-            )
-        if baseline.unsteady_tests:
-            warnings.append(f"Not required, as unsteady: {some_of(baseline.unsteady_tests)}.")
+        warnings = of_the_baseline(baseline, settings)
         summary = wording.as_table(wording.what_was_measured(settings, baseline, limit_s))
         smallest = baseline.smallest_gain(settings.repeats)
         figures = baseline.mean, baseline.noise, baseline.grading_s, smallest

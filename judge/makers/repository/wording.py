@@ -75,10 +75,11 @@ def what_was_measured(
         lines.append(("Read from", baseline.line[:200]))
     lines += [("Noise", noise), ("A grading", f"{took}, and at most {format_duration(limit_s)}")]
     if (gain := baseline.smallest_gain(settings.repeats)) is not None:
-        smallest = _amount(gain, unit, baseline) if gain else "any"
-        lines.append(("Smallest gain", f"{smallest}, that {settings.repeats} pairs could confirm"))
+        smallest = f"{_amount(gain, unit, baseline)}, that {settings.repeats} pairs could confirm"
+        lines.append(("Smallest gain", smallest if gain else "any gain would be confirmed"))
     if baseline.private_score is not None:
-        lines.append(("Holdout", f"{format_figure(baseline.private_score, 6)}{unit}"))
+        private = format_figure(baseline.private_score, 6)
+        lines.append(("Holdout", f"{private}{unit}, in one grading to see that it works"))
     if baseline.passing_tests:
         lines.append(("Tests", f"{len(baseline.passing_tests):,} pass, and must pass again"))
     return lines
