@@ -11,6 +11,8 @@ from envkernel.session.inputs import StageInputs
 from envkernel.session.view import SessionView
 from judge.tasks.task import Task
 
+SOLUTION = "/solution"
+
 
 @dataclass(frozen=True)
 class AgentOptions:
@@ -41,6 +43,8 @@ class Capabilities:
     """If not, nobody could answer it, so `lab ask` does not wait."""
     restarts_its_kernel: bool = False
     """As a person does. All that the old kernel started then ends with it."""
+    sees_solution: bool = False
+    """Its sandbox has the task's solution/, at SOLUTION. Only `reference` may ask for that."""
     inputs: StageInputs | None = None
     """What to start from, in place of the run's starting files."""
 

@@ -13,7 +13,9 @@ from envkernel.host.aio import cancel
 from envkernel.host.rpc import Operations
 from envkernel.recording.transcript import Transcript
 from envkernel.sandbox.base import INSTALLED, Excess, Gpu, Handler, Sandbox, inherited_layer
+from envkernel.sandbox.task_sandboxes import copy_files
 from envkernel.sandbox.workspace import create_workspace
+from envkernel.session.agent import SOLUTION
 from envkernel.session.inputs import StageInputs
 from envkernel.session.services import Services
 from envkernel.session.spec import SessionSpec
@@ -172,6 +174,9 @@ class SessionSetup:
             self._services.ledger.record(await asyncio.to_thread(self._note_starting_files))
         if inputs and inputs.history:
             self._shown |= await asyncio.to_thread(inputs.history.export, self._history)
+        if self._spec.capabilities.sees_solution:  # A copy, since the task's own is masked.
+            copy = self._shown[SOLUTION] = self._services.scratch / "solution" / self._spec.name
+            await asyncio.to_thread(copy_files, task.files("solution"), copy)
         if left_out:
             names = shorten(", ".join(left_out), 500)
             self._transcript.notice(
