@@ -23,6 +23,10 @@ class Invalid(Exception):
     """Raise this when a submission breaks the task's rules. The agent reads the message."""
 
 
+class CannotGrade(Exception):
+    """An evaluator's failure that its message explains in full, so no traceback is added."""
+
+
 class Score:
     """A valid submission's score. The agent may read `feedback` and `metrics` too.
 

@@ -59,7 +59,11 @@ class Known(BaseModel):
 
 
 def folder_of(path: Path) -> Path:
-    return path if path.is_dir() else path.parent
+    if path.is_dir():
+        return path
+    if path.parent.name == "configs" and (path.parent.parent / "evaluator.py").is_file():
+        return path.parent.parent  # One of an OpenEvolve example's configurations.
+    return path.parent
 
 
 def is_apart(path: Path) -> bool:

@@ -12,7 +12,7 @@ import math
 import os
 import sys
 
-from judge.evaluator import Invalid, Score, Submission, is_finite
+from judge.evaluator import CannotGrade, Invalid, Score, Submission, is_finite
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -166,6 +166,8 @@ def _traceback(file: str) -> str:
     import traceback
 
     _, error, frame = sys.exc_info()
+    if isinstance(error, CannotGrade):
+        return str(error)
     while frame and frame.tb_frame.f_code.co_filename == __file__:
         frame = frame.tb_next
     lines = traceback.format_exception(None, error, frame)

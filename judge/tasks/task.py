@@ -13,6 +13,7 @@ from judge.errors import BadInput
 from judge.files import CLUTTER
 from judge.tasks.data import Folders, data_digest, data_folders
 from judge.tasks.digests import file_digest
+from judge.tasks.implied import Implied
 from judge.tasks.manifest import MANIFEST, Manifest, read_manifest
 from judge.tasks.recipe import Recipe
 from judge.tasks.repository import StartingTree
@@ -73,7 +74,7 @@ class Task:
         if judge.model:
             cost = f"for up to ${judge.cost:g} a verdict, beside --cost"
             notes.append(f"Its judge asks {judge.model}, {cost}.")
-        return notes + origin.notes
+        return notes + origin.notes + self._implied.notes
 
     @property
     def judge_file(self) -> str:
@@ -110,6 +111,14 @@ class Task:
     @cached_property
     def recipes(self) -> tuple[Recipe, ...]:
         """For the session and the judge; and for submitted code, if it differs. Raises BadInput."""
+        return tuple(map(self._implied.added_to, self._stated_recipes))
+
+    @cached_property
+    def _implied(self) -> Implied:
+        return Implied.load(self.path)
+
+    @cached_property
+    def _stated_recipes(self) -> tuple[Recipe, ...]:
         data = (*self.public_data.values(), *self.hidden_data.values())
         data += tuple(filter(None, [self._folder("data")]))
         judging = Recipe.of(self.manifest.judge, "judge", self.path, data)
@@ -154,7 +163,7 @@ class Task:
         for kind, folders in ("public", self.public_data), ("hidden", self.hidden_data):
             for name, path in sorted(folders.items()):
                 digest.update(os.fsencode(f"data.{kind}/{name}\0{data_digest(path)}"))
-        digest.update("".join(recipe.digest for recipe in self.recipes).encode())
+        digest.update("".join(recipe.digest for recipe in self._stated_recipes).encode())
         if self.tree:
             digest.update(self.tree.digest.encode())
         return digest.hexdigest()
