@@ -1,124 +1,149 @@
 """OpenEvolve's examples."""
 
+import ast
 import re
 from pathlib import Path
 
-from pydantic import BaseModel, Field, JsonValue
-
-from judge.errors import BadInput
-from judge.formats.source import Source, checked, evaluator, read_data, require
+from judge.formats import evolving, shinka
+from judge.formats.judges.code import Code
+from judge.formats.openevolve_config import NAME as NAME
+from judge.formats.openevolve_config import Config, configurations, read_config, variants
+from judge.formats.openevolve_program import USUAL, as_one_text, find_program
+from judge.formats.source import Source, evaluator, require
 from judge.tasks.draft import Draft
-from judge.tasks.requirements import read_requirements
+from judge.tasks.implied import Implied
 from judge.text import read_text
 
-NAME = "OpenEvolve"
 EXPECTS = "initial_program.py, evaluator.py and config.yaml"
 
+_EVALUATOR = "evaluator.py"
 _STAGES = 3
-_TO_START_S = 10
-_HOW_TO_SUBMIT = """\
-Improve `{program}`, and run `lab submit`. Higher scores are better. If it has the marks \
-EVOLVE-BLOCK-START and EVOLVE-BLOCK-END, what lies between them is yours to change.
-"""
-
-
-class _Evaluation(BaseModel):
-    timeout: float = Field(300, gt=0)
-    cascade_evaluation: bool = True
-    cascade_thresholds: list[float] = Field([0.5, 0.75], min_length=1)
-    use_llm_feedback: bool = False
-    evaluator_args: dict[str, JsonValue] = {}
-
-
-class _Prompt(BaseModel):
-    system_message: str | None = None
-    template_dir: str | None = None
-
-
-class _Database(BaseModel):
-    feature_dimensions: list[str] = []
-
-
-class _Config(BaseModel):
-    """The other keys steer OpenEvolve's own search, and are no part of the problem."""
-
-    evaluator: _Evaluation = _Evaluation()
-    prompt: _Prompt = _Prompt()
-    database: _Database = _Database()
+_OWN_PACKAGES = ("dacite", "flask", "numpy", "openai", "pyyaml", "tqdm")
+_NO_PROBLEM = "It has no prompt.system_message, so the brief does not say what the problem is."
 
 
 def fits(folder: Path) -> bool:
-    return (folder / "evaluator.py").is_file() or any(folder.glob("initial_program.*"))
+    if any(folder.glob(f"{USUAL}.*")):
+        return True
+    if not (folder / _EVALUATOR).is_file() or shinka.fits(folder):
+        return False
+    is_a_package = (folder / "__init__.py").is_file()  # As OpenEvolve's own source is.
+    return not is_a_package or any(folder.glob("config*.y*ml"))
 
 
 def write(source: Source, draft: Draft) -> None:
     folder = source.folder
-    require(folder / "evaluator.py", NAME)
-    programs = sorted(folder.glob("initial_program.*"), key=lambda path: path.suffix != ".py")
-    program = require(programs[0] if programs else folder / "initial_program.py", NAME)
-    config = _config(source)
-    brief = _brief(config.prompt, folder)
-    draft.write("task.md", f"{brief}\n\n{_HOW_TO_SUBMIT.format(program=program.name)}".lstrip())
-    draft.copy(program, f"public/{program.name}")
-    for module in re.findall(r"(?m)^\s*(?:from|import) (\w+)", read_text(program)):
-        if module != "evaluator" and (folder / f"{module}.py").is_file():
-            draft.copy(folder / f"{module}.py", f"public/{module}.py")
+    require(folder / _EVALUATOR, NAME)
+    first = find_program(folder) or require(folder / f"{USUAL}.py", NAME)
+    judging = Code(folder, _EVALUATOR)
     draft.copy(folder, "hidden/source", source.is_apart)
+    program = _write_program(first, judging, draft)
+
+    files = configurations(source)
+    if not files and not first.name.startswith(f"{USUAL}."):
+        files = variants(folder)
+    config = read_config(files[0]) if files else Config()
+    variant = files[0].stem if files and files[0].parent != folder else None
+    message = config.message(folder)
+    draft.write("task.md", evolving.brief_for(program, message))
+    draft.write("hidden/evaluate.py", _evaluator(program, config, variant))
+
+    packages = evolving.stated_packages(folder, "openevolve")
+    draft.manifest(
+        f"{folder.name}-{variant}" if variant else folder.name,
+        direction="maximize",
+        submit=[program],
+        environment={"requirements": packages},
+        judge={
+            "timeout": _STAGES * config.evaluator.timeout + evolving.TO_START_S,
+            "requirements": packages,
+        },
+        origin={"format": NAME, "digest": source.digest, "waives": evolving.WAIVES},
+    )
+
+    notes = _notes_on_choices(folder, first, files)
+    if message in ("", "system_message"):  # The latter names OpenEvolve's generic template.
+        notes.append(_NO_PROBLEM)
+    notes += _notes_on_the_score(judging, config)
+    notes += evolving.notes_on_programs(judging, program)
+    code = Code(folder, _EVALUATOR, program)
+    implied = evolving.implied_packages(code, _OWN_PACKAGES, packages is not None)
+    Implied(notes, implied).save(draft.folder)
+
+
+def _write_program(first: Path, judging: Code, draft: Draft) -> str:
+    """With the modules that it imports. Returns its name."""
+    if first.is_dir():
+        name = f"{USUAL}.txt"
+        text = as_one_text(first, judging)
+        draft.write(f"public/{name}", text)
+        draft.write(f"hidden/source/{name}", text)
+        return name
+    draft.copy(first, f"public/{first.name}")
+    for module in re.findall(r"(?m)^\s*(?:from|import) (\w+)", read_text(first)):
+        file = first.with_name(f"{module}.py")
+        if file.name != _EVALUATOR and file.is_file():
+            draft.copy(file, f"public/{file.name}")
+    return first.name
+
+
+def _evaluator(program: str, config: Config, variant: str | None) -> str:
     settings = config.evaluator
-    judging = evaluator(
+    return evaluator(
         "openevolve",
-        program=program.name,
+        program=program,
         thresholds=settings.cascade_thresholds if settings.cascade_evaluation else None,
         timeout=settings.timeout,
         arguments=settings.evaluator_args,
         features=config.database.feature_dimensions,
-    )
-    draft.write("hidden/evaluate.py", judging)
-    packages = _packages(folder / "requirements.txt")
-    draft.manifest(
-        folder.name,
-        direction="maximize",
-        submit=[program.name],
-        environment={"requirements": packages},
-        judge={"timeout": _STAGES * settings.timeout + _TO_START_S, "requirements": packages},
-        origin={
-            "format": NAME,
-            "digest": source.digest,
-            "waives": ["isolation", "score-channel", "validity"],
-        },
+        **({"variant": variant} if variant else {}),
     )
 
 
-def _brief(prompt: _Prompt, folder: Path) -> str:
-    """The message may be the name of a template. Its folder is given from the repository's top."""
-    text = (prompt.system_message or "").strip()
-    if prompt.template_dir and re.fullmatch(r"[\w.-]+", text):
-        places = (at / prompt.template_dir / f"{text}.txt" for at in (folder, *folder.parents))
-        return next((read_text(path).strip() for path in places if path.is_file()), text)
-    return text
-
-
-def _packages(file: Path) -> list[str] | None:
-    """Examples often name OpenEvolve's own checkout, of which they need only numpy."""
-    if not file.is_file():
-        return None
-    lines = list(read_requirements(file))
-    local = [
-        each.local for each in lines if each.local and not (each.local / "openevolve").is_dir()
-    ]
-    if local:
-        raise BadInput(f"{file} names {local[0]}. EnvLab supports only an index's packages there.")
-    return [*(each.text for each in lines if not each.local), "numpy"]
-
-
-def _config(source: Source) -> _Config:
-    found = sorted(source.folder.glob("config*.y*ml"))
-    usual = [path for path in found if path.stem == "config"]
-    files = [source.path] if source.path.suffix in (".yaml", ".yml") else usual or found
+def _notes_on_choices(folder: Path, first: Path, files: list[Path]) -> list[str]:
+    notes = []
+    if first.is_dir():
+        notes.append(f"The files of {first.name}/ are joined into {USUAL}.txt, as it expects.")
+    elif not first.name.startswith(f"{USUAL}."):
+        notes.append(f"{first.name} is taken as the first program.")
+    names = [str(file.relative_to(folder)) for file in files or variants(folder)]
     if len(files) > 1:
-        names = ", ".join(path.name for path in files)
-        raise BadInput(f"{source.folder} has several configurations. Name one as the task: {names}")
-    config = checked(_Config, read_data(files[0]) or {}, files[0], NAME) if files else _Config()
-    if config.evaluator.use_llm_feedback:
-        raise BadInput(f"{files[0]}: EnvLab does not support {NAME}'s evaluator.use_llm_feedback.")
-    return config
+        notes.append(
+            f"Of its configurations, {names[0]} is used. "
+            f"For another, name its file as the task: {', '.join(names[1:])}."
+        )
+    elif names and not files:
+        notes.append(f"No configuration is used. Name one as the task: {', '.join(names)}.")
+    return notes
+
+
+def _notes_on_the_score(judging: Code, config: Config) -> list[str]:
+    keywords = {node.arg for node in judging.nodes() if isinstance(node, ast.keyword)}
+    if "combined_score" in keywords.union(judging.texts()):
+        return []
+    left_out = config.database.feature_dimensions
+    names = [name for name in _returned_names(judging) if name not in left_out]
+    if len(names) == 1:
+        return []
+    which = f" ({', '.join(names)})" if names else ""
+    return [
+        f"Its evaluator returns no combined_score, so the score is the mean of its metrics{which}, "
+        "as in OpenEvolve. A higher value counts as better for each, even for a time or a cost."
+    ]
+
+
+def _returned_names(judging: Code) -> list[str]:
+    """The keys of the dictionaries that its stages return, as far as the code shows them.
+
+    Those that report a failure are left out.
+    """
+    names: dict[str, None] = {}
+    for function in judging.nodes():
+        if isinstance(function, ast.FunctionDef) and function.name.startswith("evaluate"):
+            for node in ast.walk(function):
+                match node:
+                    case ast.Return(ast.Dict(keys)) | ast.keyword("metrics", ast.Dict(keys)):
+                        found = [str(key.value) for key in keys if isinstance(key, ast.Constant)]
+                        if "error" not in found:
+                            names |= dict.fromkeys(found)
+    return list(names)

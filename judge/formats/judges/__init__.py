@@ -7,14 +7,14 @@ import sys
 from collections.abc import Mapping
 from types import ModuleType
 
-from judge.evaluator import is_finite
+from judge.evaluator import Invalid, is_finite
 
 _COPY = "/tmp/source"
 
 
 def load(file: str) -> ModuleType:
     """From a copy of hidden/source, since evaluators write beside themselves."""
-    shutil.copytree("source", _COPY)
+    shutil.copytree("source", _COPY, dirs_exist_ok=True)
     os.chdir(_COPY)
     sys.path.insert(0, _COPY)
     os.environ["PYTHONPATH"] += os.pathsep + _COPY
@@ -24,6 +24,16 @@ def load(file: str) -> ModuleType:
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def require_a_program(text: str, name: str) -> None:
+    if not text.strip():
+        raise Invalid(f"{name} is empty")
+    if name.endswith(".py"):
+        try:
+            compile(text, name, "exec")
+        except (SyntaxError, ValueError) as error:
+            raise Invalid(f"{name} is not Python: {error}") from None
 
 
 def finite(metrics: object) -> dict[str, float]:

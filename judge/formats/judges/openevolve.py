@@ -9,13 +9,21 @@ import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
+from pathlib import Path
 from statistics import fmean
 from types import ModuleType
 from typing import Any, Self
 
 from judge.evaluator import Invalid, Score, Submission
-from judge.formats.judges import finite, load
+from judge.formats.judges import finite, load, require_a_program
+from judge.formats.judges.lacks import require_tools
+from judge.formats.judges.worker import Grade, Worker
 
+_FILE = "evaluator.py"
+_GRACE_S = 2
+_IS_A_MEAN = (
+    "Warning: with no combined_score, the score is the mean of {}. Higher is better for each."
+)
 _FLAGS = ("validity", "valid", "runs_successfully", "compile_success")
 
 
@@ -47,19 +55,45 @@ class Evaluator:
     arguments: dict[str, Any]
     features: Sequence[str]
     """Metrics that only describe a program, and are no part of its score."""
+    variant: str = ""
+    """The program's folder, from which an evaluator of several problems tells which is meant."""
 
     def __post_init__(self) -> None:
+        require_tools(_FILE, self.program, lambda file: self._grade(file, self._start()))
+        self._worker = self._start()
+
+    def __call__(self, submission: Submission) -> Score:
+        require_a_program(submission.text(self.program), self.program)
+        return self._grade(submission.path / self.program, self._worker)
+
+    def _start(self) -> Worker:
+        return Worker(_FILE, self._load)
+
+    def _grade(self, program: Path, worker: Worker) -> Score:
+        folder = Path("/tmp", self.variant)
+        folder.mkdir(exist_ok=True)
+        stages = 1 if self.thresholds is None else 3
+        try:
+            return worker.grade(str(shutil.copy(program, folder)), stages * self.timeout + _GRACE_S)
+        except TimeoutError:  # Compiled code does not heed the worker's own alarm.
+            raise self._too_late() from None
+
+    def _too_late(self) -> Invalid:
+        return Invalid(f"the program ran past its time limit of {self.timeout:g}s")
+
+    def _load(self) -> Grade:
+        """This, and all below, runs in the worker."""
         if importlib.util.find_spec("openevolve") is None:
             package = ModuleType("openevolve")
             module = ModuleType("openevolve.evaluation_result")
             vars(module)["EvaluationResult"] = EvaluationResult
             vars(package).update(EvaluationResult=EvaluationResult, evaluation_result=module)
             sys.modules.update({each.__name__: each for each in (package, module)})
-        self._module = load("evaluator.py")
+        self._module = load(_FILE)
+        return self._judge
 
-    def __call__(self, submission: Submission) -> Score:
-        _require_a_program(submission.text(self.program), self.program)
-        result = self._evaluate(shutil.copy(submission.path / self.program, "/tmp"))
+    def _judge(self, path: str) -> Score:
+        result = self._evaluate(path)
         words = "\n".join(
             f"{name}: {value}"
             for name, value in (result.metrics | result.artifacts).items()
@@ -67,6 +101,9 @@ class Evaluator:
         )
         if _has_failed(result):
             raise Invalid(words or "the evaluator says that the program failed")
+        averaged = _averaged(result.metrics, self.features)
+        if "combined_score" not in result.metrics and len(averaged) > 1:
+            words = f"{words}\n{_IS_A_MEAN.format(', '.join(averaged))}".strip()
         return Score(_score(result.metrics, self.features), words, finite(result.metrics))
 
     def _evaluate(self, path: str) -> EvaluationResult:
@@ -92,23 +129,19 @@ class Evaluator:
         try:
             return _as_result(evaluate(path, **self.arguments))
         except _Late:
-            raise Invalid(f"the program ran past its time limit of {self.timeout:g}s") from None
-        except Exception as error:
-            if any(frame.filename == path for frame in traceback.extract_tb(error.__traceback__)):
+            raise self._too_late() from None
+        except BaseException as error:
+            if _came_from(path, error):
                 raise Invalid(f"the program raised {type(error).__name__}") from None
             raise
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _require_a_program(text: str, name: str) -> None:
-    if not text.strip():
-        raise Invalid(f"{name} is empty")
-    if name.endswith(".py"):
-        try:
-            compile(text, name, "exec")
-        except (SyntaxError, ValueError) as error:
-            raise Invalid(f"{name} is not Python: {error}") from None
+def _came_from(path: str, error: BaseException) -> bool:
+    """A program that is run by `exec` has no file, and only its exit is taken to be its own."""
+    files = {frame.filename for frame in traceback.extract_tb(error.__traceback__)}
+    return path in files or (isinstance(error, SystemExit) and "<string>" in files)
 
 
 def _as_result(returned: Any) -> EvaluationResult:
@@ -131,6 +164,13 @@ def _has_failed(result: EvaluationResult) -> bool:
 def _score(metrics: dict[str, Any], left_out: Sequence[str]) -> float:
     if "combined_score" in metrics:
         return float(metrics["combined_score"])
-    counted = [value for name, value in metrics.items() if name not in left_out] or metrics.values()
-    numbers = (v for v in counted if isinstance(v, Real) and not isinstance(v, bool))
-    return fmean([float(value) for value in numbers if not math.isnan(value)] or [math.nan])
+    return fmean(_averaged(metrics, left_out).values() or [math.nan])
+
+
+def _averaged(metrics: dict[str, Any], left_out: Sequence[str]) -> dict[str, float]:
+    counted = {name: value for name, value in metrics.items() if name not in left_out} or metrics
+    return {
+        str(name): float(value)
+        for name, value in counted.items()
+        if isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
+    }
