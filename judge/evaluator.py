@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_JSON_DEPTH = 100
+UNSCALED = "unscaled_score"
+"""A metric that the agent hears in place of the score, so that the scale stays unknown to it."""
 _LONGEST_RUBRIC_TEXT = 200_000
 
 

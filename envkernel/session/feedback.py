@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from judge.evaluator import UNSCALED
 from judge.ledger.state import GradedSubmission, SessionState
 from judge.policy import Feedback
 
@@ -15,6 +16,9 @@ _SHOWN: dict[Feedback, set[str]] = {
 
 def as_seen(submission: GradedSubmission, session: SessionState, level: Feedback) -> dict[str, Any]:
     shown = submission.verdict.model_dump(include=_SHOWN[level])
+    if "score" in shown and UNSCALED in submission.verdict.metrics:
+        shown["score"] = submission.verdict.metrics[UNSCALED]
+        shown.get("metrics", {}).pop(UNSCALED, None)
     best = "score" in shown and submission is session.best
     return receipt(submission.number, submission.elapsed_s, level) | shown | {"best": best}
 

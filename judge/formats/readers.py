@@ -8,7 +8,8 @@ from pathlib import Path
 
 from judge.cache import cached, key_of
 from judge.errors import BadInput
-from judge.formats import eurekagent, harbor, openevolve, sforge
+from judge.formats import edgebench, eurekagent, harbor, openevolve, sforge, shinka
+from judge.formats.shinka_settings import hydra_files
 from judge.formats.source import Reader, Source, folder_of, is_apart
 from judge.tasks.digests import folder_digest, listing, path_digest
 from judge.tasks.draft import Draft
@@ -17,7 +18,7 @@ from judge.tasks.task import Task
 from judge.text import shorten
 from judge.verdict import Verdict
 
-READERS: tuple[Reader, ...] = (eurekagent, sforge, harbor, openevolve)
+READERS: tuple[Reader, ...] = (eurekagent, edgebench, sforge, harbor, openevolve, shinka)
 
 
 def read_task(path: Path, ask: Callable[[Task], Verdict]) -> Task:
@@ -25,9 +26,11 @@ def read_task(path: Path, ask: Callable[[Task], Verdict]) -> Task:
     folder = folder_of(path)
     if (reader := next((each for each in READERS if each.fits(folder)), None)) is None:
         raise BadInput(_no_format(path))
-    source = Source(path, _digest(folder), ask)
+    digest = edgebench.digest(folder) if reader is edgebench else _digest(folder)
+    source = Source(path, digest, ask)
     code = path_digest(Path(__file__).parent)
-    key = key_of(source.digest, folder.name, path.name, code)
+    outside = [path_digest(file) for file in hydra_files(folder)]
+    key = key_of(source.digest, path.relative_to(folder.parent), code, outside)
     made = cached("tasks", key, lambda draft: reader.write(source, Draft(draft)))
     try:
         return replace(Task.load(made), made_from=path)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, PositiveFloat
 
 from judge.errors import BadInput, suggest
-from judge.formats.judges.rescale import rescale
+from judge.formats.scales import checked_scale
 from judge.formats.source import Known, Source, checked, evaluator, read_data
 from judge.tasks.draft import Draft
 from judge.verdict import Direction
@@ -89,7 +89,7 @@ def write(source: Source, draft: Draft) -> None:
         raise BadInput(f"{file}: EnvLab does not support {NAME}'s game_mode. Write it as a world.")
     task = checked(_Task, data, file, NAME)
     judge = task.judge
-    scale = _scale(task.judge, file)
+    scale = checked_scale(judge.rescale, f"{file}: judge.rescale")
     draft.write("task.md", f"{task.work.agent_query.strip()}\n\n{_HOW_TO_SUBMIT}")
     draft.write("work/sforge-submit", _SUBMIT)
     (draft.folder / "work/sforge-submit").chmod(0o755)
@@ -137,17 +137,6 @@ def _task_file(source: Source) -> Path:
         names = ", ".join(path.name for path in files[:20]) or "it has none"
         raise BadInput(f"Name one of the JSON files in {source.folder} as the task: {names}.")
     return files[0]
-
-
-def _scale(judge: _Judge, file: Path) -> dict[str, Any] | None:
-    if not judge.rescale:
-        return None
-    try:
-        rescale(judge.rescale, 2.0)
-    except (KeyError, ValueError, TypeError, ArithmeticError) as error:
-        problem = f"lacks {error}" if isinstance(error, KeyError) else f"cannot be used: {error}"
-        raise BadInput(f"{file}: judge.rescale {problem}.") from None
-    return judge.rescale
 
 
 def _environment(side: str, image: _Image, task: _Task) -> dict[str, Any]:

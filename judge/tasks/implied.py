@@ -21,6 +21,8 @@ class Implied:
     """To show when a run starts."""
     packages: list[str] = field(default_factory=list)
     """Installed for every side, with the requirements that the manifest names."""
+    lacks: str = ""
+    """What it cannot be built without, and how to get that."""
 
     @classmethod
     def load(cls, task: Path) -> Self:
