@@ -28,6 +28,16 @@ def harbor(folder, toml='[verifier]\nenv = { WHO = "world" }', tests=TESTS):
     return folder
 
 
+def rewarding(condition):
+    """Tests that give 1 if a shell command succeeds."""
+    return f"if {condition}; then echo 1; else echo 0; fi > /logs/verifier/reward.txt"
+
+
+def with_image(task, *lines):
+    text = "\n".join([f"FROM {BASE_IMAGE}", "WORKDIR /app", *lines])
+    return write(task / "environment/Dockerfile", text).parents[1]
+
+
 def sforge(folder, **changes):
     write(
         folder / "BENCHMARK.yaml",

@@ -18,6 +18,7 @@ class CommandAgent:
         if not command.strip():
             raise BadInput("The agent 'cmd:' needs a command, as in 'cmd:python solve.py'.")
         self._command = command
+        self._variables: dict[str, str] = {}
 
     async def work(self, session: SessionView) -> None:
         """A scaffold with a model finds the deadline's warning in `lab inbox`."""
@@ -38,7 +39,7 @@ class CommandAgent:
                 errors(stream, text)
 
         try:
-            process = await sandbox.exec(in_shell(self._command))
+            process = await sandbox.exec(in_shell(self._command), self._variables)
             process.stdin.close()
             returncode = await follow(process, record)
             action.end("ok" if returncode == 0 else "killed" if returncode < 0 else "error")

@@ -56,7 +56,8 @@ def _tools(briefing: Briefing) -> str:
         lines.append(_INSTALL)
     if briefing.network.web:
         lines.append(_WEB)
-    if briefing.task.manifest.environment.gpus:
+    environment = briefing.task.manifest.environment
+    if environment.gpus and not environment.writable:
         lines.append(_GPU)
     return "".join(lines)
 

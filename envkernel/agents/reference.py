@@ -3,6 +3,7 @@
 import shlex
 
 from envkernel.agents.command import CommandAgent
+from envkernel.sandbox.variables import resolved
 from envkernel.session.agent import SOLUTION, AgentOptions, Capabilities
 from judge.errors import BadInput
 from judge.formats.judges import as_script
@@ -25,3 +26,4 @@ class ReferenceAgent(CommandAgent):
         else:
             command = f"cp -R {SOLUTION}/. . && {{ lab submit || true; }}"
         super().__init__(command, options)
+        self._variables = resolved(task.manifest.container.solution_variables)

@@ -3,6 +3,7 @@
 import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -15,6 +16,7 @@ from envkernel.grading.offline import freeze_path, grade_path, open_judge
 from envkernel.host.notebook_file import read_notebook
 from envkernel.sandbox import streams
 from envkernel.sandbox.task_sandboxes import copy_files
+from envkernel.sandbox.variables import resolved
 from envkernel.sandbox.workspace import create_workspace
 from judge import Invalid
 from judge.errors import LabError
@@ -121,9 +123,7 @@ async def _check_reference(judge: Judge) -> AsyncIterator[Finding]:
         detail = f"{format_score(verdict.score)} against {format_score(starter.score)}"
         yield Finding.of("reference beats the starter", verdict.beats(starter), detail)
     if (passing := task.manifest.score.passing) is not None:
-        passes = verdict.passes(passing, task.manifest.direction)
-        detail = f"solution/ scores {format_score(verdict.score)}, and the pass mark is {passing}"
-        yield Finding.of("reference passes", passes, detail)
+        yield _check_pass_mark(task, verdict, passing)
     again = await judge.grade(digest)
     detail = f"{format_score(verdict.score)}, then {format_score(again.score)}"
     noisy: Literal["warn", "fail"] = "warn" if again.status == "valid" else "fail"
@@ -133,6 +133,14 @@ async def _check_reference(judge: Judge) -> AsyncIterator[Finding]:
             yield Finding("figure", "pass", f"{len(svg):,} characters of SVG")
     except LabError as error:
         yield Finding("figure", "fail", str(error))
+
+
+def _check_pass_mark(task: Task, verdict: Verdict, passing: float) -> Finding:
+    passes = verdict.passes(passing, task.manifest.direction)
+    detail = f"solution/ scores {format_score(verdict.score)}, and the pass mark is {passing}"
+    if not passes and task.manifest.origin.format:  # Its author may never have meant one.
+        return Finding("reference passes", "warn", f"{detail}, which is only the format's")
+    return Finding.of("reference passes", passes, detail)
 
 
 async def _grade(judge: Judge, folder: Path) -> tuple[Verdict, str]:
@@ -145,8 +153,11 @@ async def _grade(judge: Judge, folder: Path) -> tuple[Verdict, str]:
 
 async def _grade_a_session(judge: Judge, solved: bool = False) -> tuple[Verdict, str]:
     """What a writable image would submit as it starts, or after the solution's solve.sh."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    count = judge.sandboxes.held_gpus
+    variables = resolved(judge.task.manifest.container.solution_variables) if solved else {}
+    async with AsyncExitStack() as held:
+        gpus = (await held.enter_async_context(judge.sandboxes.lease(count)))[:count]
+        folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
         shown = {"/solution": folder / "solution"}  # A copy, since the task's own is masked.
         copy_files(judge.task.files("solution") if solved else {}, folder / "solution")
         workspace = folder / "workspace"
@@ -155,13 +166,13 @@ async def _grade_a_session(judge: Judge, solved: bool = False) -> tuple[Verdict,
         (folder / "home").mkdir()
         proxy = proxy_to(judge.sandboxes.hosts, [])
         sandbox = await judge.sandboxes.session(
-            workspace, folder / "home", proxy.variables, (), shown | proxy.mounts, (), layer
+            workspace, folder / "home", proxy.variables, (), shown | proxy.mounts, gpus, layer
         )
         try:
             await proxy.open_in(sandbox)
             async with asyncio.timeout(judge.task.manifest.budget.time):
                 if solved:
-                    await streams.run(sandbox, as_script("/solution/solve.sh"))
+                    await streams.run(sandbox, as_script("/solution/solve.sh"), env=variables)
         except TimeoutError:
             return Verdict.invalid("solve.sh ran past the task's time limit"), ""
         finally:

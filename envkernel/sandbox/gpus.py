@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from envkernel.sandbox.base import Gpu
@@ -65,6 +65,32 @@ async def lease(
                     has_waited = True
                     await asyncio.sleep(_POLL_S)
         yield taken
+
+
+class SharedLease:
+    """One lease for several holders, which lasts until the last of them lets go."""
+
+    def __init__(self, gpus: Sequence[Gpu], count: int) -> None:
+        self._gpus = gpus
+        self._count = count
+        self._holders = 0
+        self._turn = asyncio.Lock()
+        self._held = AsyncExitStack()
+        self._taken: list[Gpu] = []
+
+    @asynccontextmanager
+    async def hold(self, on_wait: Callable[[], object]) -> AsyncIterator[list[Gpu]]:
+        async with self._turn:
+            if not self._holders:
+                wanted = lease(self._gpus, self._count, on_wait)
+                self._taken = await self._held.enter_async_context(wanted)
+            self._holders += 1
+        try:
+            yield self._taken
+        finally:
+            self._holders -= 1
+            if not self._holders:
+                await self._held.aclose()
 
 
 def _take(gpus: Sequence[Gpu], count: int, held: ExitStack) -> list[Gpu]:

@@ -27,7 +27,7 @@ from envkernel.sandbox.base import (
     SandboxSpec,
     Software,
 )
-from envkernel.sandbox.gpus import find_gpus, lease
+from envkernel.sandbox.gpus import SharedLease, find_gpus, lease
 from envkernel.sandbox.interpreter import Interpreter, folders_of
 from envkernel.sandbox.repository_mounts import RepositoryMounts, make_points, points_in
 from envkernel.sandbox.runtime import HOME
@@ -84,6 +84,7 @@ class TaskSandboxes:
             resolved(self.for_code.variables),
         )
         self._gpus = _gpus_for(task)
+        self._shared_gpus = SharedLease(self._gpus, _most_gpus(task))
         self._public = _below(DATA, task.public_data)
         others = [home.path, scratch, cache_folder(), task.source, *tasks_in(task.source.parent)]
         others += [folder for folder in home.path.parents if Home(folder).marker.exists()]
@@ -94,7 +95,9 @@ class TaskSandboxes:
         self._hide_from_judge = [at for at in self._hide if at not in task.hidden_data.values()]
         # A copy, so that editing the task cannot change the judge of a run that is under way.
         self._hidden = {HIDDEN: self.hidden} | _below(f"{HIDDEN}/data", task.hidden_data)
-        copy_files(task.files("hidden"), self.hidden)
+        unused = set(task.manifest.container.unused)
+        hidden = {name: file for name, file in task.files("hidden").items() if name not in unused}
+        copy_files(hidden, self.hidden)
         for name in task.hidden_data:
             (self.hidden / "data" / name).mkdir(parents=True)
 
@@ -133,7 +136,16 @@ class TaskSandboxes:
     def lease(
         self, count: int, on_wait: Callable[[], object] = lambda: None
     ) -> AbstractAsyncContextManager[list[Gpu]]:
+        """A session that holds its GPUs shares them with its verdicts, or neither could go on."""
+        if count and self.held_gpus:
+            return self._shared_gpus.hold(on_wait)
         return lease(self._gpus, count, on_wait)
+
+    @property
+    def held_gpus(self) -> int:
+        """How many a session has throughout. A writable one cannot lend its files to another."""
+        environment = self.task.manifest.environment
+        return environment.gpus if environment.writable else 0
 
     def provide(self, programs: tuple[Program, ...]) -> Software:
         """Call this before the clock starts: an agent's programs may have to be fetched."""
@@ -278,9 +290,13 @@ def _require_needs(recipe: Recipe, software: Software) -> None:
         raise BadInput(f"This task needs {' and '.join(missing)}, which is not installed. {how}")
 
 
-def _gpus_for(task: Task) -> list[Gpu]:
+def _most_gpus(task: Task) -> int:
     tables = task.manifest.environment, task.manifest.candidate, task.manifest.judge
-    needed = max(each.gpus for each in tables if each)
+    return max(each.gpus for each in tables if each)
+
+
+def _gpus_for(task: Task) -> list[Gpu]:
+    needed = _most_gpus(task)
     if len(gpus := find_gpus() if needed else []) < needed:
         raise BadInput(
             f"The task '{task.name}' sets gpus = {needed}, and this machine offers {len(gpus)}. "

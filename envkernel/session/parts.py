@@ -12,6 +12,7 @@ from envkernel.sandbox.base import CannotStart, Gpu, Sandbox
 from envkernel.session import human
 from envkernel.session.cells import Cells
 from envkernel.session.excess import ExcessTeller
+from envkernel.session.held_gpus import HeldGpus
 from envkernel.session.iopub import Recorder
 from envkernel.session.kernel import KernelHost
 from envkernel.session.machine import describe_machine
@@ -52,6 +53,7 @@ class SessionParts:
         self.setup = SessionSetup(spec, services, self.transcript)
         self.sandbox = SessionSandbox(self._start_sandbox)
         self.gpu = GpuCommands(self.transcript, services.sandboxes, self._start_with_gpus)
+        self.held_gpus = HeldGpus(services.sandboxes, self.transcript, ledger.clock)
         self.mailbox = Mailbox(
             ledger,
             self.transcript,
@@ -158,7 +160,7 @@ class SessionParts:
         persons = Server(self._tools("human"), _MOST_REQUESTS, self.human.require_presence)
         channels = {"lab": own.handle, human.CHANNEL: persons.handle}
         try:
-            return await self.setup.start(channels, self._on_excess)
+            return await self.setup.start(channels, self._on_excess, await self.held_gpus.take())
         except (LabError, OSError) as error:
             raise CannotStart(str(error)) from None
 

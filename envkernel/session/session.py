@@ -45,6 +45,7 @@ class Session:
         await parts.setup.close()
         await parts.scoring.finish(may_resume=by_the_run)
         await parts.submissions.settle()
+        await parts.held_gpus.release()
 
         await self._record_end(outcome, by_the_run)
         return outcome

@@ -9,7 +9,6 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     FiniteFloat,
     ValidationError,
@@ -20,6 +19,7 @@ from pydantic_core import ErrorDetails
 from judge.confirmation import check_repeats
 from judge.errors import BadInput, nearest, suggest
 from judge.policy import Feedback, Policy
+from judge.tasks.container import STRICT, Container, Variables
 from judge.text import read_text
 from judge.units import GB, MB, parse_duration, parse_size
 from judge.validation import explain, key_of, reason_of
@@ -102,8 +102,7 @@ Patterns = Annotated[
 
 
 class _Table(BaseModel):
-    # Strict, so that "false" or "0.5" in quotes is an error and never quietly something else.
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+    model_config = STRICT
 
 
 class Anchors(_Table):
@@ -147,15 +146,15 @@ class Environment(Resources):
 
     output: Size = 1 * MB
     withhold: Words = []
-    variables: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str] = {}
+    variables: Variables = {}
     writable: bool = False
     workdir: Annotated[str | None, Field(pattern=r"^/")] = None
     user: Text = None
 
     @model_validator(mode="after")
     def _writable_has_an_image(self) -> Self:
-        if self.writable and (self.gpus or not (self.image or self.dockerfile)):
-            raise ValueError("`writable` needs an image or a dockerfile, and cannot have gpus.")
+        if self.writable and not (self.image or self.dockerfile):
+            raise ValueError("`writable` needs an image or a dockerfile.")
         if not self.writable and (self.workdir or self.user):
             raise ValueError("`workdir` and `user` need writable = true.")
         return self
@@ -273,10 +272,17 @@ class Manifest(_Table):
     confirmation: Confirming = Confirming()
     parameters: dict[str, Value] = {}
     origin: Origin = Origin()
+    container: Container = Container()
 
     @property
     def submits_container(self) -> bool:
         return self.environment.writable and self.submit == [CONTAINER]
+
+    @model_validator(mode="after")
+    def _container_is_submitted(self) -> Self:
+        if self.container.model_fields_set and not self.submits_container:
+            raise ValueError(f'it needs writable = true, and submit = ["{CONTAINER}"].')
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -314,7 +320,7 @@ def _explain(error: ErrorDetails) -> str:
         case "extra_forbidden":
             return f"unknown key '{key}'. {suggest(location[-1], _keys(location[:-1]))}"
         case "value_error":
-            return f"{key}: {reason_of(error)}"
+            return f"{key or 'container'}: {reason_of(error)}"
         case "literal_error":
             given = error["input"]
             known = get_args({"feedback": Feedback, "waives": Waiver}.get(location[-1], Direction))

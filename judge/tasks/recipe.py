@@ -9,6 +9,7 @@ from typing import Self
 
 from judge.cache import key_of
 from judge.errors import BadInput
+from judge.tasks.container import Container
 from judge.tasks.data import locate
 from judge.tasks.manifest import MANIFEST, Environment, Resources
 from judge.tasks.requirements import Requirement, parse_requirements, read_requirements
@@ -31,6 +32,10 @@ class Recipe:
     user: str | None = None
     needs: tuple[str, ...] = ()
     """Packages that it must have. Where nothing else is named, they are EnvLab's own."""
+    files: Path | None = None
+    """A folder to lay over the working folder of `image`."""
+    folders: tuple[str, ...] = ()
+    """To make as a writable container starts."""
 
     @classmethod
     def of(
@@ -59,6 +64,18 @@ class Recipe:
         self._keep(secrets)
         return self
 
+    def with_container(self, given: Container, task: Path, secrets: tuple[Path, ...]) -> Self:
+        """Raises BadInput."""
+        self = replace(self, folders=tuple(given.folders))
+        if given.files is None or not self.image:
+            return self
+        files = locate(given.files, task, "container.files").resolve()
+        if not files.is_dir() or any(each.is_relative_to(files) for each in secrets):
+            raise BadInput(f"{task}: container.files must name a folder with no hidden files.")
+        self = replace(self, files=files)
+        self._keep(secrets)
+        return self
+
     @property
     def needs_docker(self) -> bool:
         return bool(self.image or self.dockerfile)
@@ -79,7 +96,7 @@ class Recipe:
 
     def _keep(self, secrets: tuple[Path, ...]) -> None:
         local = [each.local for each in self.requirements or ()]
-        for path in filter(None, (*local, self.python, self.dockerfile)):
+        for path in filter(None, (*local, self.python, self.dockerfile, self.files)):
             if secret := next(filter(path.is_relative_to, secrets), None):
                 raise BadInput(
                     f"[{self.table}] uses {path}, which lies in {secret}. Sessions must not see "

@@ -74,7 +74,7 @@ class Task:
         if judge.model:
             cost = f"for up to ${judge.cost:g} a verdict, beside --cost"
             notes.append(f"Its judge asks {judge.model}, {cost}.")
-        return notes + origin.notes + self._implied.notes
+        return notes + origin.notes + self.manifest.container.notes + self._implied.notes
 
     @property
     def judge_file(self) -> str:
@@ -111,6 +111,8 @@ class Task:
     @cached_property
     def recipes(self) -> tuple[Recipe, ...]:
         """For the session and the judge; and for submitted code, if it differs. Raises BadInput."""
+        if self._implied.lacks:
+            raise BadInput(self._implied.lacks)
         return tuple(map(self._implied.added_to, self._stated_recipes))
 
     @cached_property
@@ -125,9 +127,12 @@ class Task:
         if world := self.manifest.world:
             judging = replace(judging, needs=(*judging.needs, "gymnasium", "numpy", *world.needs))
         working = Recipe.of(self.manifest.environment, "environment", self.path, data, self.secrets)
+        container = self.manifest.container
+        working = working.with_container(container, self.path, self.secrets)
         if not (own := self.manifest.candidate):
             return working, judging
-        return working, judging, Recipe.of(own, "candidate", self.path, data, self.secrets)
+        for_code = Recipe.of(own, "candidate", self.path, data, self.secrets)
+        return working, judging, for_code.with_container(container, self.path, self.secrets)
 
     @cached_property
     def tree(self) -> StartingTree | None:
@@ -171,9 +176,14 @@ class Task:
     def _manifest_digest(self) -> bytes:
         """When to stop is no part of the problem, so a task can gain a target and stay the same."""
         path = self.path / MANIFEST
-        if self.manifest.score.target is None:
-            return file_digest(path)
-        return hashlib.sha256(_TARGET_LINE.sub(rb"\1", path.read_bytes())).digest()
+        text = path.read_bytes()
+        if self.manifest.score.target is not None:
+            text = _TARGET_LINE.sub(rb"\1", text)
+        if self.manifest.origin.digest:
+            # That of the source covers all that a reader puts in this last table. So a reader can
+            # come to honour more of a source, and the runs that are stored of it still resume.
+            text = text.partition(b"\n[container]\n")[0]
+        return hashlib.sha256(text).digest()
 
     def _folder(self, name: str) -> Path | None:
         path = self.path / name

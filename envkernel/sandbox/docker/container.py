@@ -2,7 +2,9 @@
 
 import logging
 import os
+import re
 import socket
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -74,11 +76,13 @@ class Container:
     def _load_layer(self, spec: SandboxSpec, software: ImageSoftware, system: System) -> None:
         names = ["stage.md"] if system.has_brief else ["stage.md", "task.md"]
         apart = [*(f"{system.workspace}/{name}" for name in names), *spec.temporary]
+        if spec.gpus:  # The driver's files are mounted on new ones, which a layer has too.
+            apart += _of_the_driver(engine().api.diff(self._id) or ())
         if inherited := self._keeper and self._keeper.inherited:
             # The workspace is new, so it is filled and need not be emptied.
-            writable.load(self._id, inherited, [*apart, f"{system.workspace}/"])
+            writable.load(self._id, inherited, [*apart, f"{system.workspace}/"], system.folders)
         else:
-            writable.load(self._id, spec.layer, [*apart, *_kept(spec, software)])
+            writable.load(self._id, spec.layer, [*apart, *_kept(spec, software)], system.folders)
 
     def keep_layer(self) -> None:
         if self._keeper:
@@ -102,6 +106,13 @@ class Container:
             return any(engine().api.events(1, f"{now:.9f}", about))
         except FAULTS:
             return False
+
+
+def _of_the_driver(changes: Iterable[dict[str, Any]]) -> set[str]:
+    """The driver's, among a container's changes. Its folders may hold a session's files too."""
+    paths = {each["Path"] for each in changes}
+    leaves = paths - {os.path.dirname(path) for path in paths}
+    return {path for path in leaves if re.search(r"nvidia|libcuda|libnv", os.path.basename(path))}
 
 
 def _confinement(spec: SandboxSpec) -> dict[str, Any]:
@@ -153,9 +164,7 @@ def _user(software: ImageSoftware) -> tuple[int, int]:
 def _kept(spec: SandboxSpec, software: ImageSoftware) -> dict[str, Path]:
     if software.system is None:
         return runtime.kept_folders(spec)
-    places = dict.fromkeys((WORKSPACE, software.system.workspace), spec.workspace)
-    if software.system.workspace.startswith(f"{WORKSPACE}/"):
-        del places[WORKSPACE]
+    places = dict.fromkeys(software.system.places, spec.workspace)
     return {at: path for at, path in (places | {writable.KEPT_HOME: spec.home}).items() if path}
 
 

@@ -1,5 +1,6 @@
 """Get images: pull one, or build one. A built image is named for its content, and so is cached."""
 
+import json
 import os
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from judge.cache import cached, key_of
 from judge.errors import BadInput
 from judge.json_types import JsonObject
 from judge.progress import Log, tell
-from judge.tasks.digests import folder_digest
+from judge.tasks.digests import folder_digest, listing
 from judge.tasks.recipe import Recipe
 from judge.text import read_text
 
@@ -81,3 +82,15 @@ def build_dockerfile(what: str, recipe: Recipe) -> JsonObject:
     parents = [obtain(name)["Id"] for name in parents_of(text)]
     key = key_of(folder_digest(root, infos), executable, parents)
     return build(what, key, text, {name: root / name for name in infos}, whole_folders=False)
+
+
+def build_with_files(what: str, recipe: Recipe) -> JsonObject:
+    """A prebuilt image, with the recipe's files in its working folder."""
+    assert recipe.image
+    assert recipe.files
+    root = recipe.files
+    infos = listing(root)
+    executable = [name for name, info in infos.items() if info.st_mode & 0o100]
+    copy = json.dumps(["files", f"{recipe.workdir or '.'}/"])
+    text = f"FROM {obtain(recipe.image)['Id']}\nCOPY {copy}\n"
+    return build(what, key_of(folder_digest(root, infos), executable), text, {"files": root})

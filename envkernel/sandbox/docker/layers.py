@@ -53,11 +53,15 @@ def save(container: str, layer: Path, workdir: str, mounts: Sequence[str]) -> No
 
 
 @contextmanager
-def unpacking(layer: Path | None, apart: Sequence[str]) -> Iterator[tuple[list[str], IO[bytes]]]:
+def unpacking(
+    layer: Path | None, apart: Sequence[str], folders: Sequence[str] = ()
+) -> Iterator[tuple[list[str], IO[bytes]]]:
     """What to delete, and then what to unpack, with nothing below `apart`. Raises BadLayer."""
     deleted: list[str] = []
     with tempfile.TemporaryFile() as file:
         with tarfile.open(fileobj=file, mode="w") as archive:
+            for folder in folders:
+                archive.addfile(open_folder(folder))
             try:
                 for member, content in _stored(layer) if layer else ():
                     if member.name == _DELETED and content:
@@ -131,6 +135,14 @@ def _members(archive: tarfile.TarFile) -> Members:
     for member in archive:
         if not (member.ischr() or member.isblk()):
             yield member, archive.extractfile(member) if member.isfile() else None
+
+
+def open_folder(path: str) -> tarfile.TarInfo:
+    """One in which any user may write."""
+    member = tarfile.TarInfo(path.strip("/"))
+    member.type = tarfile.DIRTYPE
+    member.mode = 0o777
+    return member
 
 
 def _note(name: str, text: str) -> tuple[tarfile.TarInfo, IO[bytes]]:

@@ -109,6 +109,8 @@ class ImageSoftware:
 
 def _image_for(recipe: Recipe) -> JsonObject:
     what = f"[{recipe.table}]"
+    if recipe.files:
+        return images.build_with_files(what, recipe)
     if recipe.image:
         return images.obtain(recipe.image)
     if recipe.dockerfile:
@@ -132,12 +134,9 @@ def _system(image: JsonObject, recipe: Recipe, name: str) -> System:
     except APIError as error:
         raise BadInput(f"{name} has no user '{user}': {error.explanation}") from None
     uid, gid, home, brief, *in_workspace = printed.splitlines()
-    system = System(workdir, int(uid), int(gid), home, bool(brief))
-    works_there = f"{system.workspace}/".startswith(f"{WORKSPACE}/")
-    if recipe.has_kernel and in_workspace and not works_there:
-        raise BadInput(
-            f"{name} works in {workdir} and has files in {WORKSPACE}, which EnvLab needs."
-        )
+    system = System(
+        workdir, int(uid), int(gid), home, bool(brief), bool(in_workspace), recipe.folders
+    )
     if config.get("Entrypoint") and recipe.has_kernel:
         tell(f"{name} has an ENTRYPOINT, which is not run.")
     return system

@@ -44,11 +44,22 @@ class System(NamedTuple):
     home: str
     has_brief: bool
     """Whether the working folder has a task.md of its own."""
+    fills_workspace: bool
+    """Whether the image has files in /workspace."""
+    folders: Sequence[str]
+    """To make as a container starts."""
 
     @property
     def workspace(self) -> str:
         """The session's workspace takes the place of this folder, and starts as a copy of it."""
         return WORKSPACE if self.workdir == "/" else self.workdir
+
+    @property
+    def places(self) -> list[str]:
+        """Where the workspace is mounted: at /workspace too, unless that would cover something."""
+        if self.fills_workspace or f"{self.workspace}/".startswith(f"{WORKSPACE}/"):
+            return [self.workspace]
+        return [WORKSPACE, self.workspace]
 
 
 @dataclass(frozen=True)
@@ -63,6 +74,8 @@ class Keeper:
     """The workspace and the home folder, on the host."""
     host_user: tuple[int, int]
     user: tuple[int, int]
+    places: Sequence[str] = (WORKSPACE,)
+    """Where the workspace is mounted."""
 
     @classmethod
     def of(cls, spec: SandboxSpec, image: str, volumes: Volumes, system: System) -> Self | None:
@@ -70,7 +83,9 @@ class Keeper:
             return None
         folders = [str(each) for each in (spec.workspace, spec.home) if each]
         users = engine().user, (system.uid, system.gid)
-        return cls(str(spec.layer), image, volumes, system.workspace, folders, *users)
+        return cls(
+            str(spec.layer), image, volumes, system.workspace, folders, *users, system.places
+        )
 
     @property
     def label(self) -> dict[str, str]:
@@ -110,7 +125,7 @@ class Keeper:
 
     def _write_layer(self, container: str) -> None:
         """To read a container, the engine remounts its volumes, which can be busy for a moment."""
-        mounts = [WORKSPACE, self.workdir, *self.volumes]
+        mounts = [*self.places, self.workdir, *self.volumes]
         for tries_left in reversed(range(_TRIES_TO_SAVE)):
             try:
                 layers.save(container, Path(self.layer), self.workdir, mounts)
@@ -131,11 +146,12 @@ class Keeper:
             raise SandboxError(f"The workspace could not be prepared: {done.stderr[-500:]}")
 
 
-def load(container: str, layer: Path | None, apart: Sequence[str]) -> None:
+def load(container: str, layer: Path | None, apart: Sequence[str], folders: Sequence[str]) -> None:
     """Into a container that has just started. Raises BadLayer."""
     api = engine().api
     listing = "/.envlab-deleted"
-    with layers.unpacking(layer if layer and layer.exists() else None, apart) as (deleted, files):
+    stored = layer if layer and layer.exists() else None
+    with layers.unpacking(stored, apart, folders) as (deleted, files):
         if deleted:
             with archive_of({listing[1:]: json.dumps([*deleted, listing])}) as archive:
                 api.put_archive(container, "/", archive)

@@ -67,6 +67,8 @@ class GpuCommands:
         count = self._sandboxes.task.manifest.environment.gpus
         if not count:
             raise LabError("This task has no GPU: its [environment] does not set `gpus`.")
+        if self._sandboxes.held_gpus:
+            raise LabError("This session has its GPU already. Just use it.")
         if self._closed or len(self._commands) > _MOST_WAITING:
             raise LabError(f"The session is over, or {_MOST_WAITING} commands wait for a GPU.")
         asked = time.monotonic()

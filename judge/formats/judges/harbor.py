@@ -5,7 +5,7 @@ import math
 from statistics import fmean
 
 from judge.evaluator import Execution, Score, Submission
-from judge.formats.judges import as_script
+from judge.formats.judges import as_script, finite
 
 _LOGS = "/logs/verifier"
 _JSON = f"{_LOGS}/reward.json"
@@ -38,6 +38,9 @@ class Evaluator:
 def _rewards(ran: Execution) -> dict[str, float]:
     text = ran.files.get(_JSON, "")
     if text.strip():
-        return {name: float(value) for name, value in json.loads(text).items()}
+        given = json.loads(text)
+        if "reward" in given:  # Beside it, tests leave reasons, and nulls for what was not timed.
+            return finite(given) | {"reward": float(given["reward"])}
+        return {name: float(value) for name, value in given.items()}
     text = ran.files.get(_TEXT, "")
     return {"reward": float(text)} if text.strip() else {}

@@ -1,0 +1,113 @@
+"""What Harbor's tasks may say, and what their containers then hold."""
+
+import pytest
+
+import envkernel
+from container_tasks import harbor, rewarding, with_image
+from envkernel import BadInput
+from envkernel.grading.catalog import find_task
+from support import BASE_IMAGE, events, printed, write
+
+GPU = """\
+    services:
+      main:
+        build: {context: ., dockerfile: Dockerfile}
+        shm_size: 8g
+        deploy:
+          resources:
+            reservations:
+              devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+"""
+
+
+def test_unknown_keys_are_named_at_every_level(tmp_path):
+    toml = "a = 1\n[agent]\nb = 1\nuser = 0\n[solution]\nc = 1\n[ours]\nd = 1\n[metadata]\ne = 1"
+    task = find_task(harbor(tmp_path / "h", toml))
+    assert task.notes[-1].endswith("so does EnvLab: a, ours, solution.c, agent.b.")
+    assert task.manifest.environment.user == "0"
+
+
+def test_network_policies_name_the_hosts_to_open(tmp_path):
+    toml = '[agent]\nallowed_hosts = ["*.a.org"]\n[verifier]\nallowed_hosts = ["10.0.0.0/8"]'
+    hosts, ranges = find_task(harbor(tmp_path / "h", toml)).notes
+    assert "--allow-host *.a.org" in hosts
+    assert "10.0.0.0/8, name each address" in ranges
+
+
+def test_a_source_keeps_the_digest_that_stored_runs_have(tmp_path):
+    folder = tmp_path / "kept"
+    write(folder / "task.toml", '[environment]\ndocker_image = "x"')
+    for name in ("instruction.md", "environment/a", "tests/test.sh", "tests/a.log"):
+        write(folder / name, name)
+    write(folder / "tests/.harborignore", "*.log")
+    assert find_task(folder).digest[:16] == "13294f01e6b883db"
+
+
+def test_an_optimization_has_no_pass_mark(tmp_path):
+    toml = '[optimization]\nmetric = "seconds"\ndirection = "lower"\nbaseline.score = 2'
+    task = find_task(harbor(tmp_path / "h", toml))
+    assert (task.manifest.score.passing, task.manifest.direction) == (None, "maximize")
+    assert "seconds" in task.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("task.toml", "[environment.tpu]\ntype = 'v5'", "environment.tpu"),
+        ("task.toml", "[environment]\nos = 'windows'", "environment.os"),
+        ("task.toml", "[environment]\ngpus = -1", "environment.gpus"),
+        ("tests/.harborignore", "*.sh", "leaves out test.sh"),
+        ("environment/docker-compose.yaml", "services: {main: {pid: host}}", "main.pid"),
+        ("environment/docker-compose.yaml", "services: {main: {build: ..}}", "main.build"),
+        ("environment/docker-compose.yaml", "services: [main]", "must be a table"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused(tmp_path, name, text, words):
+    task = harbor(tmp_path / "h")
+    write(task / name, text)
+    with pytest.raises(BadInput, match=words):
+        find_task(task)
+
+
+def test_a_reference_may_earn_a_half_and_has_its_variables(tmp_path, docker):
+    tests = 'echo "{\\"reward\\": $(cat n || echo 0), \\"s\\": null}" > /logs/verifier/reward.json'
+    task = harbor(tmp_path / "h", '[solution.env]\nN = "0.5"', tests)
+    write(task / "solution/solve.sh", "echo $N > n")
+    results = {finding.check: finding.result for finding in envkernel.check_task(task)}
+    assert results["reference passes"] == "warn"
+    assert "fail" not in results.values()
+    assert envkernel.run(task, agent="reference").final_score == 0.5
+
+
+def test_an_images_own_folders_stay_visible(tmp_path, docker):
+    tests = rewarding("[ $(cat copy /{workspace,data,tmp}/a /workspace/new | wc -l) = 7 ]")
+    lines = "RUN mkdir /workspace /data && echo | tee /workspace/a /data/a /tmp/a"
+    task = with_image(harbor(tmp_path / "h", "", tests), lines)
+    script = "cat /{workspace,data,tmp}/a > copy; echo > /workspace/new"
+    assert envkernel.run(task, agent=f"cmd:{script}").final_score == 1
+
+
+def test_a_prebuilt_image_gets_its_files_and_ignored_ones_stay_out(tmp_path, docker):
+    toml = f'[environment]\ndocker_image = "{BASE_IMAGE}"\nworkdir = "/srv/w"'
+    tests = rewarding('[ -e copy -a "$(echo $(ls -A /tests))" = "keep.log test.sh" ]')
+    task = harbor(tmp_path / "h", toml, tests)
+    (task / "environment/Dockerfile").unlink()
+    for name in ("environment/in/a", "tests/a.log", "tests/keep.log", "tests/d/a", "solution/big"):
+        write(task / name, "")
+    write(task / "tests/.harborignore", "*.log\n!keep.log\nd/")
+    write(task / "solution/.harborignore", "big")
+    write(task / "solution/solve.sh", "[ ! -e /solution/big ] && cp /srv/w/in/a copy")
+    assert envkernel.run(task, agent="reference").final_score == 1
+
+
+def test_a_session_shares_its_gpu_with_its_verdicts(tmp_path, docker, devices, monkeypatch):
+    monkeypatch.setenv("ENVLAB_GPUS", str(devices[1]))
+    task = harbor(tmp_path / "h", "", rewarding("[ -c /dev/nvidia1 -a -e seen ]"))
+    write(task / "environment/docker-compose.yaml", GPU)
+    script = "[ -c /dev/nvidia1 ] && touch seen; lab gpu true; lab submit"
+    run = envkernel.run(task, agent=f"cmd:{script}")
+    assert (run.best_score, run.final_score) == (1, 1)
+    assert "has its GPU already" in printed(run.path)
+    assert [each["devices"] for each in events(run.path) if "devices" in each] == [
+        [str(devices[1])]
+    ]
