@@ -18,7 +18,7 @@ EXPECTS = "initial_program.py, evaluator.py and config.yaml"
 
 _EVALUATOR = "evaluator.py"
 _STAGES = 3
-_OWN_PACKAGES = ("dacite", "flask", "numpy", "openai", "pyyaml", "tqdm")
+_OWN_PACKAGES = ("dacite", "flask", "numpy", "pyyaml", "tqdm")
 _NO_PROBLEM = "It has no prompt.system_message, so the brief does not say what the problem is."
 
 
@@ -67,7 +67,10 @@ def write(source: Source, draft: Draft) -> None:
     notes += _notes_on_the_score(judging, config)
     notes += evolving.notes_on_programs(judging, program)
     code = Code(folder, _EVALUATOR, program)
-    implied = evolving.implied_packages(code, _OWN_PACKAGES, packages is not None)
+    own = list(_OWN_PACKAGES)
+    if code.imports("openai"):  # It is slow to install, and of little use without a network.
+        own.append("openai")
+    implied = evolving.implied_packages(code, own, packages is not None)
     Implied(notes, implied).save(draft.folder)
 
 

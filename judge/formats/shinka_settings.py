@@ -87,7 +87,7 @@ def _files(source: Source) -> list[Path]:
 
 
 def _is_a_configuration(file: Path) -> bool:
-    if file.name.startswith(("shinka", "config")):
+    if file.name.startswith("shinka"):
         return True
     content = file.read_bytes()
     return b"evo_config" in content or b"task_sys_msg" in content
@@ -101,6 +101,8 @@ def _of_file(file: Path) -> dict[str, object]:
     for table in _TABLES:
         if isinstance(data.get(table), dict):
             merged |= data[table]
+        elif data.get(table) is not None:
+            raise BadInput(f"{file}: {table} must be a table of keys and values.")
     names = (*_OF_THE_TASK, *_OF_THE_MACHINE)
     return {name: merged[name] for name in names if merged.get(name) is not None}
 

@@ -6,7 +6,7 @@ import shutil
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
@@ -145,6 +145,10 @@ def _came_from(path: str, error: BaseException) -> bool:
 
 
 def _as_result(returned: Any) -> EvaluationResult:
+    if isinstance(returned, Coroutine):
+        import asyncio  # It is slow to load, and few evaluators need it.
+
+        returned = asyncio.run(returned)
     if isinstance(returned, dict):
         return EvaluationResult(returned)
     return EvaluationResult(dict(returned.metrics), dict(returned.artifacts))
