@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from envkernel.api.makers import draft_task, task_from_commit, task_from_table
     from envkernel.api.repositories import example_repository, optimize, task_from_repo
     from envkernel.api.studies import curriculum, label, study
+    from envkernel.api.suites import bench
     from envkernel.supervisor.handle import Run
     from judge.errors import BadInput, LabError
 
@@ -35,6 +36,7 @@ __all__ = [
     "LabError",
     "Run",
     "apply",
+    "bench",
     "best",
     "check_task",
     "confirm",
@@ -63,6 +65,7 @@ __all__ = [
 _HOMES = {
     "BadInput": "judge.errors",
     "LabError": "judge.errors",
+    "bench": "envkernel.api.suites",
     "Run": "envkernel.supervisor.handle",
     **dict.fromkeys(("draft_task", "task_from_commit", "task_from_table"), "envkernel.api.makers"),
     **dict.fromkeys(("curriculum", "label", "study"), "envkernel.api.studies"),

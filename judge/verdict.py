@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, model_validator
 from judge.text import shorten
 
 Direction = Literal["minimize", "maximize"]
-Fault = Literal["provider", "machine", "lab"]
+Fault = Literal["provider", "machine", "lab", "judge"]
 """Whose failure it was, if not the agent's. The lab is EnvLab's own code, and the protocol."""
 
 MAX_FEEDBACK = 16_000

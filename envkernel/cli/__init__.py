@@ -17,6 +17,7 @@ from envkernel.cli import (
     sessions,
     starting,
     studies,
+    suites,
     tasks,
 )
 from envkernel.cli.options import WithPairs
@@ -43,6 +44,7 @@ def build() -> typer.Typer:
         app.command()(each)
     app.command(cls=WithPairs)(repositories.fork)
     app.command(cls=WithPairs)(starting.run)
+    app.command(cls=WithPairs)(suites.bench)
     app.command(cls=WithPairs)(starting.curriculum)
     app.command(context_settings=jupyter.PASS_THE_REST)(jupyter.lab)
     commands: list[Callable[..., None]] = [

@@ -6,13 +6,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import envkernel
-from envkernel.cli.printing import AsJson, near, print_fields, print_json, print_table, say
+from envkernel.cli.printing import AsJson, near, option, print_fields, print_json, print_table, say
 from judge.text import format_cost
 from judge.units import format_duration
 
 if TYPE_CHECKING:
     from envkernel.api.studies import StudyPlan
     from judge.ledger.studies import StudyFolder
+
+Jobs = Annotated[int | None, option("N", "Runs at once (1).")]
+SchedulerAddress = Annotated[str | None, option("ADDRESS", "Run on this Dask cluster.")]
+MaxCost = Annotated[str | None, option("DOLLARS", "The cap for the whole study.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and stop.")]
+RetryFailed = Annotated[
+    bool, typer.Option("--retry-failed", help="Resume the runs that failed, too.")
+]
 
 _TO_GO_ON = {
     "stopped": "Run the same command again.",
@@ -23,17 +31,11 @@ _TO_GO_ON = {
 
 def study(
     file: Annotated[Path, typer.Argument(metavar="FILE.toml")],
-    jobs: Annotated[int | None, typer.Option(metavar="N", help="Runs at once (1).")] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
-    max_cost: Annotated[
-        str | None, typer.Option(metavar="DOLLARS", help="The cap for the whole study.")
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and stop.")] = False,
-    retry_failed: Annotated[
-        bool, typer.Option("--retry-failed", help="Resume the runs that failed, too.")
-    ] = False,
+    jobs: Jobs = None,
+    scheduler: SchedulerAddress = None,
+    max_cost: MaxCost = None,
+    dry_run: DryRun = False,
+    retry_failed: RetryFailed = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a grid of tasks, arms and seeds, or what is missing of it, and report on it."""
@@ -41,7 +43,7 @@ def study(
     from envkernel.cli.study_progress import shown_progress
 
     study_plan = plan_study(file, max_cost, retry_failed)
-    _print_plan(study_plan, aside=as_json or not dry_run)
+    print_plan(study_plan, aside=as_json or not dry_run)
     if dry_run:
         if as_json:
             print_json(study_plan.as_dict())
@@ -137,7 +139,7 @@ def _numbers(row: dict[str, Any]) -> list[str]:
     return [*with_intervals, f"{row['r2']:.4f}", f"{row['log_linear_r2']:.4f}"]
 
 
-def _print_plan(study_plan: "StudyPlan", aside: bool) -> None:
+def print_plan(study_plan: "StudyPlan", aside: bool) -> None:
     plan = study_plan.as_dict()
     rows = []
     for condition in dict.fromkeys(cell.condition for cell in study_plan.study.cells):
@@ -190,11 +192,16 @@ def _print_outcome(folder: "StudyFolder", result: dict[str, Any]) -> None:
         print_table(columns, table[columns].astype(object).fillna("").to_numpy())
         for note in notes:
             say(note)
+    print_end(result)
+
+
+def print_end(result: dict[str, Any]) -> None:
     say()
-    done = f"{result['cells'] - result['to_do']} of {result['cells']} cells done"
+    possible = sum(run["status"] != "skipped" for run in result["runs"])
+    done = f"{possible - result['to_do']} of {result['cells']} cells done"
     print_fields(
         [
-            ("Study", f"{folder.name}, {result['status'].replace('_', ' ')}: {done}"),
+            ("Study", f"{result['study']}, {result['status'].replace('_', ' ')}: {done}"),
             ("Spent", format_cost(result["spent_usd"]) if result["spent_usd"] else None),
             ("To go on", _TO_GO_ON.get(result["status"])),
             ("Report", result["report"]),

@@ -11,7 +11,7 @@ from envkernel.api import studies
 from envkernel.api.studies import GridCell, Standing, StudyPlan
 from judge.text import format_cost, printable, shorten
 
-_TROUBLE = ("failed", "unrun", "interrupted")
+_TROUBLE = ("failed", "unrun", "interrupted", "skipped")
 
 
 @contextmanager

@@ -6,13 +6,12 @@ import platform
 import select
 import signal
 import socket
-import subprocess
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from envkernel.host import forks
 from envkernel.host.request import Request
 from judge.errors import BadInput, LabError
 from judge.progress import PREFIX, tell
@@ -76,7 +75,7 @@ def control_of(run: "RunFolder", state: "RunState") -> Control:
 
 
 class Launched(NamedTuple):
-    process: subprocess.Popen[bytes]
+    has_ended: threading.Event
     control: Control
     run: Path | None
     """None for a kernel without a task."""
@@ -89,18 +88,11 @@ def launch(request: Request, env: dict[str, str] | None = None) -> Launched:
     when this process ends.
     """
     line = _json_line(request._asdict())
-    process = subprocess.Popen(
-        # -P: the current folder may be a workspace, and the host imports nothing from one.
-        [sys.executable, "-P", "-m", "envkernel.supervisor"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env=env,
-        start_new_session=True,
-    )
+    process = forks.start("envkernel.supervisor", (), env or os.environ, joins_streams=True)
     assert process.stdin
     assert process.stdout
-    threading.Thread(target=_hold, args=[process], daemon=True).start()
+    has_ended = threading.Event()
+    threading.Thread(target=_hold, args=[process, has_ended], daemon=True).start()
     try:
         process.stdin.write(line)
         process.stdin.flush()
@@ -115,7 +107,8 @@ def launch(request: Request, env: dict[str, str] | None = None) -> Launched:
     except (IndexError, ValueError):
         raise LabError(f"The supervisor could not start.\n{said}") from None
     started = _unwrap(reply)
-    return Launched(process, Control(started["control"]), started["run"] and Path(started["run"]))
+    run = started["run"] and Path(started["run"])
+    return Launched(has_ended, Control(started["control"]), run)
 
 
 def _pass_on_progress(line: bytes) -> str:
@@ -139,11 +132,13 @@ def _from_numpy(value: Any) -> Any:
     return value.tolist()
 
 
-def _hold(process: subprocess.Popen[bytes]) -> None:
+def _hold(process: forks.Child, has_ended: threading.Event) -> None:
     """Keep the lifeline open, even if the caller drops its handle, and reap the supervisor."""
     process.wait()
     if process.stdin:
-        process.stdin.close()
+        with suppress(BrokenPipeError):
+            process.stdin.close()
+    has_ended.set()
 
 
 def _unwrap(reply: dict[str, Any]) -> Any:

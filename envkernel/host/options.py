@@ -64,7 +64,7 @@ _NO_CURRICULA: tuple[Use, ...] = ("curricula",)
 # fmt: off
 _TABLE = (
     Option("agent", "WHO", "claude-code, codex, builtin (default with --model), baseline (default "
-           "without), FILE.ipynb or 'cmd:COMMAND'.", record="own", names_files=True),
+           "without), reference, FILE.ipynb or 'cmd:COMMAND'.", record="own", names_files=True),
     Option("time", "DURATION", "The time limit: 90s, 30m, 1h30m.",
            "value", record="own", has_variable=True),
     Option("seed", "N", "The agent's seed; 0 if not given.",
@@ -199,6 +199,13 @@ LIMITS = {name: option for name, option in OPTIONS.items() if option.may_be_rais
 
 def options_in(use: Use) -> list[Option]:
     return [option for option in OPTIONS.values() if use not in option.not_in]
+
+
+OF_A_BENCHMARK = [
+    *(option for option in options_in("studies") if option.name not in ("agent", "model")),
+    OPTIONS["params"],
+]
+"""What all the runs of `bench` share. Its agents and models make its arms."""
 
 
 def require_known(names: Collection[str], known: Collection[str], owner: str) -> None:

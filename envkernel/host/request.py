@@ -22,6 +22,8 @@ class Request(NamedTuple):
     parent: dict[str, Any] | None = None
     """For a fork: a ParentRecord."""
     parent_folder: str | None = None
+    defers_views: bool = False
+    """It writes no report, git history or rows. Whoever starts many adds their rows at once."""
     closed: str | None = None
     """For a kernel without a task: refuse every cell, with these words."""
 

@@ -122,7 +122,7 @@ class Provisioner(KernelProvisionerBase):
         supervisor = self._own
         self._own = None
         self._control = None
-        await asyncio.to_thread(supervisor.process.wait)
+        await asyncio.to_thread(supervisor.has_ended.wait)
         if supervisor.run and _program() in _BATCH_TOOLS:
             print(f"envlab: this run is recorded in {supervisor.run}", file=sys.stderr)
 

@@ -52,6 +52,19 @@ def with_faults_of_grading(outcome: Outcome, state: RunState) -> Outcome:
     return Outcome(status, f"{outcome.reason}\n{owed.detail}".strip(), owed.fault)
 
 
+def with_errors_of_the_judge(outcome: Outcome, state: RunState) -> Outcome:
+    """In a study, a run that its evaluator gave no score must not count as a zero."""
+    is_the_agents = outcome.status in ("failed", "stopped", "out_of_money")
+    if outcome.fault or is_the_agents or any(each.verdict.rank for each in state.submissions):
+        return outcome
+    finals = (session.final.verdict for session in state.sessions.values() if session.final)
+    error = next((verdict for verdict in finals if verdict.status == "error"), None)
+    if error is None:
+        return outcome
+    last_line = error.detail.strip().rpartition("\n")[2]
+    return Outcome("failed", f"The evaluator failed on the final workspace. {last_line}", "judge")
+
+
 def stopped_by(fault: Fault, reason: str) -> Outcome:
     return Outcome("stopped", reason, fault)
 

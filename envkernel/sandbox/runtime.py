@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from glob import glob
 from pathlib import Path
 
 import judge
@@ -41,7 +42,7 @@ Mounts = dict[Path, Path | None]
 
 def inside(path: str | Path) -> Path:
     """Where a part of a Python environment is mounted: at its host path, unless that is ours."""
-    if any(map(Path(path).is_relative_to, RESERVED)):
+    if f"{Path(path)}/".startswith(tuple(f"{folder}/" for folder in RESERVED)):
         return Path(f"/host{path}")
     return Path(path)
 
@@ -92,14 +93,15 @@ def devices(spec: SandboxSpec) -> dict[str, Path]:
 def read_only(spec: SandboxSpec, binds: Mapping[Path, Path]) -> Mounts:
     """A backend's binds and the spec's, with all that must not show through them masked."""
     given = {Path(target): source.resolve() for target, source in spec.mounts.items()}
-    hidden = {path.resolve() for path in spec.hide if os.path.isdir(path)}
+    hidden = _folders_within(spec.hide, [*binds.values(), *given.values()])
     hidden |= {*_always_hidden(), *_other_installs(tuple(binds.values()))}
     return stack({**binds, **given}, hidden)
 
 
 def editable(python: Interpreter, withheld: Sequence[Path]) -> list[Path]:
+    barred = tuple(f"{folder}/" for folder in withheld)
     paths = [Path(path) for path in python.editable]
-    return [path for path in paths if not any(map(path.resolve().is_relative_to, withheld))]
+    return [path for path in paths if not f"{path.resolve()}/".startswith(barred)]
 
 
 def stack(binds: Mapping[Path, Path], hidden: set[Path]) -> Mounts:
@@ -128,6 +130,20 @@ def shown_at(path: Path, mounts: Mounts) -> Path | None:
     return None
 
 
+def _folders_within(paths: Iterable[Path], sources: Iterable[Path]) -> set[Path]:
+    """The real paths of those that these mounts would show. A task may have thousands beside it."""
+    shown = tuple(f"{source}/" for source in sources)
+    real_parent = cache(os.path.realpath)
+    found = set()
+    for path in map(os.fspath, paths):
+        parent, name = os.path.split(path)
+        is_plain = name not in ("", ".", "..") and not os.path.islink(path)
+        real = os.path.join(real_parent(parent), name) if is_plain else os.path.realpath(path)
+        if f"{real}/".startswith(shown) and os.path.isdir(real):
+            found.add(Path(real))
+    return found
+
+
 @cache
 def _always_hidden() -> list[Path]:
     """Bundled tasks, a checkout, and the usual places for a user's files."""
@@ -142,5 +158,5 @@ def _other_installs(sources: tuple[Path, ...]) -> list[Path]:
     """The bundled tasks of any EnvLab that is installed below a mount."""
     site = f"python3*/*-packages/{IN_WHEEL}"
     patterns = (IN_WHEEL, site, f"lib*/{site}", f"local/lib*/{site}")
-    folders = filter(Path.is_dir, sources)
-    return [found.resolve() for at in folders for each in patterns for found in at.glob(str(each))]
+    found = (at / name for at in sources for each in patterns for name in glob(each, root_dir=at))
+    return [path.resolve() for path in found]

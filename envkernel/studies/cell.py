@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple, get_args
 
 from envkernel.host.keys import FOR_THE_JUDGE, without_keys
@@ -11,7 +12,8 @@ from envkernel.models.endpoint import of_the_judge
 from envkernel.models.providers import Model
 from judge.errors import BadInput
 from judge.ledger.events import Spent
-from judge.ledger.studies import Kind
+from judge.ledger.home import Home
+from judge.ledger.studies import Kind, StudyFolder
 
 
 class Standing(NamedTuple):
@@ -22,6 +24,23 @@ class Standing(NamedTuple):
     reason: str = ""
     limit_usd: float | None = None
     fault: str | None = None
+
+
+class Skipped(NamedTuple):
+    """A task of a suite that cannot run."""
+
+    task: str
+    reason: str
+    arm: str = ""
+    """Empty for every arm."""
+
+
+class Problems(NamedTuple):
+    """What would keep a machine from running some cells."""
+
+    fatal: list[str]
+    by_run: dict[str, str]
+    """Those that cost a suite only this cell."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +71,20 @@ class GridCell:
         return self.request.study
 
     @property
+    def folder(self) -> StudyFolder:
+        return StudyFolder(Home(Path(self.request.options["home"])), self.study["name"])
+
+    @property
     def condition(self) -> str:
         return self.study["condition"]
 
     @property
     def seed(self) -> int:
         return int(self.request.options["seed"])
+
+    @property
+    def is_of_a_suite(self) -> bool:
+        return self.report == "suite"
 
     @property
     def has_model(self) -> bool:

@@ -2,6 +2,7 @@
 
 import fcntl
 import math
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,14 +16,17 @@ from envkernel.host.resources import NOTEBOOKS
 from envkernel.host.scratch import scratch_folder
 from envkernel.studies.cell import GridCell, Standing
 from envkernel.studies.grid import Study
-from envkernel.studies.pools import Cluster, Threads
+from envkernel.studies.pools import Cluster, Pool, Threads
 from envkernel.studies.scheduler import Progress, Scheduler
+from envkernel.supervisor.derived import publish_rows
 from envkernel.supervisor.handle import Run
 from envkernel.supervisor.notebooks import execute_trusted
 from judge.errors import BadInput
 from judge.ledger.log import has_writer
 from judge.ledger.studies import Kind, StudyFolder
 from judge.progress import tell
+from judge.report.suite import write_suite_report
+from judge.views.scoreboard import Scoreboard
 
 _TRIES_FOR_THE_LOCK = 20
 
@@ -32,6 +36,7 @@ class StudyPlan:
 
     def __init__(self, study: Study, retry_failed: bool) -> None:
         self.study = study
+        self.skipped = list(study.skipped)
         self.standings = standings_of(study.folder, [cell.run_id for cell in study.cells])
         self.to_do = [
             cell
@@ -60,6 +65,7 @@ class StudyPlan:
             "worst_case_cost_usd": None if worst == math.inf else worst,
             "worst_case_s": sum(cell.time_s for cell in self.to_do),
             "runs": [self._row(cell) for cell in self.study.cells],
+            "skipped": [each._asdict() for each in self.skipped],
         }
 
     def _row(self, cell: GridCell) -> dict[str, Any]:
@@ -78,17 +84,23 @@ def run_study(
     runner = Scheduler(study, plan.standings, plan.to_do)
     with locked(folder):
         folder.stop_request.unlink(missing_ok=True)
-        folder.keep([cell.run_id for cell in study.cells], _kind_of(study.cells))
+        _keep(plan)
         if plan.to_do:
-            with closing(Cluster(scheduler, jobs) if scheduler else Threads(jobs or 1)) as pool:
+            with closing(_pool_for(plan, jobs, scheduler)) as pool:
                 try:
                     runner.run(pool, progress)
                 except KeyboardInterrupt:
                     tell("Stopping: the workspaces are graded, and then the report is written.")
                     folder.stop_request.touch()
                     runner.run(pool, progress)
+        if runner.skipped:
+            plan.skipped += runner.skipped
+            _keep(plan)
+    if folder.kind == "suite":
+        publish_rows(folder.home)
     standings = plan.standings
-    plan.to_do = [cell for cell in study.cells if not cell.is_done(standings[cell.run_id])]
+    possible = (cell for cell in study.cells if standings[cell.run_id].status != "skipped")
+    plan.to_do = [cell for cell in possible if not cell.is_done(standings[cell.run_id])]
     statuses = {standing.status for standing in standings.values()}
     if statuses & {"failed", "unrun"} or any(standing.fault for standing in standings.values()):
         status = "failed"
@@ -99,6 +111,24 @@ def run_study(
     has_runs = any(folder.home.exactly(cell.run_id) for cell in study.cells)
     report = str(report_on(folder)) if has_runs else None
     return {"status": status, "report": report, **plan.as_dict()}
+
+
+def _keep(plan: StudyPlan) -> None:
+    cells = plan.study.cells
+    skipped = [each._asdict() for each in plan.skipped]
+    plan.study.folder.keep([cell.run_id for cell in cells], _kind_of(cells), skipped)
+
+
+def _pool_for(plan: StudyPlan, jobs: int | None, scheduler: str | None) -> Pool:
+    if scheduler:
+        return Cluster(scheduler, jobs)
+    keys = plan.study.cells[0].all_key_variables
+    return Threads(jobs or 1, {name: text for name, text in os.environ.items() if name not in keys})
+
+
+def scoreboard_of(folder: StudyFolder) -> Scoreboard:
+    with judge.connect(folder.home.path) as db:
+        return Scoreboard.of(db, folder.run_ids())
 
 
 def standings_of(folder: StudyFolder, run_ids: Sequence[str]) -> dict[str, Standing]:
@@ -135,8 +165,12 @@ def stop_study(folder: StudyFolder) -> None:
 
 
 def report_on(folder: StudyFolder, out: Path | None = None, figures: Path | None = None) -> Path:
-    """Execute the report notebook, which writes the page."""
+    """But for a suite, this executes the report notebook, which writes the page."""
     out = (out / "report.html" if out and out.is_dir() else out or folder.report).resolve()
+    if folder.kind == "suite":
+        if figures:
+            raise BadInput("A benchmark's report has no figures. Leave out --figures.")
+        return write_suite_report(folder.name, scoreboard_of(folder), folder.skipped(), out)
     parameters = {"study": folder.name, "home": str(folder.home.path), "page": str(out)}
     if figures:
         parameters["figures"] = str(figures.resolve())
@@ -151,9 +185,8 @@ def report_on(folder: StudyFolder, out: Path | None = None, figures: Path | None
 
 def _kind_of(cells: Sequence[GridCell]) -> Kind:
     kinds = {cell.report for cell in cells}
-    if "curiosity" in kinds:
-        return "curiosity"
-    return "practice" if "practice" in kinds else "learning"
+    special: tuple[Kind, ...] = ("suite", "curiosity", "practice")
+    return next((kind for kind in special if kind in kinds), "learning")
 
 
 def _spent(standings: dict[str, Standing]) -> float:

@@ -1,8 +1,9 @@
 """A study file's keys, and all of its mistakes at once."""
 
+import os
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -108,11 +109,26 @@ def read_study(path: Path, problems: list[str]) -> StudyFile:
     arms = _arms(data.pop("arms", []), problems)
     study = _sound_part(StudyFile, data, "", problems)
     grid = {key: _choices(key, each, problems) for key, each in _plain_keys(study.grid).items()}
-    name = study.name or re.sub(r"[^\w.-]+", "-", path.stem).strip("-.")[:40]
+    name = study.name or name_from(path.stem)
     if not is_study_name(name):
         problems.append(f"name: {name!r} must be {NAME_RULE}.")
     kept = {key: values for key, values in grid.items() if values}
     return study.model_copy(update={"name": name, "arms": arms, "grid": kept})
+
+
+def options_of(given: Mapping[str, Any]) -> Options:
+    """From the options of a run, as Python or the command line gives them. Raises BadInput."""
+    plain = {n: os.fspath(v) if isinstance(v, os.PathLike) else v for n, v in given.items()}
+    problems: list[str] = []
+    options = _sound_part(Options, {n: v for n, v in plain.items() if v is not None}, "", problems)
+    if problems:
+        raise BadInput("\n".join(problems))
+    return options
+
+
+def name_from(text: str) -> str:
+    """The nearest that a study may be called."""
+    return re.sub(r"[^\w.-]+", "-", text).strip("-.")[:40]
 
 
 def _arms(given: object, problems: list[str]) -> list[Arm]:

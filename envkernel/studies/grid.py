@@ -4,7 +4,7 @@ import itertools
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from envkernel.host.options import OPTIONS, RunOptions
 from envkernel.host.request import Request
 from envkernel.models.prices import parse_cost
 from envkernel.models.providers import Model
-from envkernel.studies.cell import GridCell
+from envkernel.studies.cell import GridCell, Skipped
 from envkernel.studies.file import Arm, StudyFile, read_study
 from envkernel.supervisor.plan import Plan
 from judge.cache import key_of
@@ -27,7 +27,7 @@ from judge.tasks.digests import path_digest
 from judge.tasks.task import Task
 from judge.verdict import full_score, rank_of
 
-_MOST_CELLS = 100_000
+MOST_CELLS = 100_000
 _OF_THE_MACHINE = ("endpoint", "key_variable")
 """A study's own keys. Changing one leaves the finished cells as they are."""
 
@@ -37,6 +37,7 @@ class Study:
     folder: StudyFolder
     cells: list[GridCell]
     max_cost_usd: float | None
+    skipped: Sequence[Skipped] = ()
 
     @classmethod
     def read(cls, path: Path, home: Home, max_cost: str | float | None = None) -> Self:
@@ -47,14 +48,14 @@ class Study:
         if (given := file.max_cost if max_cost is None else max_cost) is not None:
             with _noted(problems):
                 cap = parse_cost(given, "max_cost")
-        crosser = _Crosser(file, path.resolve().parent, home, cap is not None, problems)
+        crosser = Crosser(file, path.resolve().parent, home, cap is not None, problems)
         cells = list(crosser.cells())
         if problems:
             raise BadInput("\n".join(f"{path}: {each}" for each in dict.fromkeys(problems)))
         return cls(StudyFolder(home, file.name), cells, cap)
 
 
-class _Crosser:
+class Crosser:
     def __init__(
         self, file: StudyFile, cwd: Path, home: Home, is_capped: bool, problems: list[str]
     ) -> None:
@@ -85,12 +86,12 @@ class _Crosser:
                 # With no usable task, the arm's own mistakes are still worth finding.
                 for task in tasks or [find_task(BUNDLED / "circle-packing")]:
                     with _noted(self._problems, f"arm '{arm.label}': "):
-                        crossed.append((self._cell(task, arm, options, params), seeds))
-        if (count := sum(len(seeds) for _, seeds in crossed)) > _MOST_CELLS:
-            self._problems.append(f"it has {count:,} cells, and may have {_MOST_CELLS:,}.")
+                        crossed.append((self.cell(task, arm, options, params), seeds))
+        if (count := sum(len(seeds) for _, seeds in crossed)) > MOST_CELLS:
+            self._problems.append(f"it has {count:,} cells, and may have {MOST_CELLS:,}.")
             return
         for turn in range(max((len(seeds) for _, seeds in crossed), default=0)):
-            yield from (_seeded(cell, seeds[turn]) for cell, seeds in crossed if turn < len(seeds))
+            yield from (seeded(cell, seeds[turn]) for cell, seeds in crossed if turn < len(seeds))
 
     def _tasks(self) -> list[Task]:
         tasks = []
@@ -105,7 +106,8 @@ class _Crosser:
         self._refuse_repeats("the task", (task.digest[:12] + f" ({task.name})" for task in tasks))
         return tasks
 
-    def _cell(self, task: Task, arm: Arm, grid: dict[str, Any], params: dict[str, Any]) -> GridCell:
+    def cell(self, task: Task, arm: Arm, grid: dict[str, Any], params: dict[str, Any]) -> GridCell:
+        """It has no seed yet. Raises BadInput."""
         options = self._file.given | arm.given | grid
         if self._is_a_probe:  # An arm without injection is its control.
             options.setdefault("inject", "none")
@@ -179,7 +181,7 @@ class _Crosser:
         self._problems.extend(f"{what} {value} is given twice." for value in twice)
 
 
-def _seeded(cell: GridCell, seed: int) -> GridCell:
+def seeded(cell: GridCell, seed: int) -> GridCell:
     study = cell.study
     run_id = f"{study['name']}-{key_of(study['setting'], cell.task_digest, seed)[:12]}"
     request = cell.request.with_options(seed=seed)._replace(run_id=run_id)

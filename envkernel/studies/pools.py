@@ -2,12 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import Any, Protocol
 
-from envkernel.studies import worker
-from envkernel.studies.cell import GridCell, Standing
+from envkernel.studies import checks, worker
+from envkernel.studies.cell import GridCell, Problems, Standing
+from envkernel.supervisor.warm import warm_parent
 from judge.errors import BadInput, LabError
 from judge.json_types import JsonObject
 from judge.progress import tell
@@ -20,13 +22,15 @@ class Pending(Protocol):
 
     def result(self) -> Standing: ...
 
+    def add_done_callback(self, call: Callable[[Any], object], /) -> None: ...
+
 
 class Pool(Protocol):
     @property
     def slots(self) -> int:
         """How many cells to hand over at once."""
 
-    def check(self, cells: Sequence[GridCell], turn: str) -> list[str]: ...
+    def check(self, cells: Sequence[GridCell], turn: str) -> Problems: ...
 
     def submit(self, cell: GridCell, cost_limit_usd: float | None, turn: str) -> Pending: ...
 
@@ -38,21 +42,24 @@ class Pool(Protocol):
 class Threads:
     """Each holds a supervisor's lifeline, so the runs end with this process."""
 
-    def __init__(self, jobs: int) -> None:
+    def __init__(self, jobs: int, env: Mapping[str, str]) -> None:
         self.slots = jobs
         self._threads = ThreadPoolExecutor(jobs)
+        self._closing = ExitStack()
+        self._variables = self._closing.enter_context(warm_parent(env))
 
-    def check(self, cells: Sequence[GridCell], turn: str) -> list[str]:
-        return self._threads.submit(worker.check, cells, turn).result()
+    def check(self, cells: Sequence[GridCell], turn: str) -> Problems:
+        return self._threads.submit(checks.check, cells, turn, self.slots).result()
 
     def submit(self, cell: GridCell, cost_limit_usd: float | None, turn: str) -> Pending:
-        return self._threads.submit(worker.run_cell, cell, cost_limit_usd, turn)
+        return self._threads.submit(worker.run_cell, cell, cost_limit_usd, turn, self._variables)
 
     def can_take(self, cell: GridCell) -> bool:
         return True
 
     def close(self) -> None:
         self._threads.shutdown(wait=False)
+        self._closing.close()
 
 
 class Cluster:
@@ -72,7 +79,9 @@ class Cluster:
         if not self._client.nthreads():
             tell("Waiting for the first worker.")
             self._client.wait_for_workers(1)
-        self._checks: dict[str, Future[list[str]]] = {}
+        self._checks: dict[str, Future[Problems]] = {}
+        self._refused: dict[str, dict[str, str]] = {}
+        """By worker, the cells of a suite that it cannot run, with the reasons."""
         self._checkers = ThreadPoolExecutor(16)
         self._fit: dict[str, JsonObject] = {}
         """The workers that have passed their check, and are still there."""
@@ -90,19 +99,26 @@ class Cluster:
                 tell(f"A new worker is left out. {problem}")
         return self._jobs or sum(about["nthreads"] for about in self._fit.values())
 
-    def check(self, cells: Sequence[GridCell], turn: str) -> list[str]:
+    def check(self, cells: Sequence[GridCell], turn: str) -> Problems:
         self._cells = list(cells)
         self._turn = turn
-        problems = self._look(wait=True)
-        for cell in [] if problems else cells:
-            if not self.can_take(cell):
-                problems.append(f"No worker declares {self._needs(cell)}, for {cell.task_name}.")
-        return list(dict.fromkeys(problems))
+        fatal = self._look(wait=True)
+        by_run = {}
+        for cell in [] if fatal else cells:
+            if self.can_take(cell):
+                continue
+            said = (each[cell.run_id] for each in self._refused.values() if cell.run_id in each)
+            problem = next(said, f"No worker declares {self._needs(cell)}, for {cell.task_name}.")
+            if cell.is_of_a_suite:
+                by_run[cell.run_id] = problem
+            else:
+                fatal.append(problem)
+        return Problems(list(dict.fromkeys(fatal)), by_run)
 
     def submit(self, cell: GridCell, cost_limit_usd: float | None, turn: str) -> Pending:
         """Only to workers that are fit. A cell whose workers are all lost is taken back."""
         call = worker.run_cell, cell, cost_limit_usd, turn
-        able = {address for address, about in self._fit.items() if self._has_room(about, cell)}
+        able = {address for address in self._fit if self._takes(address, cell)}
         pending: Pending = self._client.submit(
             *call, pure=False, resources=self._needs(cell), workers=able
         )
@@ -110,7 +126,7 @@ class Cluster:
         return pending
 
     def can_take(self, cell: GridCell) -> bool:
-        return any(self._has_room(about, cell) for about in self._fit.values())
+        return any(self._takes(address, cell) for address in self._fit)
 
     def close(self) -> None:
         self._checkers.shutdown(wait=False, cancel_futures=True)
@@ -135,28 +151,33 @@ class Cluster:
         )
         for address in workers.keys() - self._fit.keys():
             if wait or self._checks[address].done():
-                if found := self._checks[address].result():
-                    problems += found
+                fatal, self._refused[address] = self._checks[address].result()
+                if fatal:
+                    problems += fatal
                     self._checks[address] = Future()  # It is told of once, and never ends again.
                 else:
                     self._fit[address] = workers[address]
         return problems
 
-    def _check(self, address: str, about: JsonObject) -> list[str]:
+    def _check(self, address: str, about: JsonObject) -> Problems:
         own = [cell for cell in self._cells if self._has_room(about, cell)]
         try:
-            return list(self._client.run(_check, own, self._turn, workers=[address])[address])
+            return Problems(*self._client.run(_check, own, self._turn, workers=[address])[address])
         except Exception as error:  # noqa: BLE001 - a worker can fail in any way.
-            return [f"{address}: {error!r}"]
+            return Problems([f"{address}: {error!r}"], {})
 
     def _needs(self, cell: GridCell) -> dict[str, float]:
         """Dask would wait for ever for a resource that no worker declares."""
         return {name: n for name, n in cell.resources.items() if n and name in self._known}
 
+    def _takes(self, address: str, cell: GridCell) -> bool:
+        is_refused = cell.run_id in self._refused[address]
+        return not is_refused and self._has_room(self._fit[address], cell)
+
     def _has_room(self, about: JsonObject, cell: GridCell) -> bool:
         return all(about["resources"].get(name, 0) >= n for name, n in self._needs(cell).items())
 
 
-async def _check(cells: Sequence[GridCell], turn: str) -> list[str]:
+async def _check(cells: Sequence[GridCell], turn: str) -> Problems:
     """In a thread, because a worker whose loop is busy counts as lost."""
-    return await asyncio.to_thread(worker.check, cells, turn)
+    return await asyncio.to_thread(checks.check, cells, turn)

@@ -1,19 +1,20 @@
 """Hand a study's missing cells to a pool, until they are done, too dear or stopped."""
 
 import os
-import time
+import threading
 from collections import Counter
 from collections.abc import Callable
 
-from envkernel.studies.cell import GridCell, Standing
+from envkernel.studies.cell import GridCell, Skipped, Standing
 from envkernel.studies.cost_cap import CostCap
 from envkernel.studies.grid import Study
 from envkernel.studies.pools import Pending, Pool
+from envkernel.studies.suite import require_some_task
 from envkernel.studies.worker import Unfit, standing_of
 from judge.errors import BadInput
 from judge.progress import tell
 
-_POLL_S = 0.1
+_POLL_S = 0.2
 _MOST_TRIES = 3
 
 Progress = Callable[[dict[str, Standing], GridCell | None], None]
@@ -23,6 +24,9 @@ Progress = Callable[[dict[str, Standing], GridCell | None], None]
 class Scheduler:
     def __init__(self, study: Study, standings: dict[str, Standing], to_do: list[GridCell]) -> None:
         self.standings = standings
+        self.skipped: list[Skipped] = []
+        """The tasks of a suite that the machines cannot run."""
+        self._one_has_ended = threading.Event()
         self._study = study
         self._cost_cap = CostCap(study.max_cost_usd, standings)
         # One that is live from an earlier start is spending already, so it is counted first.
@@ -38,12 +42,12 @@ class Scheduler:
 
     def run(self, pool: Pool, progress: Progress) -> None:
         """It can be called again after a KeyboardInterrupt. Raises BadInput before any spending."""
-        is_new = not self._is_checked and not self._study.folder.stop_request.exists()
-        if is_new and (problems := pool.check(self._queue, self._turn)):
-            raise BadInput("\n".join(["No run was started.", *problems]))
+        if not self._is_checked and not self._study.folder.stop_request.exists():
+            self._check(pool, progress)
         self._is_checked = True
         was_idle = False
         while True:
+            self._one_has_ended.clear()
             for cell, pending in [each for each in self._under_way if each[1].done()]:
                 self._under_way.remove((cell, pending))
                 self._collect(cell, pending)
@@ -59,7 +63,25 @@ class Scheduler:
                 tell("Waiting for a worker that is fit for the cells that are left.")
             was_idle = not self._under_way
             progress(self.standings, None)
-            time.sleep(_POLL_S)
+            self._one_has_ended.wait(_POLL_S)
+
+    def _check(self, pool: Pool, progress: Progress) -> None:
+        fatal, by_run = pool.check(self._queue, self._turn)
+        if fatal:
+            raise BadInput("\n".join(["No run was started.", *fatal]))
+        unfit = [cell for cell in self._queue if cell.run_id in by_run]
+        skipped = (Skipped(cell.task_name, by_run[cell.run_id], cell.condition) for cell in unfit)
+        self.skipped = list(dict.fromkeys(skipped))
+        cells = self._study.cells
+        fit = [cell for cell in cells if cell.run_id not in by_run]
+        require_some_task([cell.condition for cell in unfit], fit, self.skipped)
+        self._queue = [cell for cell in self._queue if cell.run_id not in by_run]
+        for cell in unfit:
+            standing = self.standings[cell.run_id]
+            self.standings[cell.run_id] = standing._replace(
+                status="skipped", reason=by_run[cell.run_id]
+            )
+            progress(self.standings, cell)
 
     def _start_more(self, pool: Pool, slots: int) -> None:
         for cell in list(self._queue):
@@ -70,7 +92,9 @@ class Scheduler:
             may_start, limit = self._cost_cap.grant(cell, min(free, len(self._queue)))
             if may_start:
                 self._queue.remove(cell)
-                self._under_way.append((cell, pool.submit(cell, limit, self._turn)))
+                pending = pool.submit(cell, limit, self._turn)
+                pending.add_done_callback(lambda _: self._one_has_ended.set())
+                self._under_way.append((cell, pending))
                 standing = self.standings[cell.run_id]
                 self.standings[cell.run_id] = standing._replace(status="running")
 

@@ -50,10 +50,18 @@ def draw_figures(run: RunFolder, started: RunStarted, shown: list[GradedSubmissi
 def publish(home: Home, folder: RunFolder) -> None:
     """Write what derives from the ledger. All of it can be made again, so a failure only warns."""
     from judge.report import write_report
+
+    publish_rows(home, folder)
+    try:
+        write_report([folder])
+    except (LabError, OSError) as error:
+        log.warning("%s", error)
+
+
+def publish_rows(home: Home, finishing: RunFolder | None = None) -> None:
     from judge.views import database
 
-    for step in (lambda: database.publish(home, folder), lambda: write_report([folder])):
-        try:
-            step()
-        except (LabError, OSError) as error:
-            log.warning("%s", error)
+    try:
+        database.publish(home, finishing)
+    except (LabError, OSError) as error:
+        log.warning("%s", error)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -63,12 +63,14 @@ async def supervise(request: Request, scratch: Path, announce: Announce) -> None
             ledger = LedgerWriter.create(folder, started, notebook, start)
         messenger = Messenger(ledger, plan.notify, _news_wanted(plan), plan.options["on_end"])
         try:
-            await _see_through(plan, ledger, judge, messenger, scratch, announce)
+            async with nullcontext() if request.defers_views else _with_views(ledger, judge):
+                await _see_through(plan, ledger, judge, messenger, scratch, announce)
         except Exception:
             ledger.state.live = False  # Its last event could not be written.
             await messenger.end()
             raise
-    publish(plan.home, folder)
+    if not request.defers_views:
+        publish(plan.home, folder)
     await messenger.end()
     ledger.close()
 
@@ -84,7 +86,7 @@ async def _see_through(
     folder = ledger.folder
     control = scratch / _CONTROL
     stop = StopSignal()
-    async with keeping_git_history(ledger), _gateway(plan, ledger, stop) as gateway:
+    async with _gateway(plan, ledger, stop) as gateway:
         services = Services(
             ledger=ledger,
             sandboxes=judge.sandboxes,
@@ -104,8 +106,15 @@ async def _see_through(
                 services.finish_if_on_target(ledger.state.best)
             outcome = await supervisor.run()
             await ledger.commit(RunEnded(**outcome._asdict()))
+
+
+@asynccontextmanager
+async def _with_views(ledger: LedgerWriter, judge: Judge) -> AsyncIterator[None]:
+    """Keep up the git history, and at the end draw the best submission for the report."""
+    async with keeping_git_history(ledger):
+        yield
     if shown := ledger.state.best or ledger.state.final:
-        await keep_figure(judge, folder, shown)
+        await keep_figure(judge, ledger.folder, shown)
 
 
 def _news_wanted(plan: Plan) -> tuple[News, ...]:

@@ -42,7 +42,7 @@ async def execute_trusted(
     env = (env or {}) | {"IPYTHONDIR": str(file.parent), "JPY_PARENT_PID": "1"}
     args = ("-f", str(file), "--HistoryManager.hist_file=:memory:")
     async with (
-        helper("envkernel.protocols", *args, env=env, cwd=cwd) as kernel,
+        helper("envkernel.protocols", *args, env=env, cwd=cwd, may_be_a_fork=True) as kernel,
         papermill() as driver,
     ):
         execution = asyncio.create_task(driver.execute(notebook, connection, parameters, output))

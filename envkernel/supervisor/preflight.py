@@ -14,6 +14,10 @@ async def preflight(plan: Plan, sandboxes: TaskSandboxes, scratch: Path) -> None
         from envkernel.models.preflight import require_model  # Only then is aiohttp loaded.
 
         await require_model(plan.access.endpoint)
+    await try_in_sandboxes(plan, sandboxes, scratch)
+
+
+async def try_in_sandboxes(plan: Plan, sandboxes: TaskSandboxes, scratch: Path) -> None:
     sandboxes.provide(plan.capabilities.programs)
     if plan.probe and plan.probe.is_injected:
         await confirm_injection(sandboxes, plan.starting_files, scratch)

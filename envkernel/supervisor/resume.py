@@ -169,7 +169,7 @@ def _raised(request: Request) -> JsonObject:
 
 
 async def close_unfinished(ledger: LedgerWriter, judge: Judge) -> None:
-    """Close what a kill left open, and repeat a last grading that a fault has spoilt."""
+    """Close what a kill left open, and repeat a last grading that could not be made."""
     state = ledger.state
     for name, session in state.sessions.items():
         for action in sorted(session.open_actions):
@@ -179,7 +179,8 @@ async def close_unfinished(ledger: LedgerWriter, judge: Judge) -> None:
         ledger.record(ModelAnswered(request=asked.seq, status="broken", estimated=True, **estimate))
     for name, session in state.sessions.items():
         final = session.final
-        if final and final.verdict.fault:
+        is_owed = final and final.verdict.status == "error" and state.started.study
+        if final and (final.verdict.fault or is_owed):
             files = {"digest": final.digest, "code": final.code, "packages": final.packages}
             again = {"session": name, "source": "final", "number": None, **files}
             if final.digest is None:

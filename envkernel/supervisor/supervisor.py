@@ -11,7 +11,12 @@ from envkernel.agents.client import JupyterClient
 from envkernel.host.aio import cancel, first
 from envkernel.models.prices import parse_cost
 from envkernel.protocols import SessionFailed
-from envkernel.recording.faults import fault_of, stopped_by, with_faults_of_grading
+from envkernel.recording.faults import (
+    fault_of,
+    stopped_by,
+    with_errors_of_the_judge,
+    with_faults_of_grading,
+)
 from envkernel.recording.stop import Outcome
 from envkernel.session.human import HumanAccess
 from envkernel.session.mailbox import checked
@@ -64,6 +69,8 @@ class Supervisor:
 
     async def run(self) -> Outcome:
         outcome = with_faults_of_grading(await self._search(), self._ledger.state)
+        if self._ledger.state.started.study:
+            outcome = with_errors_of_the_judge(outcome, self._ledger.state)
         is_wanted = self._plan.ends_with_a_confirmation and not self._is_stopped.is_set()
         if outcome.fault or outcome.status == "stopped" or not is_wanted:
             return outcome

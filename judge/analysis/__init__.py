@@ -1,11 +1,12 @@
 """Learning, measured: pure functions over the tables, and the figures that show them."""
 
-from judge.analysis.curiosity import Curiosity, at_k
+from judge.analysis.curiosity import Curiosity
 from judge.analysis.curriculum import Course
 from judge.analysis.fit import Fit, fit_curve
 from judge.analysis.learning import Analysis
 from judge.analysis.lessons import Lessons
 from judge.analysis.stats import expected_best
+from judge.pass_at_k import at_k
 
 __all__ = [
     "Analysis",

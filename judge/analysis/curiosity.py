@@ -1,7 +1,6 @@
 """What a set of probes found: the funnel from seen to used to solved, and the rates at k."""
 
 import html
-import math
 import os
 from collections.abc import Sequence
 from functools import cached_property
@@ -25,15 +24,6 @@ _CHOOSE = """
     WHERE run_id IN (SELECT unnest($ids)) ORDER BY list_position($ids, run_id)
 """
 _STAGES = ("attempts", "seen", "used", "solved")
-
-
-def at_k(attempts: int, hits: int, k: int) -> float:
-    """The chance that `k` of the attempts, drawn without putting back, include a hit."""
-    if not 1 <= k <= attempts:
-        raise BadInput(f"k must be from 1 to the {attempts} attempts, not {k}.")
-    if not 0 <= hits <= attempts:
-        raise BadInput(f"{attempts} attempts cannot have {hits} hits.")
-    return 1 - math.comb(attempts - hits, k) / math.comb(attempts, k)
 
 
 class Curiosity(OfChosenRuns):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
@@ -13,7 +14,7 @@ from judge.ledger.home import Home
 
 FORMAT = 1
 
-Kind = Literal["learning", "curiosity", "practice", "curriculum"]
+Kind = Literal["learning", "curiosity", "practice", "curriculum", "suite"]
 
 NAME_RULE = "up to 40 letters, digits and . - _, and not 'last'"
 
@@ -65,8 +66,12 @@ class StudyFolder:
     def run_ids(self) -> list[str]:
         return [str(each) for each in self._read()["run_ids"]]
 
-    def keep(self, run_ids: list[str], kind: Kind) -> None:
-        fields = {"format": FORMAT, "kind": kind, "run_ids": run_ids}
+    def skipped(self) -> list[dict[str, str]]:
+        """Each task of a suite that could not run, with the arm and the reason."""
+        return list(self._read()["skipped"])
+
+    def keep(self, run_ids: list[str], kind: Kind, skipped: Sequence[dict[str, str]] = ()) -> None:
+        fields = {"format": FORMAT, "kind": kind, "run_ids": run_ids, "skipped": skipped}
         write_atomically(self._cells, json.dumps(fields, indent=1))
 
     def _read(self) -> dict[str, Any]:
@@ -74,7 +79,8 @@ class StudyFolder:
             stored = json.loads(self._cells.read_bytes())
             if stored["format"] != FORMAT:
                 raise LabError(f"{self._cells} has format {stored['format']}. Upgrade EnvLab.")
-            return {"kind": stored["kind"], "run_ids": list(stored["run_ids"])}
+            lists = {"run_ids": list(stored["run_ids"]), "skipped": stored.get("skipped", [])}
+            return {"kind": stored["kind"], **lists}
         except (ValueError, KeyError, TypeError):
             raise LabError(f"{self._cells} is damaged. Run the study again to mend it.") from None
 

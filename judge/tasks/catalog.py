@@ -19,9 +19,10 @@ EXAMPLE_REPOSITORY = (
 def tasks_in(folder: Path) -> list[Path]:
     """The task folders directly inside `folder`."""
     try:
-        return sorted(path for path in folder.iterdir() if os.path.isfile(path / MANIFEST))
+        names = sorted(os.listdir(folder))
     except OSError:
         return []
+    return [folder / name for name in names if os.path.isfile(f"{folder}/{name}/{MANIFEST}")]
 
 
 def bundled() -> list[Task]:

@@ -215,3 +215,13 @@ def test_a_lost_workers_run_resumes_on_another_and_every_cell_ends_once(cluster,
 def test_an_example_is_sound_and_needs_no_key(path):
     plan = envkernel.study(path, dry_run=True)
     assert (plan["cells"] > 1, plan["worst_case_cost_usd"]) == (True, 0)
+
+
+def test_a_suite_runs_on_a_cluster_less_the_task_that_no_worker_can_run(cluster):
+    for name, more in ("a", ""), ("b", "[environment]\nneeds = ['absent']"):
+        task = make_task(Path("suite", name), toml=more)
+        write(task / "envlab.toml", (task / "envlab.toml").read_text().replace("nearest", name))
+    result = envkernel.bench("suite", agent="cmd:echo 40 > answer.json", scheduler=cluster[0])
+    assert [(each["task"], each["score"]) for each in result["tasks"]] == [("a", 2)]
+    (skipped,) = result["skipped"]
+    assert (skipped["task"], "absent" in skipped["reason"]) == ("b", True)
