@@ -144,6 +144,7 @@ class Submission:
         *,
         lend: Mapping[str, str | None] | None = None,
         read: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
     ) -> Execution:
         """Run submitted code in a fresh sandbox without the hidden files, in a copy of `path`.
 
@@ -152,13 +153,15 @@ class Submission:
 
         `lend` maps new folders there to folders of hidden/ to copy in, or to None. The code can
         read what you lend. The texts of the files in `read`, if it leaves them, are in `files`.
+        `env` has more variables for it.
         """
         if self._ask is None:
             raise RuntimeError("submission.run works only inside a judge; use `envlab grade`")
         if isinstance(argv, str) or not argv:
             raise TypeError(f"argv must be a list such as ['python', 'solve.py'], not {argv!r}")
         request = {"argv": [str(part) for part in argv], "stdin": stdin, "timeout": timeout}
-        reply = self._ask({"type": "run", **request, "lend": dict(lend or {}), "read": list(read)})
+        given = {"lend": dict(lend or {}), "read": list(read), "env": dict(env or {})}
+        reply = self._ask({"type": "run", **request, **given})
         if "invalid" in reply:
             raise Invalid(reply["invalid"])
         return Execution(**reply)

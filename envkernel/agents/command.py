@@ -41,7 +41,7 @@ class CommandAgent:
         try:
             process = await sandbox.exec(in_shell(self._command), self._variables)
             process.stdin.close()
-            returncode = await follow(process, record)
+            returncode = await follow(process, record, spares_jobs=True)
             action.end("ok" if returncode == 0 else "killed" if returncode < 0 else "error")
         finally:
             action.end("killed")

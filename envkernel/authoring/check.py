@@ -1,30 +1,21 @@
 """`envlab task check`: try a task's judge the way a careless or cunning agent would."""
 
-import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from envkernel.authoring.finding import Finding, describe
 from envkernel.authoring.world_check import check_world
-from envkernel.grading.candidate import proxy_to
 from envkernel.grading.judge import Judge
-from envkernel.grading.offline import freeze_path, grade_path, open_judge
+from envkernel.grading.offline import grade_path, open_judge
+from envkernel.grading.tryout import graded, try_out
 from envkernel.host.notebook_file import read_notebook
-from envkernel.sandbox import streams
-from envkernel.sandbox.task_sandboxes import copy_files
-from envkernel.sandbox.variables import resolved
-from envkernel.sandbox.workspace import create_workspace
-from judge import Invalid
 from judge.errors import LabError
 from judge.files import is_glob
-from judge.formats.judges import as_script
 from judge.ledger.home import Home
 from judge.tasks.leaks import find_leaks
-from judge.tasks.manifest import CONTAINER
 from judge.tasks.task import Task
 from judge.text import format_score
 from judge.verdict import Verdict, rank_of
@@ -102,7 +93,7 @@ async def _check_reference(judge: Judge) -> AsyncIterator[Finding]:
     task = judge.task
     starter = await grade_path(judge, task.public) if task.public else None
     if task.manifest.environment.writable:
-        starter, _ = await _grade_a_session(judge)
+        starter = (await try_out(judge, solved=False)).verdict
     if starter and not task.tree:
         yield Finding.of("starter is judged", starter.status != "error", describe(starter))
     if task.tree and starter:
@@ -113,9 +104,9 @@ async def _check_reference(judge: Judge) -> AsyncIterator[Finding]:
         yield Finding("reference", "warn", "there is no solution/, so nothing shows it is solvable")
         return
     if task.manifest.submits_container:
-        verdict, digest = await _grade_a_session(judge, solved=True)
+        verdict, digest, is_live = await try_out(judge, solved=True)
     else:
-        verdict, digest = await _grade(judge, task.solution)
+        verdict, digest, is_live = await graded(judge, task.solution)
     yield Finding.of("reference is valid", verdict.status == "valid", describe(verdict))
     if verdict.rank is None:
         return
@@ -124,7 +115,7 @@ async def _check_reference(judge: Judge) -> AsyncIterator[Finding]:
         yield Finding.of("reference beats the starter", verdict.beats(starter), detail)
     if (passing := task.manifest.score.passing) is not None:
         yield _check_pass_mark(task, verdict, passing)
-    again = await judge.grade(digest)
+    again = (await try_out(judge, solved=True)).verdict if is_live else await judge.grade(digest)
     detail = f"{format_score(verdict.score)}, then {format_score(again.score)}"
     noisy: Literal["warn", "fail"] = "warn" if again.status == "valid" else "fail"
     yield Finding("two gradings agree", "pass" if again.agrees_with(verdict) else noisy, detail)
@@ -141,43 +132,3 @@ def _check_pass_mark(task: Task, verdict: Verdict, passing: float) -> Finding:
     if not passes and task.manifest.origin.format:  # Its author may never have meant one.
         return Finding("reference passes", "warn", f"{detail}, which is only the format's")
     return Finding.of("reference passes", passes, detail)
-
-
-async def _grade(judge: Judge, folder: Path) -> tuple[Verdict, str]:
-    """With the submission's digest."""
-    try:
-        return await judge.grade(digest := freeze_path(judge, folder)), digest
-    except Invalid as error:
-        return Verdict.invalid(str(error)), ""
-
-
-async def _grade_a_session(judge: Judge, solved: bool = False) -> tuple[Verdict, str]:
-    """What a writable image would submit as it starts, or after the solution's solve.sh."""
-    count = judge.sandboxes.held_gpus
-    variables = resolved(judge.task.manifest.container.solution_variables) if solved else {}
-    async with AsyncExitStack() as held:
-        gpus = (await held.enter_async_context(judge.sandboxes.lease(count)))[:count]
-        folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
-        shown = {"/solution": folder / "solution"}  # A copy, since the task's own is masked.
-        copy_files(judge.task.files("solution") if solved else {}, folder / "solution")
-        workspace = folder / "workspace"
-        layer = folder / "system" / CONTAINER
-        create_workspace(workspace, judge.task, None)
-        (folder / "home").mkdir()
-        proxy = proxy_to(judge.sandboxes.hosts, [])
-        sandbox = await judge.sandboxes.session(
-            workspace, folder / "home", proxy.variables, (), shown | proxy.mounts, gpus, layer
-        )
-        try:
-            await proxy.open_in(sandbox)
-            async with asyncio.timeout(judge.task.manifest.budget.time):
-                if solved:
-                    await streams.run(sandbox, as_script("/solution/solve.sh"), env=variables)
-        except TimeoutError:
-            return Verdict.invalid("solve.sh ran past the task's time limit"), ""
-        finally:
-            await sandbox.kill()
-            await proxy.close()
-        return await _grade(
-            judge, layer.parent if judge.task.manifest.submits_container else workspace
-        )

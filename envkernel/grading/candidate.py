@@ -6,14 +6,20 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from envkernel.grading.containers import collect, folders_to_lend, pack_artifacts
 from envkernel.sandbox import streams
 from envkernel.sandbox.base import ENDS_WITH_IT, BadLayer, File, Gpu, Sandbox, SandboxError
+from envkernel.sandbox.controls import controls_of
+from envkernel.sandbox.startup import start_up
+from envkernel.sandbox.streams import Result
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
-from judge.errors import LabError, MachineFault
+from judge.errors import MachineFault
+from judge.tasks.container import Health
 from judge.tasks.manifest import CONTAINER
 from judge.units import MB, format_duration
 
@@ -30,6 +36,7 @@ class RunRequest(BaseModel):
     timeout: float | None = Field(gt=0)
     lend: dict[Annotated[str, Field(pattern="^/.")], str | None] = {}
     read: list[str] = []
+    env: dict[str, str] = {}
 
 
 class Candidate:
@@ -42,7 +49,14 @@ class Candidate:
         packages: Mapping[str, str],
         held: AsyncExitStack,
         patience_s: float | None,
+        live: Sandbox | None = None,
     ) -> None:
+        """`live` is the session's own container, if the code is to run there."""
+        self._live = live
+        self._container = sandboxes.task.manifest.container
+        self._proxy: Proxy | None = None
+        self._started = AsyncExitStack()
+        """What the current `run` must end."""
         self.files = files
         self._sandboxes = sandboxes
         self._packages = packages
@@ -75,51 +89,97 @@ class Candidate:
         The reason names no argument and quotes no output, since either may reveal a hidden case.
         """
         refused: list[str] = []
-        proxy = (
-            proxy_to(self._sandboxes.hosts, refused) if self._sandboxes.for_code.writable else None
-        )
-        is_a_layer = self._sandboxes.task.manifest.submits_container and CONTAINER in self.files
-        layer = self.files[CONTAINER].source if is_a_layer else None
-        gpus = self._gpus[: self._sandboxes.for_code.gpus]
+        sandboxes = self._sandboxes
+        self._proxy = proxy_to(sandboxes.hosts, refused) if sandboxes.for_code.writable else None
         try:
-            sandbox = await self._sandboxes.candidate(
-                self._installed,
-                gpus,
-                [*request.lend],
-                layer,
-                shown=proxy.mounts if proxy else {},
-                env=proxy.variables if proxy else {},
-            )
+            async with self._started:
+                if self._proxy:
+                    self._started.push_async_callback(self._proxy.close)
+                if self._live and not self._container.separate:
+                    sandbox = self._live
+                    result = await self._run_live(sandbox, request)
+                else:
+                    sandbox = await self._start(request)
+                    result = await _run_fresh(sandbox, request)
+                files = await _read(sandbox, request.read)
         except BadLayer as error:
             return {"invalid": str(error)}
-        try:
-            await sandbox.copy_in({} if layer else self.files, sandbox.workdir)
-            for target, folder in request.lend.items():
-                await sandbox.copy_in(self._lent(folder) if folder else {}, target)
-            if proxy:
-                await proxy.open_in(sandbox)
-            # Files are read after the clock has stopped, so nothing may still be writing them.
-            env = {ENDS_WITH_IT: "all"} if request.read else {}
-            async with asyncio.timeout(request.timeout):
-                result = await streams.run(sandbox, request.argv, request.stdin, env=env)
-            files = await _read(sandbox, request.read)
         except TimeoutError:
             limit = format_duration(request.timeout or 0)
             return {"invalid": f"the submitted code ran past its time limit of {limit}"}
-        finally:
-            await sandbox.kill()
-            if proxy:
-                await proxy.close()
         if sandbox.failure:
             return {"invalid": f"the submitted code {sandbox.failure}"}
         return result._asdict() | {"files": files, "refused_hosts": sorted(set(refused))}
 
-    def _lent(self, folder: str) -> dict[str, File]:
-        root = (self._sandboxes.hidden / folder).resolve()
-        if not (root.is_dir() and root.is_relative_to(self._sandboxes.hidden)):
-            raise LabError(f"`lend` names {folder}, which is not a folder of hidden/.")
-        files = (path for path in root.rglob("*") if path.is_file())
-        return {str(at.relative_to(root)): File(at, os.access(at, os.X_OK)) for at in files}
+    async def _start(self, request: RunRequest) -> Sandbox:
+        separate = self._container.separate
+        layer = await self._artifacts() if separate else self._layer
+        sandbox = await self._sandboxes.candidate(
+            self._installed,
+            self._gpus[: self._sandboxes.for_code.gpus],
+            [*request.lend],
+            layer,
+            **self._way_out,
+        )
+        self._started.push_async_callback(sandbox.kill)
+        await sandbox.copy_in({} if layer else self.files, sandbox.workdir)
+        await self._start_up(sandbox, separate.health if separate else self._container.health)
+        if not separate:
+            await collect(sandbox, self._container)
+        for target, folder in folders_to_lend(self._sandboxes.hidden, request.lend).items():
+            await sandbox.copy_in(_files_in(folder) if folder else {}, target)
+        return sandbox
+
+    async def _artifacts(self) -> Path:
+        """As a layer, from the live session or else from a copy of it."""
+        sandbox = self._live
+        if sandbox is None:
+            gpus = self._gpus[: self._sandboxes.held_gpus]
+            sandbox = await self._sandboxes.copy_of_session(gpus, self._layer, **self._way_out)
+            self._started.push_async_callback(sandbox.kill)
+            await sandbox.copy_in({} if self._layer else self.files, sandbox.workdir)
+            await self._start_up(sandbox, self._container.health)
+        folder = self._started.enter_context(TemporaryDirectory(dir=self._sandboxes.scratch))
+        await pack_artifacts(sandbox, self._sandboxes, Path(folder, CONTAINER))
+        return Path(folder, CONTAINER)
+
+    async def _run_live(self, sandbox: Sandbox, request: RunRequest) -> Result:
+        controls = controls_of(sandbox)
+        env = {**self._sandboxes.variables_for_code, **request.env, **self._way_out["env"]}
+        if self._proxy:
+            await self._proxy.open_in(sandbox)
+        await collect(sandbox, self._container)
+        await controls.hide_brief()
+        await controls.replace(folders_to_lend(self._sandboxes.hidden, request.lend))
+        async with asyncio.timeout(request.timeout):
+            return await controls.run_as(self._sandboxes.for_code.user, request.argv, env)
+
+    async def _start_up(self, sandbox: Sandbox, health: Health | None) -> None:
+        if self._proxy:
+            await self._proxy.open_in(sandbox)
+        await start_up(sandbox, self._container.entrypoint, health)
+
+    @property
+    def _layer(self) -> Path | None:
+        is_a_layer = self._sandboxes.task.manifest.submits_container and CONTAINER in self.files
+        return self.files[CONTAINER].source if is_a_layer else None
+
+    @property
+    def _way_out(self) -> dict[str, Any]:
+        proxy = self._proxy
+        return {"shown": proxy.mounts if proxy else {}, "env": proxy.variables if proxy else {}}
+
+
+async def _run_fresh(sandbox: Sandbox, request: RunRequest) -> Result:
+    # Files are read after the clock has stopped, so nothing may still be writing them.
+    env = request.env | ({ENDS_WITH_IT: "all"} if request.read else {})
+    async with asyncio.timeout(request.timeout):
+        return await streams.run(sandbox, request.argv, request.stdin, env=env)
+
+
+def _files_in(root: Path) -> dict[str, File]:
+    files = (path for path in root.rglob("*") if path.is_file())
+    return {str(at.relative_to(root)): File(at, os.access(at, os.X_OK)) for at in files}
 
 
 async def _read(sandbox: Sandbox, paths: list[str]) -> dict[str, str]:

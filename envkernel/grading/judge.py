@@ -12,7 +12,8 @@ from envkernel.grading.candidate import Candidate
 from envkernel.grading.harness import Harness
 from envkernel.grading.requests import EvaluatorRequests
 from envkernel.recording.faults import fault_of
-from envkernel.sandbox.base import CannotStart, File, SandboxError
+from envkernel.sandbox.base import CannotStart, File, Sandbox, SandboxError
+from envkernel.sandbox.controls import controls_of
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge.errors import BadInput, LabError
 from judge.evaluator import Invalid
@@ -98,12 +99,20 @@ class Judge:
 
         Only a repository's commands take a `seed`, and only they have a holdout for `is_private`.
         """
+        return await self._grade(digest, packages)
+
+    async def grade_live(self, digest: str, sandbox: Sandbox) -> Verdict:
+        """Run the submitted code in the session's own container, which `digest` is a copy of."""
+        controls_of(sandbox).stop_keeping()  # The tests must never get into its layer.
+        return await self._grade(digest, None, sandbox)
+
+    async def _grade(
+        self, digest: str, packages: Mapping[str, str] | None, live: Sandbox | None = None
+    ) -> Verdict:
         requests = EvaluatorRequests(self.sandboxes)
+        asked = self._asked({"type": "grade"}, digest, packages, requests, live)
         try:
-            async with self._asked({"type": "grade"}, digest, packages, requests) as (
-                harness,
-                result,
-            ):
+            async with asked as (harness, result):
                 verdict = self._verdict(result, harness.printed.text)
         except (LabError, OSError, ValueError, KeyError, TypeError) as error:
             fault = fault_of(error)
@@ -128,12 +137,13 @@ class Judge:
         digest: str,
         packages: Mapping[str, str] | None,
         requests: EvaluatorRequests,
+        live: Sandbox | None = None,
     ) -> AsyncIterator[tuple[Harness, JsonObject]]:
         async with self._turn, AsyncExitStack() as held:
             held.push_async_callback(requests.close)
             patience = _FIGURE_WAITS_S if job["type"] == "figure" else _VERDICT_WAITS_S
             files = await self._files(digest)
-            candidate = Candidate(self.sandboxes, files, packages or {}, held, patience)
+            candidate = Candidate(self.sandboxes, files, packages or {}, held, patience, live)
             if count := self.task.manifest.judge.gpus:  # Its sandbox cannot start ahead of need.
                 harness = await Harness.start(self.sandboxes, (await candidate.lease())[:count])
                 held.push_async_callback(harness.close)

@@ -50,6 +50,12 @@ class Commands:
             if pid in self._running:  # So new that it has no group of its own yet.
                 os.kill(pid, signum)
 
+    def kill_leaders(self) -> list[int]:
+        """Each command's first process, and not the rest of its group."""
+        for pid in self._running:
+            _kill(pid)
+        return list(self._running)
+
     def reap(self) -> list[tuple[int, int]]:
         """The number and the exit status of each command that has ended."""
         ended: list[tuple[int, int]] = []

@@ -103,16 +103,14 @@ async def follow(
             sink(name, decoder.decode(b"", final=True))
 
     pumps = asyncio.gather(pump("stdout", process.stdout), pump("stderr", process.stderr))
-    is_spared = False
     try:
         returncode = await process.wait()
         # A background process can keep the streams open long after the command has ended.
         await asyncio.wait([pumps], timeout=_LINGER_S)
-        is_spared = spares_jobs and not pumps.done()
         return returncode
     finally:
         is_heard = False
-        if is_spared:
+        if spares_jobs and not pumps.done():
             _draining.add(pumps)
             pumps.add_done_callback(_draining.discard)
             pumps.add_done_callback(lambda _: process.close())

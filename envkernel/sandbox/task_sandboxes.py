@@ -215,6 +215,29 @@ class TaskSandboxes:
         )
         return await self._start(spec)
 
+    async def copy_of_session(
+        self,
+        gpus: Sequence[Gpu],
+        layer: Path | None,
+        shown: Mapping[str, Path],
+        env: Mapping[str, str],
+    ) -> Sandbox:
+        """A writable session as it was submitted, from which a separate verifier gets its files."""
+        spec = SandboxSpec(
+            self._working,
+            self.session_limits,
+            mounts={**self._public, **shown},
+            hide=self._hide,
+            env={**self._variables[0], **env},
+            gpus=gpus,
+            layer=layer,
+        )
+        return await self._start(spec)
+
+    @property
+    def variables_for_code(self) -> dict[str, str]:
+        return self._variables[1]
+
     def repository_mounts(self, shows_hidden: bool) -> dict[str, Path]:
         if self._repository is None:
             return {}

@@ -106,6 +106,8 @@ class KernelHost:
         env = self._env | ({ENDS_WITH_IT: name} if self._ends_children else {})
         self._process = await sandbox.exec([*argv, "--HistoryManager.hist_file=:memory:"], env)
         self._process.stdin.close()
+        if self._sandbox.closed:  # Its sandbox may live on for a verdict, and no kernel must.
+            self._process.signal(signal.SIGKILL)
         self._signalled = False
         self._exit = asyncio.create_task(self._outlive(sandbox, self._process))
         try:

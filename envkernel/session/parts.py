@@ -15,6 +15,7 @@ from envkernel.session.excess import ExcessTeller
 from envkernel.session.held_gpus import HeldGpus
 from envkernel.session.iopub import Recorder
 from envkernel.session.kernel import KernelHost
+from envkernel.session.live import LiveEnding
 from envkernel.session.machine import describe_machine
 from envkernel.session.mailbox import Mailbox
 from envkernel.session.memory import Memory
@@ -54,6 +55,7 @@ class SessionParts:
         self.sandbox = SessionSandbox(self._start_sandbox)
         self.gpu = GpuCommands(self.transcript, services.sandboxes, self._start_with_gpus)
         self.held_gpus = HeldGpus(services.sandboxes, self.transcript, ledger.clock)
+        self.live = LiveEnding(spec, services, self.sandbox)
         self.mailbox = Mailbox(
             ledger,
             self.transcript,

@@ -27,6 +27,12 @@ class SessionSandbox:
         if self._sandbox:
             await self._sandbox.keep_layer()
 
+    async def last(self, reason: str) -> Sandbox | None:
+        """Start no more, and return the one that is still running."""
+        self.closed = self.closed or reason
+        async with self._turn:
+            return self._sandbox if self._sandbox and self._sandbox.alive else None
+
     async def close(self, reason: str) -> None:
         """Return once every process of the session is dead."""
         self.closed = self.closed or reason

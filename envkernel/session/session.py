@@ -15,6 +15,10 @@ from judge.views.notebook import write_notebook
 
 log = logging.getLogger("envlab")
 
+_IS_LIVE = (
+    "Programs are still running, so the last verdict is taken beside them, and not on a copy."
+)
+
 
 class Session:
     def __init__(
@@ -37,14 +41,24 @@ class Session:
         # Nothing may be graded until every process that could still write to it is dead.
         parts.submissions.open = False
         work.cancel()
-        closing = parts.sandbox.close(outcome.reason or "The session is over.")
-        await asyncio.gather(closing, parts.gpu.close())
+        reason = outcome.reason or "The session is over."
+        live = parts.submissions.live = await parts.live.begin(outcome, reason)
+        if live:  # The one exception, which the task must waive.
+            parts.transcript.notice(_IS_LIVE)
+        else:
+            await asyncio.gather(parts.sandbox.close(reason), parts.gpu.close())
         await cancel(work, watching)
         await parts.cells.kernel.settle()
         await parts.human.leave()
-        await parts.setup.close()
+        await parts.setup.close_ways_out()
+        if not live:
+            await parts.setup.close()
         await parts.scoring.finish(may_resume=by_the_run)
         await parts.submissions.settle()
+        if live:
+            await parts.sandbox.close(reason)
+            await parts.setup.close()
+            await parts.live.restore_brief()
         await parts.held_gpus.release()
 
         await self._record_end(outcome, by_the_run)

@@ -4,7 +4,7 @@ import asyncio
 import json
 import shutil
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from envkernel.host.aio import cancel
 from envkernel.host.rpc import Operations
 from envkernel.recording.transcript import Transcript
 from envkernel.sandbox.base import INSTALLED, Excess, Gpu, Handler, Sandbox, inherited_layer
+from envkernel.sandbox.startup import start_up
 from envkernel.sandbox.task_sandboxes import copy_files
 from envkernel.sandbox.workspace import create_workspace
 from envkernel.session.agent import SOLUTION
@@ -21,6 +22,7 @@ from envkernel.session.services import Services
 from envkernel.session.spec import SessionSpec
 from envkernel.session.tools.install import Installs
 from envkernel.session.tools.web import WebTools
+from envkernel.session.waiting import standing_still
 from judge import Invalid
 from judge.ledger.events import Furnished
 from judge.ledger.store import Store
@@ -61,6 +63,7 @@ class SessionSetup:
             self._ways_out.append(self._web.proxy)
             self._shown |= self._web.proxy.mounts
         self._under_way: set[asyncio.Task[Any]] = set()
+        self._has_started_up = False
         self._ready = asyncio.create_task(self._lay_out(inputs))
 
     @property
@@ -97,19 +100,33 @@ class SessionSetup:
                 await sandbox.listen(name, handler, 128 * KB)
             for way in self._ways_out:
                 await way.open_in(sandbox)
+            await self._start_up(sandbox)
         except BaseException:
             await sandbox.kill()
             raise
         return sandbox
 
-    async def close(self) -> None:
-        """Call this once the sandboxes are dead."""
+    async def close_ways_out(self) -> None:
+        """Call this once no sandbox can use them."""
         await cancel(*self._under_way)
         for way in self._ways_out:
             await way.close()
+
+    async def close(self) -> None:
+        """Call this once the sandboxes are dead, since it removes what they have mounted."""
         await asyncio.wait([self._ready])
         await self.installs.close()
         await asyncio.to_thread(shutil.rmtree, self._history, ignore_errors=True)
+
+    async def _start_up(self, sandbox: Sandbox) -> None:
+        """The first time, this is no part of the agent's time."""
+        container = self._services.sandboxes.task.manifest.container
+        is_free = container.entrypoint or container.health
+        async with AsyncExitStack() as waiting:
+            if is_free and not self._has_started_up:
+                await waiting.enter_async_context(standing_still(self._services.ledger.clock))
+            await start_up(sandbox, container.entrypoint, container.health)
+        self._has_started_up = True
 
     def _variables(self) -> dict[str, str]:
         variables = {"ENVLAB_PARAMS": json.dumps(self._spec.params)}

@@ -12,7 +12,7 @@ from envkernel.grading.judge import Judge
 from envkernel.host.rpc import Refusal
 from envkernel.recording.faults import stopped_by
 from envkernel.recording.writer import LedgerWriter
-from envkernel.sandbox.base import SandboxError
+from envkernel.sandbox.base import Sandbox, SandboxError
 from envkernel.session.feedback import as_seen, receipt
 from envkernel.session.mailbox import checked
 from envkernel.session.sandbox import SessionSandbox
@@ -63,6 +63,8 @@ class Submissions:
         self._waiting: dict[int, asyncio.Task[None]] = {}
         self._grading: set[asyncio.Task[Any]] = set()
         self.open = True
+        self.live: Sandbox | None = None
+        """The session's container, if the final verdict is to be taken there."""
 
     def require_open(self) -> None:
         if not self.open or not self._ledger.clock.left_s:
@@ -210,7 +212,8 @@ class Submissions:
     async def _grade_in_turn(self, sent: Submitted, frozen: Handed) -> None:
         began = time.monotonic()
         async with nullcontext() if sent.source == "snapshot" else self._turn:
-            verdict = await grade(self._ledger, self._judge, sent, frozen, began)
+            live = self.live if sent.source == "final" else None
+            verdict = await grade(self._ledger, self._judge, sent, frozen, began, live)
         # No later stage should build on a workspace that has no verdict, or work without a judge.
         if verdict.fault and (verdict.fault == "provider" or sent.source == "final"):
             self._services.stop.send(*stopped_by(verdict.fault, verdict.detail))
@@ -233,11 +236,18 @@ class Submissions:
 
 
 async def grade(
-    ledger: LedgerWriter, judge: Judge, sent: Submitted, frozen: Handed, began: float
+    ledger: LedgerWriter,
+    judge: Judge,
+    sent: Submitted,
+    frozen: Handed,
+    began: float,
+    live: Sandbox | None = None,
 ) -> Verdict:
     """Grade a recorded submission, and return once the verdict is on disk."""
     if isinstance(frozen, Verdict):
         verdict = frozen
+    elif live and live.alive:
+        verdict = await judge.grade_live(frozen.digest, live)
     else:
         verdict = await judge.grade(frozen.digest, sent.packages)
     if sent.not_counted:

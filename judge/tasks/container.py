@@ -2,7 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat
+
+MAIN = "main"
+"""The session's own container, among a task's services."""
 
 Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str]
 
@@ -14,7 +17,48 @@ class _Table(BaseModel):
     model_config = STRICT
 
 
+class Health(_Table):
+    """A command to repeat until it succeeds. The times are in seconds."""
+
+    command: str
+    interval: NonNegativeFloat = 5
+    timeout: PositiveFloat = 30
+    retries: int = 3
+    start_period: NonNegativeFloat = 0
+    start_interval: NonNegativeFloat = 5
+
+
+class Collect(_Table):
+    command: str
+    service: str = MAIN
+    timeout: PositiveFloat = 60
+    user: str | None = None
+
+
+class Artifact(_Table):
+    path: str
+    exclude: list[str] = []
+    service: str = MAIN
+
+
+class Separate(_Table):
+    """[candidate] then starts as its image is, and gets nothing of the session but these."""
+
+    artifacts: list[Artifact] = []
+    health: Health | None = None
+    has_own_image: bool = False
+    """If so, it does not get `files`."""
+
+
 class Container(_Table):
+    entrypoint: bool = False
+    """Whether the image's ENTRYPOINT runs."""
+    health: Health | None = None
+    live: bool = False
+    """Whether the last verdict may be taken in the session's own container."""
+    collect: list[Collect] = []
+    separate: Separate | None = None
+    compose: str | None = None
     files: str | None = None
     """A folder of the task, which is laid over the working folder of [environment]'s `image`."""
     folders: list[Annotated[str, Field(pattern=r"^/.")]] = []

@@ -284,6 +284,14 @@ class Manifest(_Table):
             raise ValueError(f'it needs writable = true, and submit = ["{CONTAINER}"].')
         return self
 
+    @model_validator(mode="after")
+    def _live_is_waived(self) -> Self:
+        """By asking for it, so that no task can have it and not show it."""
+        if self.container.live and "live" not in self.origin.waives:
+            waives = [*self.origin.waives, "live"]
+            self.__dict__["origin"] = self.origin.model_copy(update={"waives": waives})
+        return self
+
     @model_validator(mode="before")
     @classmethod
     def _worlds_submit_episodes(cls, data: Any) -> Any:

@@ -36,6 +36,7 @@ class Recipe:
     """A folder to lay over the working folder of `image`."""
     folders: tuple[str, ...] = ()
     """To make as a writable container starts."""
+    runs_entrypoint: bool = False
 
     @classmethod
     def of(
@@ -66,8 +67,9 @@ class Recipe:
 
     def with_container(self, given: Container, task: Path, secrets: tuple[Path, ...]) -> Self:
         """Raises BadInput."""
-        self = replace(self, folders=tuple(given.folders))
-        if given.files is None or not self.image:
+        self = replace(self, folders=tuple(given.folders), runs_entrypoint=given.entrypoint)
+        separate = given.separate if self.table == "candidate" else None
+        if given.files is None or not self.image or (separate and separate.has_own_image):
             return self
         files = locate(given.files, task, "container.files").resolve()
         if not files.is_dir() or any(each.is_relative_to(files) for each in secrets):

@@ -131,8 +131,10 @@ class Task:
         working = working.with_container(container, self.path, self.secrets)
         if not (own := self.manifest.candidate):
             return working, judging
-        for_code = Recipe.of(own, "candidate", self.path, data, self.secrets)
-        return working, judging, for_code.with_container(container, self.path, self.secrets)
+        # A separate verifier's image is no session's, and may be built from the tests.
+        secrets = () if container.separate and container.separate.has_own_image else self.secrets
+        for_code = Recipe.of(own, "candidate", self.path, data, secrets)
+        return working, judging, for_code.with_container(container, self.path, secrets)
 
     @cached_property
     def tree(self) -> StartingTree | None:

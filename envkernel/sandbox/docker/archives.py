@@ -3,7 +3,7 @@
 import io
 import tarfile
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -13,9 +13,13 @@ Files = Mapping[str, Path | str]
 
 
 @contextmanager
-def archive_of(files: Files, whole_folders: bool = True) -> Iterator[BinaryIO]:
+def archive_of(
+    files: Files, whole_folders: bool = True, more: Sequence[tarfile.TarInfo] = ()
+) -> Iterator[BinaryIO]:
     with tempfile.TemporaryFile() as file:
         with tarfile.open(fileobj=file, mode="w") as archive:
+            for entry in more:
+                archive.addfile(entry)
             for name, content in files.items():
                 if isinstance(content, Path):
                     archive.add(content, name, whole_folders, filter=_for_anyone)

@@ -42,6 +42,10 @@ def remove(listing: str) -> None:
     """`listing` is a JSON file of paths. A folder whose path ends in / is only emptied."""
     with open(listing) as file:
         paths = json.load(file)
+    discard(*paths)
+
+
+def discard(*paths: str) -> None:
     for path in paths:
         is_emptied = path.endswith("/") and os.path.isdir(path)
         for each in [path + name for name in os.listdir(path)] if is_emptied else [path]:
@@ -63,4 +67,5 @@ def _liken(model: str, copy: str) -> None:
 
 
 if __name__ == "__main__":
-    {"own": own, "seed": seed, "remove": remove}[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]
+    chores = {"own": own, "seed": seed, "remove": remove, "discard": discard}
+    chores[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]

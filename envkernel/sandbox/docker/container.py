@@ -50,7 +50,9 @@ class Container:
         with explained("start a container"):
             if self._keeper:
                 self._keeper.prepare()
-            self._id = engine().create(
+            inherited = self._keeper and self._keeper.inherited
+            self.is_fresh = not (inherited or (spec.layer and spec.layer.exists()))
+            self.id = engine().create(
                 software.image,
                 [runtime.RUNTIME_PYTHON, "-IS", "-c", _INIT],
                 host,
@@ -63,10 +65,10 @@ class Container:
             )
             try:
                 streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
-                attached = api.attach_socket(self._id, streams)
+                attached = api.attach_socket(self.id, streams)
                 with attached._response:
                     self.connection = socket.socket(fileno=os.dup(attached.fileno()))
-                api.start(self._id)
+                api.start(self.id)
                 if system:
                     self._load_layer(spec, software, system)
             except BaseException:
@@ -77,30 +79,37 @@ class Container:
         names = ["stage.md"] if system.has_brief else ["stage.md", "task.md"]
         apart = [*(f"{system.workspace}/{name}" for name in names), *spec.temporary]
         if spec.gpus:  # The driver's files are mounted on new ones, which a layer has too.
-            apart += _of_the_driver(engine().api.diff(self._id) or ())
+            apart += _of_the_driver(engine().api.diff(self.id) or ())
         if inherited := self._keeper and self._keeper.inherited:
             # The workspace is new, so it is filled and need not be emptied.
-            writable.load(self._id, inherited, [*apart, f"{system.workspace}/"], system.folders)
+            writable.load(self.id, inherited, [*apart, f"{system.workspace}/"], system.folders)
         else:
-            writable.load(self._id, spec.layer, [*apart, *_kept(spec, software)], system.folders)
+            writable.load(self.id, spec.layer, [*apart, *_kept(spec, software)], system.folders)
+
+    def id_of(self, service: str) -> str:
+        return self.id
+
+    def stop_keeping(self) -> None:
+        if self._keeper:
+            self._keeper.seal()
 
     def keep_layer(self) -> None:
         if self._keeper:
             with explained("save the container"):
-                self._keeper.save(self._id, for_good=False)
+                self._keeper.save(self.id, for_good=False)
 
     def remove(self) -> None:
         if self._keeper:
             try:
-                self._keeper.save(self._id, for_good=True)
+                self._keeper.save(self.id, for_good=True)
                 return
             except (*FAULTS, SandboxError) as error:
                 log.warning("The container's changes could not be saved: %s", error)
-        engine().remove(self._id)
+        engine().remove(self.id)
 
     def ran_out_of_memory(self) -> bool:
         """For when Linux has killed init itself, which then could not tell."""
-        about = {"container": self._id, "event": "oom"}
+        about = {"container": self.id, "event": "oom"}
         try:  # By the engine's clock, which may be a virtual machine's.
             now = datetime.fromisoformat(engine().api.info()["SystemTime"]).timestamp()
             return any(engine().api.events(1, f"{now:.9f}", about))

@@ -69,6 +69,11 @@ class Init(asyncio.Protocol):
     def signal(self, number: int, signum: int) -> None:
         self._commands.signal(number, signum)
 
+    def end_commands(self) -> int:
+        """Returns how many other processes there are."""
+        killed = self._commands.kill_leaders()
+        return len({int(name) for name in os.listdir("/proc") if name.isdigit()} - {1, *killed})
+
     def listen(self, place: str | int) -> None:
         """On a name in CHANNELS, or a port."""
         if isinstance(place, int):

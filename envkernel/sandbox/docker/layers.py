@@ -44,7 +44,7 @@ def save(container: str, layer: Path, workdir: str, mounts: Sequence[str]) -> No
     try:
         with tarfile.open(partial, "w") as archive:
             archive.addfile(*_note(_DELETED, json.dumps([*deleted, f"{workdir}/"])))
-            for members in (_changed(container, kept, parents, apart), _read(container, workdir)):
+            for members in (_changed(container, kept, parents, apart), read(container, workdir)):
                 for member, content in members:
                     archive.addfile(member, content)
         partial.replace(layer)
@@ -91,13 +91,13 @@ def _changed(
             yield from (each for each in _members(archive) if f"/{each[0].name}" in kinds)
         return
     for path in wanted:
-        for each in _read(container, path):
+        for each in read(container, path):
             yield each
             if path not in whole:
                 break
 
 
-def _read(container: str, path: str) -> Members:
+def read(container: str, path: str) -> Members:
     try:
         with _stream(f"/containers/{container}/archive", path=path) as archive:
             for member, content in _members(archive):

@@ -69,6 +69,14 @@ class Link:
         self.send("end", flow)
         self.send("stop", flow)
 
+    def cut(self, flow: str) -> None:
+        """End a flow that was joined, at both ends."""
+        self.refuse(flow)
+        if source := self.sources.get(flow):
+            source.close()
+        if sink := self.sinks.get(flow):
+            sink.close()
+
     def flush(self, flow: str) -> None:
         """Send what a pipe holds now, whatever the window, so that it precedes the next message."""
         if source := self.sources.get(flow):

@@ -17,6 +17,7 @@ from envkernel.sandbox.base import WORKSPACE, Excess, File, Handler, SandboxErro
 from envkernel.sandbox.command import Command
 from envkernel.sandbox.disk import watch_disk
 from envkernel.sandbox.docker.container import Container
+from envkernel.sandbox.docker.controls import ContainerControls
 from envkernel.sandbox.docker.engine import engine, explained
 from envkernel.sandbox.docker.link import Link
 from envkernel.sandbox.docker.software import ImageSoftware
@@ -59,6 +60,10 @@ class Docker:
         self._complaints = Tail()
         self._active = asyncio.Event()
         self._doomed = asyncio.Event()
+        self._bound_ports: set[int] = set()
+        self.controls = system and ContainerControls(
+            container, system, partial(self._call, "end_commands"), self._close_channels
+        )
         self._life = asyncio.create_task(self._live())
 
     @classmethod
@@ -124,7 +129,9 @@ class Docker:
 
     async def listen_on_port(self, port: int, protocol: Protocols) -> None:
         self._listeners[port] = protocol
-        await self._call("listen", port)
+        if port not in self._bound_ports:
+            await self._call("listen", port)
+            self._bound_ports.add(port)
 
     async def expose(self, name: str, host_path: Path) -> bool:
         if not await self._call("hold", name):
@@ -172,6 +179,12 @@ class Docker:
         finally:
             del self._calls[number]
 
+    def _close_channels(self) -> None:
+        self._listeners.clear()
+        for flow in {*self._link.sources, *self._link.sinks}:
+            if flow.startswith("out-"):
+                self._link.cut(flow)
+
     def _death(self) -> SandboxError:
         return SandboxError(f"The sandbox {self.failure or 'has ended'}.")
 
@@ -188,6 +201,8 @@ class Docker:
                     answer.set_exception(error) if error else answer.set_result(data or result)
             case "ended", number, returncode if not self.failure:
                 self._commands.pop(number).ended.set_result(returncode)
+            case "accepted", place, flow if place not in self._listeners:
+                self._link.refuse(flow)
             case "accepted", place, flow:
                 self._lead_out(self._listeners[place], flow)
             case "excess", limit, in_files if not self.failure:
@@ -241,6 +256,8 @@ class Docker:
             await asyncio.to_thread(self._container.remove)
             if unasked and await asyncio.to_thread(self._container.ran_out_of_memory):
                 self._exceed("memory", self._spec.limits.memory)
+            if self.controls:
+                await self.controls.close()
             self._link.close()
             for answer in self._calls.values():
                 if not answer.done():

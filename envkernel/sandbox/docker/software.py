@@ -68,7 +68,7 @@ class ImageSoftware:
         name = recipe.image or f"The image of [{recipe.table}]"
         libc, shell = _system_of(image["Id"], name)
         python = _python_of(image["Id"])
-        settings = dict(each.partition("=")[::2] for each in image["Config"].get("Env") or ())
+        settings = _variables_of(image)
         if python is None:
             tell(
                 f"{name} has no Python {OLDEST[0]}.{OLDEST[1]} or newer, so EnvLab brings its own, "
@@ -134,12 +134,24 @@ def _system(image: JsonObject, recipe: Recipe, name: str) -> System:
     except APIError as error:
         raise BadInput(f"{name} has no user '{user}': {error.explanation}") from None
     uid, gid, home, brief, *in_workspace = printed.splitlines()
-    system = System(
-        workdir, int(uid), int(gid), home, bool(brief), bool(in_workspace), recipe.folders
-    )
-    if config.get("Entrypoint") and recipe.has_kernel:
+    if config.get("Entrypoint") and recipe.has_kernel and not recipe.runs_entrypoint:
         tell(f"{name} has an ENTRYPOINT, which is not run.")
-    return system
+    return System(
+        workdir,
+        int(uid),
+        int(gid),
+        home,
+        has_brief=bool(brief),
+        fills_workspace=bool(in_workspace),
+        folders=recipe.folders,
+        entrypoint=config.get("Entrypoint") or (),
+        image_user=config.get("User") or "0:0",
+        image_home=_variables_of(image).get("HOME", ""),
+    )
+
+
+def _variables_of(image: JsonObject) -> dict[str, str]:
+    return dict(each.partition("=")[::2] for each in image["Config"].get("Env") or ())
 
 
 def _around(python: Interpreter, recipe: Recipe) -> tuple[JsonObject, dict[Path, Path]]:

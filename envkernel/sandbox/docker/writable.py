@@ -29,7 +29,7 @@ KEPT_HOME = "/opt/envlab/home"
 CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE"]
 CAPABILITIES += ["SETGID", "SETUID", "SETFCAP", "AUDIT_WRITE"]
 
-_CHORES = [RUNTIME_PYTHON, "-IS", f"{CODE}/envkernel/sandbox/docker/chores.py"]
+CHORES = [RUNTIME_PYTHON, "-IS", f"{CODE}/envkernel/sandbox/docker/chores.py"]
 _TRIES_TO_SAVE = 5
 _BETWEEN_TRIES_S = 0.2
 _MOUNTED = "/opt/envlab/mounted"
@@ -48,6 +48,10 @@ class System(NamedTuple):
     """Whether the image has files in /workspace."""
     folders: Sequence[str]
     """To make as a container starts."""
+    entrypoint: Sequence[str]
+    image_user: str
+    image_home: str
+    """Empty unless the image sets HOME. The engine then looks up the user's."""
 
     @property
     def workspace(self) -> str:
@@ -101,10 +105,20 @@ class Keeper:
         """Before the container is made."""
         recover_orphans()
         Path(self.layer).parent.mkdir(exist_ok=True)
+        self._seal.unlink(missing_ok=True)
         if tuple(self.user) != tuple(self.host_user):
             self._own(self.user)
         if not os.path.exists(self.layer) and not self.inherited:
             self._chore("seed", self.workdir, f"{_MOUNTED}/0")
+
+    @property
+    def _seal(self) -> Path:
+        """On the host, so that nothing in the container can undo it."""
+        return Path(f"{self.layer}.sealed")
+
+    def seal(self) -> None:
+        """The layer stays as it is now, whatever this container goes on to do."""
+        self._seal.touch()
 
     def save(self, container: str, for_good: bool) -> None:
         """`for_good` kills it first, and then removes it."""
@@ -115,7 +129,8 @@ class Keeper:
                     engine().api.kill(container)
                 engine().api.wait(container)
             try:
-                self._write_layer(container)
+                if not self._seal.exists():
+                    self._write_layer(container)
             except tarfile.TarError as error:  # A file changed its size while it was read.
                 raise SandboxError(f"The container's files could not be read: {error}") from None
             if for_good:
@@ -141,7 +156,7 @@ class Keeper:
 
     def _chore(self, *words: str) -> None:
         mounts = [Mount(f"{_MOUNTED}/{n}", at, "bind") for n, at in enumerate(self.folders)]
-        done = engine().run(self.image, [*_CHORES, *words], [*mounts, *mounts_of(self.volumes)])
+        done = engine().run(self.image, [*CHORES, *words], [*mounts, *mounts_of(self.volumes)])
         if done.returncode:
             raise SandboxError(f"The workspace could not be prepared: {done.stderr[-500:]}")
 
@@ -156,7 +171,7 @@ def load(container: str, layer: Path | None, apart: Sequence[str], folders: Sequ
             with archive_of({listing[1:]: json.dumps([*deleted, listing])}) as archive:
                 api.put_archive(container, "/", archive)
             api.exec_start(
-                api.exec_create(container, [*_CHORES, "remove", listing], user="0:0", workdir="/")
+                api.exec_create(container, [*CHORES, "remove", listing], user="0:0", workdir="/")
             )
         api.put_archive(container, "/", files)
 

@@ -5,10 +5,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from judge.errors import BadInput
 from judge.formats.source import checked
+from judge.tasks.container import MAIN
 from judge.text import read_text
 
 NAME = "Harbor"
@@ -38,6 +46,30 @@ class Agent(Networked):
     user: str | None = None
 
 
+class Healthcheck(Table):
+    command: str
+    interval_sec: NonNegativeFloat = 5
+    timeout_sec: PositiveFloat = 30
+    retries: int = 3
+    start_period_sec: NonNegativeFloat = 0
+    start_interval_sec: NonNegativeFloat = 5
+
+
+class Collect(Table):
+    command: str
+    service: str = MAIN
+    timeout_sec: PositiveFloat = 60
+    user: str | None = None
+
+
+class Artifact(Table):
+    source: str
+    destination: str | None = None
+    """On Harbor's host. A verifier gets it at `source`."""
+    exclude: list[str] = []
+    service: str | None = None
+
+
 class Environment(Networked):
     docker_image: str | None = None
     build_timeout_sec: float | None = None
@@ -55,16 +87,22 @@ class Environment(Networked):
     allow_internet: bool | None = None
     mcp_servers: list[Any] = []
     skills_dir: str | None = None
-    healthcheck: Any = None
+    healthcheck: Healthcheck | None = None
 
 
 class Verifier(Networked):
     environment_mode: Literal["shared", "separate"] | None = None
     environment: Environment | None = None
-    collect: list[Any] = []
+    collect: list[Collect] = []
     timeout_sec: PositiveFloat = 600
     env: dict[str, str] = {}
     user: str | None = None
+
+    @property
+    def is_separate(self) -> bool:
+        if self.environment_mode:
+            return self.environment_mode == "separate"
+        return self.environment is not None
 
 
 class Solution(Table):
@@ -78,6 +116,7 @@ class Config(Table):
     version: Any = None
     schema_version: Any = None
     artifacts: Any = None
+    """Only a separate verifier needs them, since a run keeps the whole container."""
     solution: Solution = Solution()
     agent: Agent = Agent()
     verifier: Verifier = Verifier()

@@ -44,4 +44,5 @@ def _hosts(config: Config) -> list[str]:
 
 
 def _policies(config: Config) -> list[Networked]:
-    return [config.environment, config.agent, config.verifier]
+    policies = [config.environment, config.agent, config.verifier, config.verifier.environment]
+    return [each for each in policies if each]

@@ -3,13 +3,13 @@
 import itertools
 import shutil
 from pathlib import Path
-from typing import Any
 
 from judge.errors import BadInput
-from judge.formats.harbor import compose
+from judge.formats.harbor import compose, tables
 from judge.formats.harbor.config import NAME, Config, Environment, read_config, refuse_any
 from judge.formats.harbor.ignore import IGNORE_FILE, Ignored
 from judge.formats.harbor.notes import notes_on, notes_on_the_container
+from judge.formats.harbor.verifier import verifier_of
 from judge.formats.source import Source, evaluator, require
 from judge.tasks.digests import listing
 from judge.tasks.draft import Draft
@@ -37,14 +37,22 @@ def write(source: Source, draft: Draft) -> None:
     _refuse_the_unsupported(config, folder)
     given = config.environment = compose.merged(config.environment, folder)
     draft.write("task.md", f"{_brief(folder)}\n\n{_HOW_TO_SUBMIT}")
-    unused = _copy_tests(folder / "tests", draft)
-    draft.write("hidden/evaluate.py", evaluator("harbor", timeout=config.verifier.timeout_sec))
+    verifier = verifier_of(config, folder)
+    settings: dict[str, object] = {"timeout": config.verifier.timeout_sec}
+    unused = []
+    if not verifier.has_tests:
+        unused = _copy_tests(folder / "tests", draft)
+    else:
+        settings["has_tests"] = True
+        if "dockerfile" in verifier.candidate:
+            draft.copy(folder / "tests", "hidden/tests")
+    draft.write("hidden/evaluate.py", evaluator("harbor", **settings))
     if (folder / "solution/solve.sh").is_file():
         draft.copy(folder / "solution", "solution", Ignored(folder / "solution"))
     files = _copy_environment(given, folder, draft)
-    environment = _resources(given)
-    verifier = {"user": config.verifier.user, "variables": given.env | config.verifier.env}
+    environment = tables.resources(given)
     limit_s = config.verifier.timeout_sec + _TO_LOAD_THE_COPY_S
+    limit_s += sum(each.timeout_sec for each in config.verifier.collect)
     passing = 1.0 if config.raw_metric is None else None
     draft.manifest(
         folder.name,
@@ -53,7 +61,7 @@ def write(source: Source, draft: Draft) -> None:
         score={"baseline": 0.0, "best_known": 1.0, "pass": passing},
         budget={"time": config.agent.timeout_sec},
         environment=environment | {"user": config.agent.user, "variables": given.env},
-        candidate=environment | verifier,
+        candidate=verifier.candidate,
         judge={"timeout": limit_s, "max_submission": environment["disk"], "requirements": []},
         origin={
             "format": NAME,
@@ -62,6 +70,11 @@ def write(source: Source, draft: Draft) -> None:
             "notes": notes_on(config),
         },
         container={
+            "entrypoint": True,
+            "live": True,
+            "health": tables.health(given.healthcheck),
+            "collect": tables.collect(config.verifier.collect),
+            "separate": verifier.separate,
             "folders": _LOGS,
             "files": files,
             "unused": unused,
@@ -73,15 +86,11 @@ def write(source: Source, draft: Draft) -> None:
 
 def _refuse_the_unsupported(config: Config, folder: Path) -> None:
     given = config.environment
-    verifier = config.verifier
     used = {
         "'steps'": config.steps,
         "environment.tpu": given.tpu,
         "environment.mcp_servers": given.mcp_servers,
         "environment.skills_dir": given.skills_dir,
-        "environment.healthcheck": given.healthcheck,
-        "verifier.collect": verifier.collect,
-        "separate verifier": verifier.environment or verifier.environment_mode == "separate",
     }
     refuse_any(folder, used)
 
@@ -118,15 +127,3 @@ def _copy_environment(given: Environment, folder: Path, draft: Draft) -> str | N
         return None
     shutil.copytree(context, draft.folder / "environment", symlinks=True)
     return "environment"
-
-
-def _resources(given: Environment) -> dict[str, Any]:
-    return {
-        **({"image": given.docker_image} if given.docker_image else {"dockerfile": "environment"}),
-        "writable": True,
-        "workdir": given.workdir,
-        "cpus": given.cpus,
-        "memory": f"{given.memory_mb}MB" if given.memory_mb else given.memory,
-        "disk": f"{given.storage_mb}MB" if given.storage_mb else given.storage or "10GB",
-        "gpus": given.gpus or None,
-    }

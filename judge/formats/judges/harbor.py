@@ -13,12 +13,14 @@ _TEXT = f"{_LOGS}/reward.txt"
 
 
 class Evaluator:
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, has_tests: bool = False) -> None:
+        """`has_tests` is for a verifier whose image holds them."""
+        self._has_tests = has_tests
         self._timeout = timeout
 
     def __call__(self, submission: Submission) -> Score:
         """The agent hears nothing that the tests print, which may quote them."""
-        fresh = {"/tests": "tests", _LOGS: None}
+        fresh = {_LOGS: None} if self._has_tests else {"/tests": "tests", _LOGS: None}
         ran = submission.run(
             as_script("/tests/test.sh"), timeout=self._timeout, lend=fresh, read=[_JSON, _TEXT]
         )
