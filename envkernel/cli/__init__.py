@@ -59,6 +59,7 @@ def build() -> typer.Typer:
     task = _group("Make and check tasks.")
     task.command()(tasks.new)
     task.command()(tasks.check)
+    task.command()(tasks.fetch)
     task.command(cls=WithPairs)(repositories.from_repo)
     for command in (makers.from_commit, makers.from_table, makers.draft):
         task.command()(command)

@@ -21,6 +21,7 @@ from envkernel.cli.printing import (
 )
 from envkernel.cli.running import TaskMoved
 from judge.text import format_cost, format_score
+from judge.units import format_size
 
 if TYPE_CHECKING:
     from envkernel.api.functions import Finding
@@ -62,6 +63,23 @@ def check(
     _print_findings(
         envkernel.check_task(task, allow_host=allow_host or (), sandbox=sandbox), as_json
     )
+
+
+def fetch(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A task, or its benchmark.")],
+    as_json: AsJson = False,
+) -> None:
+    """Download the blobs that EdgeBench's tasks lack, and check their sha256."""
+    from judge.formats import edgebench
+
+    files = edgebench.fetch(folder.expanduser().resolve())
+    if as_json:
+        print_json({"downloaded": list(map(str, files))})
+    elif files:
+        size = format_size(sum(file.stat().st_size for file in files))
+        say(f"Downloaded {len(files)} into the cache, with {size} in all.")
+    else:
+        say("No blob is missing.")
 
 
 def doctor(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from judge.cache import key_of
-from judge.errors import BadInput
+from judge.errors import BadInput, LabError
 from judge.formats import blobs, edgebench_session, games
 from judge.formats.edgebench_images import dockerfile_of, inputs_digest, write_context
 from judge.formats.edgebench_keys import BENCHMARK, TASK, Config, Container, read_config, suite_of
@@ -82,6 +82,29 @@ def write(source: Source, draft: Draft) -> None:
         origin={"format": NAME, "digest": inputs_digest(folder, config), "waives": waives},
     )
     Implied(notes=_notes(config), lacks=_lacking(folder, config)).save(draft.folder)
+
+
+def fetch(folder: Path) -> list[Path]:
+    """Download the blobs that a task lacks, or those of each task in a benchmark.
+
+    Returns what is new in the cache. Raises LabError, which names every task that it failed for.
+    """
+    near = [folder, *sorted(folder.glob("*")), *sorted(folder.glob("tasks/*"))]
+    tasks = list(filter(fits, near))
+    if not tasks:
+        raise BadInput(f"{folder} is neither a task of {NAME} nor a folder of them.")
+    files: list[Path] = []
+    failures: list[LabError] = []
+    for task in tasks:
+        try:
+            for blob in read_config(task).blobs:
+                if not blobs.is_here(blob, task):
+                    files.append(blobs.download(blob, task))
+        except LabError as error:
+            failures.append(error)
+    if failures:
+        raise type(failures[0])("\n".join(map(str, failures)))
+    return files
 
 
 def _lies_in_a_suite(folder: Path) -> bool:
