@@ -1,5 +1,6 @@
 """`claude-code`: the user's own Claude Code, inside the sandbox and behind the gateway."""
 
+import json
 import re
 import uuid
 from typing import Literal
@@ -17,6 +18,7 @@ from envkernel.session.view import SessionView
 from judge.errors import BadInput
 from judge.json_types import JsonObject
 from judge.ledger.events import VersionFound
+from judge.tasks.container import McpServer
 
 CLI = Cli(
     command="claude",
@@ -28,7 +30,6 @@ CLI = Cli(
 _FLAGS = (
     *("--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
     "--replay-user-messages",  # It then tells when it has read one.
-    "--disable-slash-commands",  # Its skills need a network or a person.
     "--dangerously-skip-permissions",  # The sandbox takes the place of its questions.
 )
 _MODEL_VARIABLES = (
@@ -49,7 +50,11 @@ class _Settings(Settings):
 
 
 class ClaudeCode:
-    capabilities = Capabilities(programs=(CLI,), obeys=(*OBEYED, "tools"))
+    capabilities = Capabilities(
+        programs=(CLI,),
+        obeys=(*OBEYED, "tools"),
+        uses=("skills", "stdio MCP", "http MCP", "sse MCP"),
+    )
 
     def __init__(self, argument: str, options: AgentOptions) -> None:
         self._access, self._settings = read_options(
@@ -85,6 +90,13 @@ class _Conversation(CliConversation):
         tools = _TOOLS.get(self._tools or "", _USEFUL_TOOLS)
         if self._access.allow_web and not self._tools:
             tools += _WEB_TOOLS
+        if self.given.skills:
+            tools += ",Skill"
+        else:
+            argv.append("--disable-slash-commands")  # Its own skills need a network or a person.
+        if self.given.mcp_servers:
+            servers = {each.name: _mcp_entry(each) for each in self.given.mcp_servers}
+            argv.append(f"--mcp-config={json.dumps({'mcpServers': servers})}")
         argv.append(f"--tools={tools}")
         if self.id:
             argv.append(f"--resume={self.id}")
@@ -167,6 +179,12 @@ class _Conversation(CliConversation):
                 action.write("stdout", re.sub(r"\AExit code \d+\n?", "", shown))
         action.end("error" if block.get("is_error") else "ok")
         action.shown(shown)
+
+
+def _mcp_entry(server: McpServer) -> JsonObject:
+    if server.transport == "stdio":
+        return {"type": "stdio", "command": server.command, "args": server.args}
+    return {"type": server.transport, "url": server.url, "headers": server.headers}
 
 
 def _as_cell(tool: str, given: JsonObject) -> str:

@@ -14,8 +14,9 @@ from envkernel.host.output import Stream
 from envkernel.models.failures import TurnFailed
 from envkernel.recording.transcript import Action
 from envkernel.sandbox.base import Process, Sandbox
-from envkernel.sandbox.streams import Tail, describe_exit, follow
+from envkernel.sandbox.streams import Tail, describe_exit, follow, run
 from envkernel.session.view import SessionView
+from judge.errors import MachineFault
 from judge.json_types import JsonObject
 from judge.ledger.events import Message
 from judge.units import MB
@@ -30,6 +31,7 @@ class CliConversation(ABC):
 
     def __init__(self, session: SessionView) -> None:
         self.session = session
+        self.given = session.briefing.task.manifest.container
         self.actions: dict[str, Action] = {}
         """Those that are under way, by the CLI's id."""
         self.id: str | None = next(iter(session.memory.recall()), None)
@@ -120,6 +122,8 @@ class CliConversation(ABC):
         self._busy = False
         self._error = ""
         self._greeted = False
+        if self.given.skills:
+            await _copy_skills(sandbox, self.given.skills)
         self._process = await sandbox.exec(*self.command(sandbox))
         self._exit = asyncio.create_task(self._listen(sandbox, self._process))
 
@@ -171,3 +175,11 @@ class CliConversation(ABC):
 
         how = describe_exit(sandbox, await follow(process, sink))
         return f"The CLI {how}. {self._error or errors.text.strip()[-500:]}".strip()
+
+
+async def _copy_skills(sandbox: Sandbox, source: str) -> None:
+    """Once. Both CLIs look for them below the folder of their settings."""
+    script = '[ -e "$1" ] || cp -RL "$0" "$1"'
+    ran = await run(sandbox, ["/bin/sh", "-c", script, source, f"{sandbox.home}/skills"])
+    if ran.returncode:
+        raise MachineFault(f"The task's skills could not be copied: {ran.stderr[-500:].strip()}")

@@ -8,6 +8,7 @@ import itertools
 import json
 import shlex
 from collections import OrderedDict, deque
+from functools import partial
 
 from envkernel.agents import edits
 from envkernel.agents.cli_conversation import CliConversation
@@ -25,6 +26,7 @@ from envkernel.session.view import SessionView
 from judge.errors import BadInput
 from judge.json_types import JsonObject
 from judge.ledger.events import VersionFound
+from judge.tasks.container import McpServer
 
 CLI = Cli(
     command="codex",
@@ -39,7 +41,12 @@ _NOT_ACTIONS = ("userMessage", "agentMessage", "reasoning", "plan", "contextComp
 
 class Codex:
     # Codex tells of a command once it has run for 0.15 s.
-    capabilities = Capabilities(programs=(CLI,), obeys=OBEYED, reports_actions_late=True)
+    capabilities = Capabilities(
+        programs=(CLI,),
+        obeys=OBEYED,
+        reports_actions_late=True,
+        uses=("skills", "stdio MCP", "http MCP"),
+    )
 
     def __init__(self, argument: str, options: AgentOptions) -> None:
         self._access, self._settings = read_options("codex", argument, options, Settings, "openai")
@@ -83,6 +90,7 @@ class _Conversation(CliConversation):
         pairs = [
             f"{name}={json.dumps(value)}" for name, value in config.items() if value is not None
         ]
+        pairs += [f"mcp_servers.{each.name}={_mcp_table(each)}" for each in self.given.mcp_servers]
         env = {} if sandbox.home == HOME else {"CODEX_HOME": sandbox.home}
         return [CLI.path, "app-server", *(f"--config={pair}" for pair in pairs)], env
 
@@ -190,6 +198,15 @@ class _Conversation(CliConversation):
         return self._recent.pop(
             call if call in self._recent else next(reversed(self._recent), ""), None
         )
+
+
+def _mcp_table(server: McpServer) -> str:
+    """In TOML, whose texts and lists are written as JSON's are."""
+    toml = partial(json.dumps, ensure_ascii=False)
+    if server.transport == "stdio":
+        return f"{{command={toml(server.command)}, args={toml(server.args)}}}"
+    headers = ", ".join(f"{toml(name)}={toml(text)}" for name, text in server.headers.items())
+    return f"{{url={toml(server.url)}, http_headers={{{headers}}}}}"
 
 
 def _script(command: str) -> str:

@@ -10,7 +10,9 @@ from judge.formats.judges import as_script
 
 
 class ReferenceAgent(CommandAgent):
-    capabilities = Capabilities(reads_prompts=False, sees_solution=True)
+    capabilities = Capabilities(
+        reads_prompts=False, sees_solution=True, uses=("skills", "stdio MCP", "http MCP", "sse MCP")
+    )
 
     def __init__(self, argument: str, options: AgentOptions) -> None:
         task = options.task

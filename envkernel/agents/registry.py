@@ -8,6 +8,7 @@ from envkernel.host.plugins import registered
 from envkernel.session.agent import Agent, AgentOptions, Capabilities
 from envkernel.session.view import SessionView
 from judge.errors import BadInput, suggest
+from judge.tasks.container import Container
 from judge.validation import flag_of
 
 GROUP = "envlab.agents"
@@ -29,7 +30,20 @@ def load_agent(spec: str, options: AgentOptions) -> Agent:
         argument = spec
     made = kinds[name].load()(argument, options)
     agent: Agent = made if hasattr(made, "capabilities") else _Undeclared(made)
+    _require_used(options.task.manifest.container, agent.capabilities, name)
     return agent
+
+
+def _require_used(given: Container, capabilities: Capabilities, agent: str) -> None:
+    """Without what the task gives it, an agent would be set another task."""
+    needed = [f"{server.transport} MCP" for server in given.mcp_servers]
+    if given.skills:
+        needed.append("skills")
+    if lacking := [each for each in dict.fromkeys(needed) if each not in capabilities.uses]:
+        raise BadInput(
+            f"The task needs an agent that can use {' and '.join(lacking)}, and '{agent}' cannot. "
+            "Try --agent claude-code."
+        )
 
 
 def require_obeyed(options: RunOptions, capabilities: Capabilities, agent: str) -> None:

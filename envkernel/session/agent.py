@@ -45,6 +45,8 @@ class Capabilities:
     """As a person does. All that the old kernel started then ends with it."""
     sees_solution: bool = False
     """Its sandbox has the task's solution/, at SOLUTION. Only `reference` may ask for that."""
+    uses: tuple[str, ...] = ()
+    """Of what a task may give its agent: "skills", "stdio MCP", "http MCP" and "sse MCP"."""
     inputs: StageInputs | None = None
     """What to start from, in place of the run's starting files."""
 

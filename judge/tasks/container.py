@@ -1,8 +1,8 @@
 """The manifest's [container]: what happens in a writable container, beyond the agent's work."""
 
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 MAIN = "main"
 """The session's own container, among a task's services."""
@@ -50,6 +50,22 @@ class Separate(_Table):
     """If so, it does not get `files`."""
 
 
+class McpServer(_Table):
+    name: str = Field(pattern=r"^[\w-]+$")
+    transport: Literal["stdio", "http", "sse"]
+    command: str | None = None
+    args: list[str] = []
+    url: str | None = None
+    headers: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _can_be_reached(self) -> Self:
+        needed = "command" if self.transport == "stdio" else "url"
+        if not getattr(self, needed):
+            raise ValueError(f"the MCP server '{self.name}' needs `{needed}`.")
+        return self
+
+
 class Container(_Table):
     entrypoint: bool = False
     """Whether the image's ENTRYPOINT runs."""
@@ -65,5 +81,8 @@ class Container(_Table):
     """Made as a container starts, for any user to write in."""
     unused: list[str] = []
     """Files of hidden/ that no sandbox gets."""
+    skills: str | None = None
+    """A folder of the image, which holds a folder for each skill."""
+    mcp_servers: list[McpServer] = []
     solution_variables: Variables = {}
     notes: list[str] = []

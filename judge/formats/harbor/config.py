@@ -70,6 +70,15 @@ class Artifact(Table):
     service: str | None = None
 
 
+class McpServer(Table):
+    name: str
+    transport: Literal["sse", "stdio", "streamable-http", "http"] = "sse"
+    url: str | None = None
+    headers: dict[str, str] = {}
+    command: str | None = None
+    args: list[str] = []
+
+
 class Environment(Networked):
     docker_image: str | None = None
     build_timeout_sec: float | None = None
@@ -85,7 +94,7 @@ class Environment(Networked):
     workdir: str | None = None
     env: dict[str, str] = {}
     allow_internet: bool | None = None
-    mcp_servers: list[Any] = []
+    mcp_servers: list[McpServer] = []
     skills_dir: str | None = None
     healthcheck: Healthcheck | None = None
 

@@ -1,6 +1,7 @@
 """What a user should know before running one of Harbor's tasks."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from judge.formats.harbor.config import Config, Networked
 
@@ -23,6 +24,10 @@ def notes_on_the_container(config: Config, folder: Path) -> list[str]:
     notes = []
     if ranges := [host for host in _hosts(config) if "/" in host]:
         notes.append(f"--allow-host takes no ranges. For {', '.join(ranges)}, name each address.")
+    for server in config.environment.mcp_servers:
+        host = urlsplit(server.url or "").hostname or ""
+        if "." in host and not host.startswith("127."):
+            notes.append(f"The MCP server '{server.name}' needs --allow-host {host}")
     if (folder / "trajectory.json").exists():
         notes.append("trajectory.json is not loaded: the agent begins a new conversation.")
     return notes

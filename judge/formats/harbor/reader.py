@@ -75,6 +75,8 @@ def write(source: Source, draft: Draft) -> None:
             "health": tables.health(given.healthcheck),
             "collect": tables.collect(config.verifier.collect),
             "separate": verifier.separate,
+            "skills": given.skills_dir,
+            "mcp_servers": list(map(tables.mcp_server, given.mcp_servers)),
             "folders": _LOGS,
             "files": files,
             "unused": unused,
@@ -89,8 +91,6 @@ def _refuse_the_unsupported(config: Config, folder: Path) -> None:
     used = {
         "'steps'": config.steps,
         "environment.tpu": given.tpu,
-        "environment.mcp_servers": given.mcp_servers,
-        "environment.skills_dir": given.skills_dir,
     }
     refuse_any(folder, used)
 

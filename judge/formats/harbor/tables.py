@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from judge.formats.harbor.config import Collect, Environment, Healthcheck
+from judge.formats.harbor.config import Collect, Environment, Healthcheck, McpServer
 
 Table = dict[str, Any]
 
@@ -28,6 +28,10 @@ def collect(given: list[Collect]) -> list[Table]:
     return [_in_our_words(each) for each in given]
 
 
-def _in_our_words(given: Healthcheck | Collect) -> Table:
+def mcp_server(given: McpServer) -> Table:
+    return _in_our_words(given) | {"transport": given.transport.removeprefix("streamable-")}
+
+
+def _in_our_words(given: Healthcheck | Collect | McpServer) -> Table:
     known = given.model_dump(include=set(type(given).model_fields), exclude_none=True)
     return {name.removesuffix("_sec"): value for name, value in known.items()}
