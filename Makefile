@@ -1,7 +1,7 @@
 BIN := .venv/bin
 FRONTEND := jlab_ext/frontend
 
-.PHONY: demo lab test quick soak lint bench setup agents panes panes-lint pins
+.PHONY: demo lab test quick soak lint bench setup agents peers panes panes-lint pins
 
 demo: setup
 	@$(BIN)/envlab demo
@@ -42,6 +42,7 @@ bench: setup
 	$(BIN)/python tests/benchmarks/tables.py
 	$(BIN)/python tests/benchmarks/worlds.py
 	$(BIN)/python tests/benchmarks/baseline.py
+	$(BIN)/python tests/benchmarks/peers.py
 
 setup:
 	@sh scripts/setup.sh
@@ -50,6 +51,12 @@ setup:
 agents:
 	npm install --prefix .tools --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel error \
 		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+
+# The tools that `make bench` races against. Harbor needs Python 3.12 or newer.
+PEERS_PYTHON := python3
+peers:
+	$(PEERS_PYTHON) -m venv .tools/peers
+	.tools/peers/bin/pip install --quiet inspect-ai==0.3.298 harbor==0.26.0
 
 # Build the JupyterLab extension, whose bundle is committed. This needs Node 20.19 or newer.
 panes: setup $(FRONTEND)/node_modules
