@@ -1,6 +1,7 @@
 """Turn the value of `--agent` into an agent."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from envkernel.host.options import OPTIONS, RunOptions
@@ -16,6 +17,8 @@ GROUP = "envlab.agents"
 
 def load_agent(spec: str, options: AgentOptions) -> Agent:
     """`spec` is NAME, NAME:ARGUMENT, or the path of a notebook. Raises BadInput."""
+    if options.task.manifest.container.steps:
+        _require_one_session(options.run)
     kinds = registered(GROUP)
     name, _, argument = spec.partition(":")
     if name not in kinds:
@@ -32,6 +35,12 @@ def load_agent(spec: str, options: AgentOptions) -> Agent:
     agent: Agent = made if hasattr(made, "capabilities") else _Undeclared(made)
     _require_used(options.task.manifest.container, agent.capabilities, name)
     return agent
+
+
+def _require_one_session(run: Mapping[str, Any]) -> None:
+    for name in ("rounds", "approaches", "practice"):
+        if run.get(name):
+            raise BadInput(f"A task with steps runs as one session. Leave out {flag_of(name)}.")
 
 
 def _require_used(given: Container, capabilities: Capabilities, agent: str) -> None:

@@ -1,7 +1,6 @@
 """`submission.run`: submitted code in a fresh sandbox of its own, timed from outside."""
 
 import asyncio
-import os
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, contextmanager, suppress
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from envkernel.grading.containers import collect, folders_to_lend, pack_artifacts
+from envkernel.grading.containers import collect, files_in, folders_to_lend, pack_artifacts
 from envkernel.sandbox import streams
 from envkernel.sandbox.base import ENDS_WITH_IT, BadLayer, File, Gpu, Sandbox, SandboxError
 from envkernel.sandbox.controls import controls_of
@@ -127,7 +126,7 @@ class Candidate:
         if not separate:
             await collect(sandbox, self._container)
         for target, folder in folders_to_lend(self._sandboxes.hidden, request.lend).items():
-            await sandbox.copy_in(_files_in(folder) if folder else {}, target)
+            await sandbox.copy_in(files_in(folder) if folder else {}, target)
         return sandbox
 
     async def _artifacts(self) -> Path:
@@ -175,11 +174,6 @@ async def _run_fresh(sandbox: Sandbox, request: RunRequest) -> Result:
     env = request.env | ({ENDS_WITH_IT: "all"} if request.read else {})
     async with asyncio.timeout(request.timeout):
         return await streams.run(sandbox, request.argv, request.stdin, env=env)
-
-
-def _files_in(root: Path) -> dict[str, File]:
-    files = (path for path in root.rglob("*") if path.is_file())
-    return {str(at.relative_to(root)): File(at, os.access(at, os.X_OK)) for at in files}
 
 
 async def _read(sandbox: Sandbox, paths: list[str]) -> dict[str, str]:

@@ -1,11 +1,12 @@
 """Verdicts that need more than one copy of a container: a live one, or a separate verifier."""
 
 import asyncio
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from envkernel.sandbox.base import Sandbox
+from envkernel.sandbox.base import File, Sandbox
 from envkernel.sandbox.controls import controls_of
 from envkernel.sandbox.streams import in_shell
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
@@ -40,3 +41,8 @@ def folders_to_lend(hidden: Path, lend: Mapping[str, str | None]) -> dict[str, P
         if folder and not (folder.is_dir() and folder.is_relative_to(hidden)):
             raise LabError(f"`lend` names {name}, which is not a folder of hidden/.")
     return folders
+
+
+def files_in(root: Path) -> dict[str, File]:
+    files = (path for path in root.rglob("*") if path.is_file())
+    return {str(at.relative_to(root)): File(at, os.access(at, os.X_OK)) for at in files}

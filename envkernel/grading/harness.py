@@ -13,6 +13,7 @@ from envkernel.sandbox.base import CHANNELS, HIDDEN, WORKSPACE, Gpu, Sandbox
 from envkernel.sandbox.streams import Tail, as_call, describe_exit, follow
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge.json_types import JsonObject
+from judge.tasks.container import STEPS
 from judge.units import MB, format_duration
 
 _CHANNEL = "judge"
@@ -70,8 +71,10 @@ class Harness:
         """Return the harness's result, or an `error` or `invalid` one that says why it has none."""
         timeout = self._sandboxes.task.manifest.judge.timeout
         file = self._sandboxes.task.judge_file
-        if not self._sandboxes.task.manifest.submits_container:  # That may exceed its memory.
-            await self.sandbox.copy_in(candidate.files, WORKSPACE)
+        files = candidate.files
+        if self._sandboxes.task.manifest.submits_container:  # That may exceed its memory.
+            files = {STEPS: files[STEPS]} if STEPS in files else {}
+        await self.sandbox.copy_in(files, WORKSPACE)
         about = {"path": WORKSPACE, "seed": self._sandboxes.seed}
         # Loading has a limit of its own, or a verdict would depend on how early the sandbox began.
         limit = max(timeout, _LEAST_TIME_TO_LOAD_S)

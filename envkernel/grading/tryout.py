@@ -9,7 +9,8 @@ from typing import NamedTuple
 from envkernel.grading.candidate import proxy_to
 from envkernel.grading.judge import Judge
 from envkernel.grading.offline import freeze_path
-from envkernel.sandbox.base import Sandbox
+from envkernel.grading.steps import Steps
+from envkernel.sandbox.base import Sandbox, SandboxError
 from envkernel.sandbox.controls import controls_of
 from envkernel.sandbox.startup import start_up
 from envkernel.sandbox.streams import Tail, follow
@@ -46,8 +47,10 @@ async def try_out(judge: Judge, solved: bool) -> Graded:
         copy_files(judge.task.files("solution") if solved else {}, folder / "solution")
         sandbox = await _start(judge, folder, held)
         try:
-            if solved:
-                await _solve(judge, sandbox)
+            if manifest.container.steps:
+                await _take_steps(judge, sandbox, folder, solved)
+            elif solved:
+                await _solve(judge, sandbox, manifest.budget.time)
         except TimeoutError:
             return Graded(Verdict.invalid("solve.sh ran past the task's time limit"))
         if manifest.container.live:
@@ -85,11 +88,31 @@ async def _start(judge: Judge, folder: Path, held: AsyncExitStack) -> Sandbox:
     return sandbox
 
 
-async def _solve(judge: Judge, sandbox: Sandbox) -> None:
+async def _take_steps(judge: Judge, sandbox: Sandbox, folder: Path, solved: bool) -> None:
+    steps = Steps(judge.sandboxes, folder / "system")
+    while not steps.is_over:
+        try:
+            await steps.set_up(sandbox)
+        except SandboxError:
+            if not steps.progress.step:
+                raise
+            steps.note(phase="over")
+            return
+        if solved:
+            steps.show_solution(folder / "solution")
+            await _solve(judge, sandbox, steps.current.time)
+        steps.close()
+        if steps.is_last:
+            return
+        await sandbox.keep_layer()
+        steps.go_on_after((await graded(judge, folder / "system")).verdict)
+
+
+async def _solve(judge: Judge, sandbox: Sandbox, limit_s: float) -> None:
     """Raises TimeoutError."""
     manifest = judge.task.manifest
     variables = resolved(manifest.container.solution_variables)
-    async with asyncio.timeout(manifest.budget.time):
+    async with asyncio.timeout(limit_s):
         process = await sandbox.exec(as_script("/solution/solve.sh"), variables)
         process.stdin.close()
         await follow(process, Tail(), spares_jobs=True)

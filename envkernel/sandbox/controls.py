@@ -12,6 +12,8 @@ from judge.tasks.container import MAIN, Artifact
 class Controls(Protocol):
     is_fresh: bool
     """Whether the sandbox began as its image is, and with no session's changes."""
+    brief: str | None
+    """Where task.md is. None if the image has one of its own there."""
 
     async def start_entrypoint(self, patience_s: float) -> None:
         """Return once it has handed over to its command, or after so long. Raises SandboxError."""

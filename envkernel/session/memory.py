@@ -9,6 +9,8 @@ from judge.errors import LabError
 from judge.ledger.events import Remembered
 from judge.ledger.store import Store
 
+_FORGOTTEN = {"envlab": "forgotten"}
+
 
 class Memory:
     def __init__(self, ledger: LedgerWriter, session: str) -> None:
@@ -24,6 +26,11 @@ class Memory:
         self._lost = False
         self._ledger.record(Remembered(session=self._session, digest=digest, fresh=fresh))
 
+    def forget(self) -> None:
+        """So that the next conversation is a new one."""
+        if self.recall():
+            self.add(_FORGOTTEN, fresh=True)
+
     def replace(self, pieces: Iterable[Any]) -> None:
         for number, piece in enumerate(pieces):
             self.add(piece, fresh=number == 0)
@@ -37,4 +44,4 @@ class Memory:
                 self._lost = True
                 self.replace(pieces)  # Or all that is added from now on would lie past the gap.
                 break
-        return pieces
+        return [piece for piece in pieces if piece != _FORGOTTEN]

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from envkernel.grading.steps import Steps
 from envkernel.host.rpc import Operation, Server, Streaming
 from envkernel.recording.faults import outcome_of
 from envkernel.recording.stop import Outcome
@@ -25,6 +26,7 @@ from envkernel.session.scoring import FileScoring, Scoring
 from envkernel.session.services import Services
 from envkernel.session.setup import SessionSetup
 from envkernel.session.spec import SessionSpec
+from envkernel.session.steps import StepGuide
 from envkernel.session.submissions import Submissions
 from envkernel.session.tools.gpu import GpuCommands
 from envkernel.session.view import Briefing, Progress, SessionView
@@ -68,6 +70,7 @@ class SessionParts:
         self.submissions = Submissions(
             services, spec.name, self.setup.installs, self._catch_up, self.sandbox
         )
+        self.guide = self._new_guide() if manifest.container.steps else None
         self.scoring: Scoring
         if make_scoring:
             self.scoring = make_scoring(self.submissions)
@@ -115,6 +118,16 @@ class SessionParts:
         said = services.gateway.last_failures.get(self._spec.name, "") if services.gateway else ""
         outcome = outcome_of(error, said, [services.ledger.folder.path, services.scratch])
         return outcome._replace(reason=outcome.reason + self._on_excess.advice())
+
+    def _new_guide(self) -> StepGuide:
+        ledger = self._services.ledger
+        steps = Steps(self._services.sandboxes, ledger.folder.layer(self._spec.name).parent)
+        solution = self.setup.solution if self._spec.capabilities.sees_solution else None
+        return StepGuide(steps, self.submissions, ledger.clock, self.outcome_of, solution)
+
+    async def _read_clock(self) -> dict[str, float]:
+        of_a_step = self.guide.clock if self.guide else None
+        return await (of_a_step or self._spec.rules.clock).read()
 
     def _progress(self) -> Progress:
         run = self._services.ledger.state
@@ -183,7 +196,7 @@ class SessionParts:
             "scores": self.submissions.scores,
             "verdict": self.submissions.verdict,
             "world": partial(self.scoring.play, author),
-            "time": self._spec.rules.clock.read,
+            "time": self._read_clock,
             "machine": self._describe_machine,
             "gpu": Streaming(self.gpu.run),
             **self.setup.tools,

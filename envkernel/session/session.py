@@ -53,6 +53,8 @@ class Session:
         await parts.setup.close_ways_out()
         if not live:
             await parts.setup.close()
+        if parts.guide:
+            parts.guide.steps.close()
         await parts.scoring.finish(may_resume=by_the_run)
         await parts.submissions.settle()
         if live:
@@ -80,7 +82,10 @@ class Session:
 
     async def _work(self, agent: Agent) -> Outcome:
         async def work() -> None:
-            await agent.work(self.parts.view())
+            if self.parts.guide:
+                await self.parts.guide.lead(agent, self.parts.view())
+            else:
+                await agent.work(self.parts.view())
             await self.parts.cells.recorder.catch_up()
 
         try:

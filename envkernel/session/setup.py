@@ -52,6 +52,7 @@ class SessionSetup:
         self._workspace = ledger.folder.workspace(spec.name)
         self._home = ledger.folder.agent_home(spec.name)
         self._history = services.scratch / "history" / spec.name
+        self.solution = services.scratch / "solution" / spec.name
         self._web = WebTools(ledger, transcript, services.sandboxes)
         self._shown: dict[str, Path] = {INSTALLED: self.installs.folder}
         self._ways_out: list[GatewayServer | Proxy] = []
@@ -192,8 +193,8 @@ class SessionSetup:
         if inputs and inputs.history:
             self._shown |= await asyncio.to_thread(inputs.history.export, self._history)
         if self._spec.capabilities.sees_solution:  # A copy, since the task's own is masked.
-            copy = self._shown[SOLUTION] = self._services.scratch / "solution" / self._spec.name
-            await asyncio.to_thread(copy_files, task.files("solution"), copy)
+            self._shown[SOLUTION] = self.solution
+            await asyncio.to_thread(copy_files, task.files("solution"), self.solution)
         if left_out:
             names = shorten(", ".join(left_out), 500)
             self._transcript.notice(

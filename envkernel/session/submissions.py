@@ -60,7 +60,7 @@ class Submissions:
         self._freezing = asyncio.Lock() if is_apart else services.freezing
         self._turn = asyncio.Lock()
         """One of the session's waits at the judge at a time, so sessions take turns there."""
-        self._waiting: dict[int, asyncio.Task[None]] = {}
+        self._waiting: dict[int, asyncio.Task[Verdict]] = {}
         self._grading: set[asyncio.Task[Any]] = set()
         self.open = True
         self.live: Sandbox | None = None
@@ -117,6 +117,12 @@ class Submissions:
             if grading := await asyncio.shield(self._start(self._snapshot())):
                 await asyncio.shield(grading)
 
+    async def grade_unasked(self) -> Verdict:
+        """A snapshot, now."""
+        async with self._freezing:
+            grading = await self._send("snapshot", await self._freeze(is_snapshot=True))
+        return await asyncio.shield(grading)
+
     async def send_workspace_as_final(self) -> None:
         async with self._freezing:
             await self._send("final", await self._freeze())
@@ -158,7 +164,7 @@ class Submissions:
                 wait_s=wait_s,
             )
 
-    async def _snapshot(self) -> asyncio.Task[None] | None:
+    async def _snapshot(self) -> asyncio.Task[Verdict] | None:
         async with self._freezing:
             if not self.open or not self._workspace.exists():
                 return None
@@ -181,7 +187,7 @@ class Submissions:
         number: int | None = None,
         message: str = "",
         digest: str | None = None,
-    ) -> asyncio.Task[None]:
+    ) -> asyncio.Task[Verdict]:
         not_counted: list[str] = []
         if isinstance(frozen, Frozen):
             digest, not_counted = frozen
@@ -209,7 +215,7 @@ class Submissions:
         task.add_done_callback(self._grading.discard)
         return task
 
-    async def _grade_in_turn(self, sent: Submitted, frozen: Handed) -> None:
+    async def _grade_in_turn(self, sent: Submitted, frozen: Handed) -> Verdict:
         began = time.monotonic()
         async with nullcontext() if sent.source == "snapshot" else self._turn:
             live = self.live if sent.source == "final" else None
@@ -218,6 +224,7 @@ class Submissions:
         if verdict.fault and (verdict.fault == "provider" or sent.source == "final"):
             self._services.stop.send(*stopped_by(verdict.fault, verdict.detail))
         self._services.finish_if_on_target(best_of([self._state.best, self._state.final]))
+        return verdict
 
     async def _freeze(self, is_snapshot: bool = False) -> Handed:
         manifest = self._judge.task.manifest

@@ -7,6 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFlo
 MAIN = "main"
 """The session's own container, among a task's services."""
 
+STEPS = "steps.json"
+"""Beside container.tar in a submission: how far the session has come. Only the host writes it."""
+
 Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str]
 
 STRICT = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
@@ -66,6 +69,14 @@ class McpServer(_Table):
         return self
 
 
+class Step(_Table):
+    """hidden/steps/NAME/ has its task.md and any workdir/, and solution/NAME/ its reference."""
+
+    name: str = Field(pattern=r"^\w[\w .+-]{0,99}$")
+    time: PositiveFloat
+    health: Health | None = None
+
+
 class Container(_Table):
     entrypoint: bool = False
     """Whether the image's ENTRYPOINT runs."""
@@ -84,5 +95,6 @@ class Container(_Table):
     skills: str | None = None
     """A folder of the image, which holds a folder for each skill."""
     mcp_servers: list[McpServer] = []
+    steps: list[Step] = []
     solution_variables: Variables = {}
     notes: list[str] = []

@@ -19,7 +19,7 @@ from pydantic_core import ErrorDetails
 from judge.confirmation import check_repeats
 from judge.errors import BadInput, nearest, suggest
 from judge.policy import Feedback, Policy
-from judge.tasks.container import STRICT, Container, Variables
+from judge.tasks.container import STEPS, STRICT, Container, Variables
 from judge.text import read_text
 from judge.units import GB, MB, parse_duration, parse_size
 from judge.validation import explain, key_of, reason_of
@@ -276,12 +276,17 @@ class Manifest(_Table):
 
     @property
     def submits_container(self) -> bool:
-        return self.environment.writable and self.submit == [CONTAINER]
+        return self.environment.writable and self.submit == self._container_files
+
+    @property
+    def _container_files(self) -> list[str]:
+        return [CONTAINER, STEPS] if self.container.steps else [CONTAINER]
 
     @model_validator(mode="after")
     def _container_is_submitted(self) -> Self:
         if self.container.model_fields_set and not self.submits_container:
-            raise ValueError(f'it needs writable = true, and submit = ["{CONTAINER}"].')
+            wanted = self._container_files
+            raise ValueError(f"it needs writable = true, and submit = {wanted}.")
         return self
 
     @model_validator(mode="after")

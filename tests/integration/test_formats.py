@@ -161,13 +161,13 @@ def test_sforges_scales(kind, raw, expected):
     [
         (lambda at: write(at / "notes.txt", "").parent, r"(?s)holds: notes.txt.*Harbor expects"),
         (lambda at: eureka(at, "abs(new - 3) < abs(old - 3)"), "non-monotonic"),
-        (lambda at: harbor(at, "[[steps]]"), "does not support Harbor's 'steps'"),
+        (lambda at: harbor(at, "[[steps]]"), "'steps.name' is missing"),
         (lambda at: harbor(at, "[[environment.mcp_servers]]"), "mcp_servers"),
         (
             lambda at: write(harbor(at) / "environment/docker-compose.yaml", "").parents[1],
             "Compose",
         ),
-        (lambda at: harbor(at, "[submission]\n[judge]"), "SForge's unreleased format"),
+        (lambda at: harbor(at, "[submission]\n[judge]"), "'judge.cmd' is missing"),
         (lambda at: sforge(at, game_mode=True), "game_mode"),
         (lambda at: sforge(at, base_image="plane"), "Did you mean 'plain'"),
         (lambda at: write(sforge(at) / "other.json", "{}").parent, "other.json, small.json"),

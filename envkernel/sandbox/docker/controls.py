@@ -31,6 +31,7 @@ class ContainerControls:
         close_channels: Callable[[], None],
     ) -> None:
         self.is_fresh = container.is_fresh
+        self.brief = None if system.has_brief else f"{system.workspace}/task.md"
         self._container = container
         self._system = system
         self._end_commands = end_commands
@@ -99,8 +100,8 @@ class ContainerControls:
         await asyncio.to_thread(put)
 
     async def hide_brief(self) -> None:
-        if not self._system.has_brief:
-            await self._remove(f"{self._system.workspace}/task.md")
+        if self.brief:
+            await self._remove(self.brief)
 
     async def _remove(self, *paths: str) -> None:
         await self.run_as("0:0", [*CHORES, "discard", *paths])

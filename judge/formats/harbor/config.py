@@ -8,6 +8,8 @@ from typing import Any, Literal
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
+    FiniteFloat,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
@@ -118,6 +120,15 @@ class Solution(Table):
     env: dict[str, str] = {}
 
 
+class Step(Table):
+    name: str = Field(pattern=r"^\w[\w .+-]{0,99}$")
+    agent: Agent = Agent()
+    verifier: Verifier = Verifier()
+    min_reward: FiniteFloat | dict[str, FiniteFloat] | None = None
+    healthcheck: Healthcheck | None = None
+    artifacts: Any = None
+
+
 class Config(Table):
     metadata: Any = None
     task: Any = None
@@ -130,7 +141,8 @@ class Config(Table):
     agent: Agent = Agent()
     verifier: Verifier = Verifier()
     environment: Environment = Environment()
-    steps: list[Any] = []
+    steps: list[Step] = []
+    multi_step_reward_strategy: Literal["mean", "final"] = "mean"
     optimization: dict[str, Any] | None = None
     """AutoLab's own. It describes the raw metric, from which the tests work out the reward."""
     perf_opt: dict[str, Any] | None = None

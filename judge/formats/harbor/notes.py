@@ -50,4 +50,5 @@ def _hosts(config: Config) -> list[str]:
 
 def _policies(config: Config) -> list[Networked]:
     policies = [config.environment, config.agent, config.verifier, config.verifier.environment]
+    policies += [each for step in config.steps for each in (step.agent, step.verifier)]
     return [each for each in policies if each]
