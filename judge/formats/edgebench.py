@@ -56,6 +56,8 @@ def write(source: Source, draft: Draft) -> None:
     _require_support(config, folder / TASK)
     scale = checked_scale(config.score.rescale, f"{folder / TASK}: score.rescale")
     instruction = read_text(require(folder / "instruction.md", NAME))
+    if not instruction.strip():
+        raise BadInput(f"{folder / 'instruction.md'} is empty. It must state the problem.")
     draft.write("task.md", edgebench_session.brief(instruction, config))
     write_context(folder, config, draft, edgebench_session.programs(config))
     scoring, curve = _scoring(config, scale)

@@ -116,3 +116,10 @@ def test_a_missing_file_is_named(suite, name):
     (task / name).unlink()
     with pytest.raises(BadInput, match=f"{name}(: No such file| is missing)"):
         find_task(task)
+
+
+def test_an_empty_instruction_is_refused(suite):
+    task = edgebench(suite)
+    write(task / "instruction.md", "\n")
+    with pytest.raises(BadInput, match=r"instruction\.md is empty"):
+        find_task(task)
