@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Run a command with a private Docker engine, which the Docker tests need: with_engine.sh COMMAND...
 # It needs root, and Debian's docker.io, mmdebstrap and busybox-static. The engine has its own
-# network and mount namespaces, so it changes no firewall rule and can pull no image.
+# network and mount namespaces, so it changes no firewall rule and can pull no image. The tests
+# of a task's services need docker-compose too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

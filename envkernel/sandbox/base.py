@@ -144,6 +144,8 @@ class SandboxSpec:
 
     A sandbox that has a `workspace` writes its own changes there when it ends.
     """
+    has_services: bool = False
+    """Whether the services of its recipe run beside it, on a network that is theirs alone."""
     on_excess: Callable[[Excess], None] = lambda excess: None
     is_forgiving: bool = False
     """Too much memory then costs only the largest process, and too much disk is first a warning."""

@@ -179,6 +179,7 @@ class TaskSandboxes:
             home=home,
             gpus=gpus,
             layer=layer,
+            has_services=True,
             on_excess=on_excess,
             is_forgiving=is_forgiving,
         )
@@ -212,6 +213,7 @@ class TaskSandboxes:
             gpus=gpus,
             temporary=temporary,
             layer=layer,
+            has_services=True,
         )
         return await self._start(spec)
 
@@ -231,6 +233,7 @@ class TaskSandboxes:
             env={**self._variables[0], **env},
             gpus=gpus,
             layer=layer,
+            has_services=True,
         )
         return await self._start(spec)
 

@@ -43,7 +43,9 @@ class LiveEnding:
         """Not where work is meant to go on, since the tests can leave traces in the workspace."""
         is_waived = "live" in self._services.ledger.state.started.task.waives
         is_paused = outcome.fault or outcome.status == "stopped"
-        return is_waived and self._spec.is_graded and not (is_paused or self._spec.rules.stage)
+        if is_paused or self._spec.rules.stage or not self._spec.is_graded:
+            return False
+        return is_waived and self._services.sandboxes.task.manifest.container.live
 
 
 def _restore(path: Path, text: str) -> None:

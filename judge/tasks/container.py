@@ -86,6 +86,7 @@ class Container(_Table):
     collect: list[Collect] = []
     separate: Separate | None = None
     compose: str | None = None
+    """A Compose file, whose services run beside the session and beside each copy of it."""
     files: str | None = None
     """A folder of the task, which is laid over the working folder of [environment]'s `image`."""
     folders: list[Annotated[str, Field(pattern=r"^/.")]] = []

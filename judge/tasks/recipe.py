@@ -37,6 +37,9 @@ class Recipe:
     folders: tuple[str, ...] = ()
     """To make as a writable container starts."""
     runs_entrypoint: bool = False
+    compose: Path | None = None
+    variables: tuple[tuple[str, str], ...] = ()
+    """The task's own, which `compose` may use."""
 
     @classmethod
     def of(
@@ -51,6 +54,7 @@ class Recipe:
         self = cls(table, image=given.image, withheld=(*data, *secrets), needs=tuple(given.needs))
         if isinstance(given, Environment):
             self = replace(self, writable=given.writable, workdir=given.workdir, user=given.user)
+            self = replace(self, variables=tuple(given.variables.items()))
         if given.python:
             self = replace(self, python=_interpreter(given.python, task, f"{table}.python"))
         elif given.dockerfile:
@@ -69,13 +73,14 @@ class Recipe:
         """Raises BadInput."""
         self = replace(self, folders=tuple(given.folders), runs_entrypoint=given.entrypoint)
         separate = given.separate if self.table == "candidate" else None
-        if given.files is None or not self.image or (separate and separate.has_own_image):
-            return self
-        files = locate(given.files, task, "container.files").resolve()
-        if not files.is_dir() or any(each.is_relative_to(files) for each in secrets):
-            raise BadInput(f"{task}: container.files must name a folder with no hidden files.")
-        self = replace(self, files=files)
-        self._keep(secrets)
+        if given.compose and not separate:
+            file = locate(given.compose, task, "container.compose").resolve()
+            _require_shown(file.parent, secrets, f"{task}: container.compose")
+            self = replace(self, compose=_file(file, task, "container.compose"))
+        if given.files and self.image and not (separate and separate.has_own_image):
+            files = locate(given.files, task, "container.files").resolve()
+            _require_shown(files, secrets, f"{task}: container.files")
+            self = replace(self, files=files)
         return self
 
     @property
@@ -94,16 +99,23 @@ class Recipe:
     def digest(self) -> str:
         """Of the files that the manifest names for it."""
         lines = [each.identity for each in self.requirements or ()]
-        return key_of(lines, self.dockerfile and read_text(self.dockerfile))
+        compose = [read_text(self.compose)] if self.compose else []
+        return key_of(lines, self.dockerfile and read_text(self.dockerfile), *compose)
 
     def _keep(self, secrets: tuple[Path, ...]) -> None:
         local = [each.local for each in self.requirements or ()]
-        for path in filter(None, (*local, self.python, self.dockerfile, self.files)):
+        for path in filter(None, (*local, self.python, self.dockerfile)):
             if secret := next(filter(path.is_relative_to, secrets), None):
                 raise BadInput(
                     f"[{self.table}] uses {path}, which lies in {secret}. Sessions must not see "
                     "that. Move it, or name it under [judge]."
                 )
+
+
+def _require_shown(folder: Path, secrets: tuple[Path, ...], key: str) -> None:
+    overlaps = any(at.is_relative_to(folder) or folder.is_relative_to(at) for at in secrets)
+    if overlaps or not folder.is_dir():
+        raise BadInput(f"{key} needs a folder of its own, with no hidden files. It has {folder}.")
 
 
 def _requirements(given: str | list[str], task: Path, key: str) -> Iterator[Requirement]:

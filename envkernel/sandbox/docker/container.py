@@ -4,7 +4,8 @@ import logging
 import os
 import re
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,12 @@ from envkernel.sandbox import runtime
 from envkernel.sandbox.base import CHANNELS, WORKSPACE, SandboxError, SandboxSpec
 from envkernel.sandbox.docker import writable
 from envkernel.sandbox.docker.engine import FAULTS, engine, explained
+from envkernel.sandbox.docker.project import Project
 from envkernel.sandbox.docker.software import ImageSoftware
 from envkernel.sandbox.docker.volumes import mounts_of
 from envkernel.sandbox.docker.writable import Keeper, System
 from judge.cache import cached, key_of
+from judge.tasks.container import MAIN
 from judge.units import MB
 
 log = logging.getLogger("envlab")
@@ -35,9 +38,27 @@ class Container:
 
     def __init__(self, spec: SandboxSpec) -> None:
         software = spec.software
-        api = engine().api
         assert isinstance(software, ImageSoftware)
-        variables = runtime.variables_of(software.variables, spec)
+        self._services = software.services if spec.has_services else None
+        self._project = None
+        if self._services:
+            with explained("start the task's services"):
+                self._project = Project(self._services, spec.limits)
+        try:
+            self._start(spec, software)
+        except BaseException:
+            self.end_services()
+            raise
+
+    def with_services(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """They are reached directly, and not through the proxy."""
+        names = [MAIN, *self._services.names] if self._services else []
+        direct = {"no_proxy", "NO_PROXY"} & variables.keys()
+        return {**variables, **{each: ",".join([variables[each], *names]) for each in direct}}
+
+    def _start(self, spec: SandboxSpec, software: ImageSoftware) -> None:
+        api = engine().api
+        variables = self.with_services(runtime.variables_of(software.variables, spec))
         if not spec.gpus:  # CUDA images ask for all, and an engine's default runtime may obey.
             variables["NVIDIA_VISIBLE_DEVICES"] = "void"
         system = software.system
@@ -47,6 +68,11 @@ class Container:
         if system:  # Package managers and sudo must work.
             host |= {"read_only": False, "cap_add": writable.CAPABILITIES, "group_add": []}
             host |= {"security_opt": ["label=disable"], "auto_remove": not self._keeper}
+        networks = None
+        if self._project:
+            host["network_mode"] = self._project.network
+            endpoint = api.create_endpoint_config(aliases=[MAIN])
+            networks = api.create_networking_config({self._project.network: endpoint})
         with explained("start a container"):
             if self._keeper:
                 self._keeper.prepare()
@@ -60,6 +86,7 @@ class Container:
                 user=user,
                 working_dir=system.workdir if system else WORKSPACE,
                 hostname="sandbox",
+                networking_config=networks,
                 stdin_open=True,  # Without `detach`, it closes when our connection does.
                 labels=self._keeper.label if self._keeper else {},
             )
@@ -87,7 +114,11 @@ class Container:
             writable.load(self.id, spec.layer, [*apart, *_kept(spec, software)], system.folders)
 
     def id_of(self, service: str) -> str:
-        return self.id
+        if service == MAIN:
+            return self.id
+        if self._project is None:
+            raise SandboxError(f"The task has no service '{service}'.")
+        return self._project.id_of(service)
 
     def stop_keeping(self) -> None:
         if self._keeper:
@@ -99,6 +130,17 @@ class Container:
                 self._keeper.save(self.id, for_good=False)
 
     def remove(self) -> None:
+        try:
+            self._remove_own()
+        finally:
+            self.end_services()
+
+    def end_services(self) -> None:
+        if self._project:
+            with suppress(*FAULTS):
+                self._project.close()
+
+    def _remove_own(self) -> None:
         if self._keeper:
             try:
                 self._keeper.save(self.id, for_good=True)

@@ -74,7 +74,7 @@ class ContainerControls:
     ) -> Result:
         if service != MAIN:
             return await execute(self._container.id_of(service), user or "", argv, env or {})
-        env = {"HOME": self._system.image_home, **(env or {})}
+        env = {"HOME": self._system.image_home, **self._container.with_services(env or {})}
         return await execute(self._container.id, user or self._system.image_user, argv, env)
 
     async def end_commands(self) -> int:

@@ -62,16 +62,12 @@ class Engine:
         return (0, 0) if rootless else (os.getuid(), os.getgid())
 
     def create(self, image: str, argv: Sequence[str], host: dict[str, Any], **options: Any) -> str:
-        """A container that runs `argv`, whatever the image says, and has no network."""
+        """A container that runs `argv`, whatever the image says, and has no network unasked."""
         created = self.api.create_container(
             image,
             entrypoint=list(argv),
-            labels={
-                LABEL: "",
-                _OWNER: f"{platform.node()} {os.getpid()}",
-                **options.pop("labels", {}),
-            },
-            host_config=self.api.create_host_config(network_mode="none", init=False, **host),
+            labels=own_labels() | options.pop("labels", {}),
+            host_config=self.api.create_host_config(**{"network_mode": "none", **host}, init=False),
             healthcheck={"test": ["NONE"]},
             use_config_proxy=False,  # Those variables may hold passwords.
             **options,
@@ -133,6 +129,11 @@ def explained(doing: str) -> Iterator[None]:
         ) from None
     except FAULTS as error:
         raise SandboxError(f"Docker could not {doing}: {words_of(error)}") from None
+
+
+def own_labels() -> dict[str, str]:
+    """For what must not outlive this process."""
+    return {LABEL: "", _OWNER: f"{platform.node()} {os.getpid()}"}
 
 
 def is_orphan(container: dict[str, Any]) -> bool:

@@ -77,7 +77,7 @@ class Init(asyncio.Protocol):
     def listen(self, place: str | int) -> None:
         """On a name in CHANNELS, or a port."""
         if isinstance(place, int):
-            listener = socket.create_server(("", place))  # The only network is loopback.
+            listener = socket.create_server(("", place))
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         else:
             listener = self._root.bind(place)
@@ -126,6 +126,8 @@ class Init(asyncio.Protocol):
 
     def _accept(self, listener: socket.socket, place: str | int) -> None:
         with suppress(OSError), listener.accept()[0] as connection:
+            if isinstance(place, int) and not connection.getpeername()[0].startswith("127."):
+                return  # A task's other services get none of the session's ways out.
             if len(self._link.sinks.keys() | self._link.sources.keys()) < _MOST_FLOWS:
                 flow = f"out-{next(self._connections)}"
                 self._link.send("accepted", place, flow)

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import struct
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -282,4 +283,6 @@ class Docker:
 
 def _abandon(starting: asyncio.Future[Container]) -> None:
     if not starting.cancelled() and not starting.exception():
-        starting.result().connection.close()
+        container = starting.result()
+        container.connection.close()
+        threading.Thread(target=container.end_services).start()

@@ -12,8 +12,9 @@ from docker.errors import APIError
 
 from envkernel.sandbox import python_facts, runtime
 from envkernel.sandbox.base import CHANNELS, WORKSPACE, Platform, Program
-from envkernel.sandbox.docker import images, volumes
+from envkernel.sandbox.docker import images, services, volumes
 from envkernel.sandbox.docker.engine import engine, explained
+from envkernel.sandbox.docker.services import Services
 from envkernel.sandbox.docker.writable import System
 from envkernel.sandbox.interpreter import OLDEST, Interpreter, numbers
 from envkernel.sandbox.runtime import PACKAGES, RUNTIME_PYTHON
@@ -54,9 +55,12 @@ class ImageSoftware:
     base: str
     system: System | None
     """For a writable recipe."""
+    services: Services | None
 
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
+        if recipe.compose:  # Before anything is built.
+            services.require_consent(recipe)
         base, base_python = _base(Interpreter.own().minor)
         if numbers(base_python.version) < (3, 11):
             raise BadInput(f"The base image has Python {base_python.version}. {_SET_BASE}")
@@ -88,8 +92,19 @@ class ImageSoftware:
         if system := _system(image, recipe, name) if recipe.writable else None:
             variables |= {"HOME": system.home, "IPYTHONDIR": "/dev/shm/ipython"}
             del variables["USER"]
+        beside = services.prepare(recipe) if recipe.compose else None
         return cls(
-            image["Id"], python, record, mounted, binds, variables, platform, shell, base, system
+            image["Id"],
+            python,
+            record,
+            mounted,
+            binds,
+            variables,
+            platform,
+            shell,
+            base,
+            system,
+            beside,
         )
 
     @property

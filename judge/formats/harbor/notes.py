@@ -4,6 +4,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from judge.formats.harbor.config import Config, Networked
+from judge.tasks.compose import Compose
 
 
 def notes_on(config: Config) -> list[str]:
@@ -19,9 +20,13 @@ def notes_on(config: Config) -> list[str]:
     return notes
 
 
-def notes_on_the_container(config: Config, folder: Path) -> list[str]:
+def notes_on_the_container(config: Config, folder: Path, compose: Compose | None) -> list[str]:
     """Unlike the others, these may change without changing the task's digest."""
     notes = []
+    if compose and compose.services:
+        names = ", ".join(compose.services)
+        notes.append(f"Its services reach each other and the session, and nothing else: {names}.")
+        notes += dict.fromkeys(compose.notes)
     if ranges := [host for host in _hosts(config) if "/" in host]:
         notes.append(f"--allow-host takes no ranges. For {', '.join(ranges)}, name each address.")
     for server in config.environment.mcp_servers:
