@@ -1,12 +1,15 @@
 """What Harbor's tasks may say, and what their containers then hold."""
 
+import fcntl
+import time
+
 import pytest
 
 import envkernel
 from container_tasks import harbor, rewarding, with_image
 from envkernel import BadInput
 from envkernel.grading.catalog import find_task
-from support import BASE_IMAGE, events, printed, write
+from support import BASE_IMAGE, events, printed, until, write
 
 GPU = """\
     services:
@@ -111,3 +114,16 @@ def test_a_session_shares_its_gpu_with_its_verdicts(tmp_path, docker, devices, m
     assert [each["devices"] for each in events(run.path) if "devices" in each] == [
         [str(devices[1])]
     ]
+
+
+def test_the_wait_for_a_gpu_costs_the_agent_no_time(tmp_path, docker, devices, monkeypatch):
+    monkeypatch.setenv("ENVLAB_GPUS", str(devices[0]))
+    task = harbor(tmp_path / "h", "[environment]\ngpus = 1", rewarding("true"))
+    with devices[0].open() as device:
+        fcntl.flock(device, fcntl.LOCK_EX)
+        run = envkernel.start(task, agent="cmd:true")
+        until(lambda: "Waiting for a GPU" in str(events(run.path)), 200)
+        time.sleep(3)
+    assert run.wait().final_score == 1
+    (leased,) = (each for each in events(run.path) if "devices" in each)
+    assert leased["elapsed_s"] < events(run.path, "notice")[0]["elapsed_s"] + leased["waited_s"] - 2

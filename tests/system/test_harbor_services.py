@@ -8,6 +8,7 @@ import envkernel
 from container_tasks import harbor, rewarding, verdicts, with_image
 from envkernel import BadInput
 from envkernel.grading.catalog import find_task
+from scripted import Reply
 from support import BASE_IMAGE, WAIT_FOR, events, write
 
 FETCH = """python3 -c 'import urllib.request as u; u.urlopen("http://127.0.0.1:8000/given")'"""
@@ -35,6 +36,15 @@ def test_an_agent_that_runs_out_of_time_is_ended_but_its_server_is_not(tmp_path,
     assert (run.status, run.final_score) == ("out_of_time", 1)
 
 
+@pytest.mark.parametrize("agent", ["builtin", "claude-code", "codex"])
+def test_a_models_server_outlives_it(tmp_path, docker, model, own_clis, agent):
+    model.replies = [Reply(shell=f"setsid >/dev/null 2>&1 {SERVE}")]
+    name = "openai/m" if agent == "codex" else "anthropic/m"
+    task = harbor(tmp_path / "h", "", rewarding(FETCH))
+    run = envkernel.run(task, agent=agent, model=name, params={"keep_going": False})
+    assert (run.status, run.final_score) == ("finished", 1)
+
+
 def test_an_entrypoint_runs_as_the_images_user_before_the_agent(tmp_path, docker):
     toml = '[agent]\nuser = "nobody"\n' + HEALTH.format("[ -e /run/up ]", 100)
     tests = rewarding("[ $(cat /tmp/seen) = 0 ] && kill -0 $(cat /run/server)")
@@ -43,6 +53,16 @@ def test_an_entrypoint_runs_as_the_images_user_before_the_agent(tmp_path, docker
     write(task / "environment/e", start)
     run = envkernel.run(task, agent="cmd:cp /run/up /tmp/seen; lab submit")
     assert verdicts(run) == [("valid", 1), ("valid", 1)]
+
+
+def test_an_entrypoints_server_is_up_and_reached_by_its_name(tmp_path, docker):
+    fetch = FETCH.replace("127.0.0.1:8000/given", "own.test:8000")
+    task = harbor(tmp_path / "h", "", rewarding(f"[ -e reached ] && {fetch}"))
+    with_image(task, "COPY e /", 'ENTRYPOINT ["sh", "/e"]')
+    start = 'echo 127.0.0.1 own.test >> /etc/hosts; python3 -m http.server & exec "$@"'
+    write(task / "environment/e", start)
+    run = envkernel.run(task, agent=f"cmd:{fetch} && touch reached", allow_host="other.test")
+    assert run.final_score == 1
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,12 @@ import os
 import shutil
 import stat
 import sys
+import time
 from collections.abc import Iterator
+
+_POLL_S = 0.1
+_QUIET_POLLS = 3
+_MOST_POLLS = 100
 
 
 def own(owner: str, *folders: str) -> None:
@@ -55,6 +60,27 @@ def discard(*paths: str) -> None:
                 os.unlink(each)
 
 
+def settle() -> None:
+    """Wait until what was started in the background has loaded. Then print /etc/hosts."""
+    quiet = 0
+    for _ in range(_MOST_POLLS):
+        others = {name for name in os.listdir("/proc") if name.isdigit()} - {"1", str(os.getpid())}
+        quiet = 0 if any(map(_is_busy, others)) else quiet + 1
+        if quiet == _QUIET_POLLS:
+            break
+        time.sleep(_POLL_S)
+    with open("/etc/hosts", errors="replace") as hosts:
+        print(hosts.read())
+
+
+def _is_busy(pid: str) -> bool:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            return file.read().rpartition(b") ")[2][:1] in (b"R", b"D")
+    except OSError:
+        return False
+
+
 def _below(folder: str) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         yield from (os.path.join(parent, name) for name in (*folders, *names))
@@ -67,5 +93,5 @@ def _liken(model: str, copy: str) -> None:
 
 
 if __name__ == "__main__":
-    chores = {"own": own, "seed": seed, "remove": remove, "discard": discard}
+    chores = {"own": own, "seed": seed, "remove": remove, "discard": discard, "settle": settle}
     chores[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]

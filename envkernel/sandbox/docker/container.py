@@ -26,6 +26,7 @@ from judge.units import MB
 
 log = logging.getLogger("envlab")
 
+_NO_PROXY = {"no_proxy", "NO_PROXY"}
 _FOR_INIT = 24 * MB
 _INIT = (
     f"import sys; sys.path.insert(0, {runtime.CODE!r}); "
@@ -39,26 +40,29 @@ class Container:
     def __init__(self, spec: SandboxSpec) -> None:
         software = spec.software
         assert isinstance(software, ImageSoftware)
-        self._services = software.services if spec.has_services else None
+        services = software.services if spec.has_services else None
+        self.local_names = [MAIN, *services.names] if services else []
+        self._no_proxy = {name: spec.env[name] for name in spec.env.keys() & _NO_PROXY}
         self._project = None
-        if self._services:
+        if services:
             with explained("start the task's services"):
-                self._project = Project(self._services, spec.limits)
+                self._project = Project(services, spec.limits)
         try:
             self._start(spec, software)
         except BaseException:
             self.end_services()
             raise
 
-    def with_services(self, variables: Mapping[str, str]) -> dict[str, str]:
-        """They are reached directly, and not through the proxy."""
-        names = [MAIN, *self._services.names] if self._services else []
-        direct = {"no_proxy", "NO_PROXY"} & variables.keys()
-        return {**variables, **{each: ",".join([variables[each], *names]) for each in direct}}
+    def variables_for(self, own: Mapping[str, str]) -> dict[str, str]:
+        """A command's, with which it reaches `local_names` directly, and not through the proxy."""
+        variables = {**self._no_proxy, **own} if self.local_names else dict(own)
+        for name in variables.keys() & _NO_PROXY:
+            variables[name] = ",".join([variables[name], *self.local_names])
+        return variables
 
     def _start(self, spec: SandboxSpec, software: ImageSoftware) -> None:
         api = engine().api
-        variables = self.with_services(runtime.variables_of(software.variables, spec))
+        variables = self.variables_for(runtime.variables_of(software.variables, spec))
         if not spec.gpus:  # CUDA images ask for all, and an engine's default runtime may obey.
             variables["NVIDIA_VISIBLE_DEVICES"] = "void"
         system = software.system

@@ -64,6 +64,8 @@ class ContainerControls:
             raise SandboxError(
                 f"The ENTRYPOINT exited with status {ran.returncode}. {said}".strip()
             )
+        settled = await self.run_as("0:0", [*CHORES, "settle"])
+        self._container.local_names += _names_in(settled.stdout)
 
     async def run_as(
         self,
@@ -74,7 +76,7 @@ class ContainerControls:
     ) -> Result:
         if service != MAIN:
             return await execute(self._container.id_of(service), user or "", argv, env or {})
-        env = {"HOME": self._system.image_home, **self._container.with_services(env or {})}
+        env = {"HOME": self._system.image_home, **self._container.variables_for(env or {})}
         return await execute(self._container.id, user or self._system.image_user, argv, env)
 
     async def end_commands(self) -> int:
@@ -115,3 +117,9 @@ class ContainerControls:
         """Call this once the container is dead."""
         if self._entrypoint:
             await cancel(self._entrypoint)
+
+
+def _names_in(hosts: str) -> list[str]:
+    """Whether localhost is reached directly is for --allow-host to say."""
+    lines = (line.partition("#")[0].split() for line in hosts.splitlines())
+    return [name for words in lines for name in words[1:] if name != "localhost"]

@@ -115,7 +115,7 @@ class Docker:
                 os.close(fd)
             raise self._death()
         self._commands[number] = command
-        self._link.send(None, "exec", number, list(argv), dict(env or {}))
+        self._link.send(None, "exec", number, list(argv), self._container.variables_for(env or {}))
         self._link.pour(f"{number}.in", stdin)
         self._link.fill(f"{number}.out", stdout)
         self._link.fill(f"{number}.err", stderr)
