@@ -126,7 +126,10 @@ class Candidate:
         if not separate:
             await collect(sandbox, self._container)
         for target, folder in folders_to_lend(self._sandboxes.hidden, request.lend).items():
-            await sandbox.copy_in(files_in(folder) if folder else {}, target)
+            if target in self._container.overlaid and target in controls_of(sandbox).overlaid:
+                await controls_of(sandbox).replace({target: folder})
+            else:
+                await sandbox.copy_in(files_in(folder) if folder else {}, target)
         return sandbox
 
     async def _artifacts(self) -> Path:

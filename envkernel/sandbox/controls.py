@@ -14,6 +14,8 @@ class Controls(Protocol):
     """Whether the sandbox began as its image is, and with no session's changes."""
     brief: str | None
     """Where task.md is. None if the image has one of its own there."""
+    overlaid: Sequence[str]
+    """The folders of the image that are never `temporary`. Only `replace` can fill them."""
 
     async def start_entrypoint(self, patience_s: float) -> None:
         """Return once it has handed over to its command, or after so long. Raises SandboxError."""
@@ -37,7 +39,10 @@ class Controls(Protocol):
         """From now on its changes are never written to its layer, even after a kill."""
 
     async def replace(self, folders: Mapping[str, Path | None]) -> None:
-        """Make each a copy of a host folder, or else an empty one that any user may write in."""
+        """Make each a copy of a host folder, or else an empty one that any user may write in.
+
+        One that is `overlaid` starts as the image has it.
+        """
 
     async def hide_brief(self) -> None:
         """Remove task.md from the workspace, as a copy lacks it, unless it is the image's own."""

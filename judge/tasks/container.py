@@ -91,6 +91,8 @@ class Container(_Table):
     """A folder of the task, which is laid over the working folder of [environment]'s `image`."""
     folders: list[Annotated[str, Field(pattern=r"^/.")]] = []
     """Made as a container starts, for any user to write in."""
+    overlaid: list[Annotated[str, Field(pattern=r"^/\S+$")]] = []
+    """Where what `submission.run` lends is laid over the image's own files, and hides none."""
     unused: list[str] = []
     """Files of hidden/ that no sandbox gets."""
     skills: str | None = None

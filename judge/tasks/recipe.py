@@ -36,6 +36,7 @@ class Recipe:
     """A folder to lay over the working folder of `image`."""
     folders: tuple[str, ...] = ()
     """To make as a writable container starts."""
+    overlaid: tuple[str, ...] = ()
     runs_entrypoint: bool = False
     compose: Path | None = None
     variables: tuple[tuple[str, str], ...] = ()
@@ -72,6 +73,7 @@ class Recipe:
     def with_container(self, given: Container, task: Path, secrets: tuple[Path, ...]) -> Self:
         """Raises BadInput."""
         self = replace(self, folders=tuple(given.folders), runs_entrypoint=given.entrypoint)
+        self = replace(self, overlaid=tuple(given.overlaid))
         separate = given.separate if self.table == "candidate" else None
         if given.compose and not separate:
             file = locate(given.compose, task, "container.compose").resolve()

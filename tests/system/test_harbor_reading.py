@@ -90,6 +90,16 @@ def test_an_images_own_folders_stay_visible(tmp_path, docker):
     assert envkernel.run(task, agent=f"cmd:{script}").final_score == 1
 
 
+def test_the_tests_are_laid_over_the_images_own_and_not_over_the_agents(tmp_path, docker):
+    tests = rewarding("[ $(cat /tests/expected) = 7 -a ! -e /tests/planted ]")
+    task = with_image(
+        harbor(tmp_path / "h", "", tests), "RUN mkdir /tests; echo 7 > /tests/expected"
+    )
+    script = "echo 8 > /tests/expected; touch /tests/planted; lab submit; sleep 999 &"
+    run = envkernel.run(task, agent=f"cmd:{script}")
+    assert (run.best_score, run.final_score) == (1, 1)
+
+
 def test_a_prebuilt_image_gets_its_files_and_ignored_ones_stay_out(tmp_path, docker):
     toml = f'[environment]\ndocker_image = "{BASE_IMAGE}"\nworkdir = "/srv/w"'
     tests = rewarding('[ -e copy -a "$(echo $(ls -A /tests))" = "keep.log test.sh" ]')

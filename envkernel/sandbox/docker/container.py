@@ -43,6 +43,7 @@ class Container:
         services = software.services if spec.has_services else None
         self.local_names = [MAIN, *services.names] if services else []
         self._no_proxy = {name: spec.env[name] for name in spec.env.keys() & _NO_PROXY}
+        self.image = software.image
         self._project = None
         if services:
             with explained("start the task's services"):
@@ -200,7 +201,9 @@ def _folders(spec: SandboxSpec, software: ImageSoftware) -> dict[str, Any]:
     is_podman = "BuildahVersion" in engine().info
     owner = "mode=1777" if is_podman else "uid={},gid={}".format(*_user(software))
     options = f"exec,{owner},size={spec.limits.memory}"
-    in_memory = [CHANNELS, *spec.temporary] if software.system else runtime.memory_folders(spec)
+    in_memory = runtime.memory_folders(spec)
+    if software.system:
+        in_memory = [CHANNELS, *(at for at in spec.temporary if at not in software.system.overlaid)]
     tmpfs = {folder: options for folder in in_memory if folder != "/dev/shm"}
     mounts = mounts_of(software.volumes)
     mounts += [Mount(at, str(path), "bind") for at, path in _kept(spec, software).items()]

@@ -1,6 +1,7 @@
 """The `Controls` of a writable container."""
 
 import asyncio
+import posixpath
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -32,6 +33,7 @@ class ContainerControls:
     ) -> None:
         self.is_fresh = container.is_fresh
         self.brief = None if system.has_brief else f"{system.workspace}/task.md"
+        self.overlaid = system.overlaid
         self._container = container
         self._system = system
         self._end_commands = end_commands
@@ -96,6 +98,8 @@ class ContainerControls:
             files = {at.lstrip("/"): source for at, source in folders.items() if source}
             empty = [layers.open_folder(at) for at, source in folders.items() if not source]
             with explained("copy into a container"), archive_of(files, more=empty) as archive:
+                for folder in folders.keys() & self.overlaid:
+                    _restore(self._container, folder)
                 engine().api.put_archive(self._container.id, "/", archive)
 
         await self._remove(*folders)
@@ -117,6 +121,17 @@ class ContainerControls:
         """Call this once the container is dead."""
         if self._entrypoint:
             await cancel(self._entrypoint)
+
+
+def _restore(container: Container, folder: str) -> None:
+    """As the image has it. The engine reads an image only through a container."""
+    api = engine().api
+    source = engine().create(container.image, ["true"], {})
+    try:
+        chunks, _ = api.get_archive(source, folder)
+        api.put_archive(container.id, posixpath.dirname(folder), chunks)
+    finally:
+        engine().remove(source)
 
 
 def _names_in(hosts: str) -> list[str]:

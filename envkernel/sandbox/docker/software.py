@@ -142,13 +142,14 @@ def _image_for(recipe: Recipe) -> JsonObject:
 def _system(image: JsonObject, recipe: Recipe, name: str) -> System:
     config = image["Config"]
     workdir = posixpath.normpath(recipe.workdir or config.get("WorkingDir") or "/")
-    script = f'id -u; id -g; echo "$HOME"; echo $(ls "$0/task.md"); ls -A {WORKSPACE}; true'
+    script = 'id -u; id -g; echo "$HOME"; echo $(ls "$0/task.md"); '
+    script += f'echo $(for at; do ls -d "$at"; done); ls -A {WORKSPACE}; true'
     user = recipe.user or config.get("User") or "0:0"
     try:
-        printed = _ask(image["Id"], script, workdir, user=user)
+        printed = _ask(image["Id"], script, workdir, *recipe.overlaid, user=user)
     except APIError as error:
         raise BadInput(f"{name} has no user '{user}': {error.explanation}") from None
-    uid, gid, home, brief, *in_workspace = printed.splitlines()
+    uid, gid, home, brief, overlaid, *in_workspace = printed.splitlines()
     if config.get("Entrypoint") and recipe.has_kernel and not recipe.runs_entrypoint:
         tell(f"{name} has an ENTRYPOINT, which is not run.")
     return System(
@@ -159,6 +160,7 @@ def _system(image: JsonObject, recipe: Recipe, name: str) -> System:
         has_brief=bool(brief),
         fills_workspace=bool(in_workspace),
         folders=recipe.folders,
+        overlaid=overlaid.split(),
         entrypoint=config.get("Entrypoint") or (),
         image_user=config.get("User") or "0:0",
         image_home=_variables_of(image).get("HOME", ""),

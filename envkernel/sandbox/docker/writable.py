@@ -48,6 +48,8 @@ class System(NamedTuple):
     """Whether the image has files in /workspace."""
     folders: Sequence[str]
     """To make as a container starts."""
+    overlaid: Sequence[str]
+    """Those of the recipe's that the image has."""
     entrypoint: Sequence[str]
     image_user: str
     image_home: str

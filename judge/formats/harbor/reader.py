@@ -72,6 +72,7 @@ def write(source: Source, draft: Draft) -> None:
             "mcp_servers": list(map(tables.mcp_server, given.mcp_servers)),
             "compose": FILE if has_services else None,
             "folders": _LOGS,
+            "overlaid": ["/tests"],
             "files": files,
             "unused": work.unused,
             "steps": work.steps,
