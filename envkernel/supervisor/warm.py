@@ -64,7 +64,7 @@ def _fill_caches() -> None:
 
     registered("envlab.agents")
     Interpreter.own()
-    nbformat.validate(nbformat.v4.new_notebook())  # type: ignore[no-untyped-call]
+    nbformat.validate(nbformat.v4.new_notebook())
     for model in _descendants_of(BaseModel):
         if model.__module__.startswith(("judge.", "envkernel.")):
             model.model_rebuild(raise_errors=False)
