@@ -1,5 +1,6 @@
 """A task's Compose file, vetted. Compose is given only what comes out of here."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,8 @@ def read_compose(file: Path) -> Compose:
     for name, settings in compose.table(top.get("volumes") or {}, "volumes").items():
         if settings:  # Its driver's options could mount any folder of the host.
             raise compose.refusal(f"volumes.{name}", "A volume may have only a name.")
+        if not re.fullmatch(r"\w[\w.-]*", name):  # Nor may it pass for a path, or become one.
+            raise compose.refusal(f"volumes.{name}", "Its name may have letters, digits and . - _")
         compose.volumes.append(name)
     services = compose.table(top.get("services"), "services")
     compose.main = compose.table(services.pop(MAIN, None) or {}, f"services.{MAIN}")

@@ -154,6 +154,7 @@ def test_what_reaches_beyond_a_sandbox_needs_consent(
         (one_service("depends_on: [main]"), "services.s.depends_on"),
         ("services: {s: {}}", "needs an `image` or a `build`"),
         ("services: {}\nvolumes: {v: {driver: local}}", "volumes.v"),
+        ("services: {}\nvolumes: {/srv: }", "volumes./srv"),
         ("services: {}\ninclude: [other.yaml]", "Compose's include"),
         ("services: {main: {privileged: true}}", "services.main.privileged"),
     ],
