@@ -22,6 +22,7 @@ class ReferenceAgent(CommandAgent):
             raise BadInput("The agent 'reference' uses no model. Leave out --model, or --agent.")
         if task.solution is None:
             raise BadInput(f"{task.name} has no solution/, so it has no reference to run.")
+        task.files("solution")  # What cannot be copied must show before the run.
         if task.manifest.submits_container:
             # What a script leaves is graded whatever its status, and a copy of it is slow to make.
             command = f"{shlex.join(as_script(f'{SOLUTION}/solve.sh'))} || true"

@@ -123,6 +123,7 @@ def print_status(folder: "StudyFolder", as_json: bool) -> None:
             ("Study", f"{folder.name}, under way" if status["under_way"] else folder.name),
             ("Cells", f"{status['cells']}: {counts}"),
             ("Spent", format_cost(status["spent_usd"]) if status["spent_usd"] else None),
+            ("Skipped", ", ".join(sorted({each["task"] for each in status["skipped"]})) or None),
             ("Running", "\n".join(live) or None),
             ("Report", near(folder.report) if folder.report.exists() else None),
         ]

@@ -47,6 +47,8 @@ def _problem_of(turn: str, refused: dict[Needs, str], cell: GridCell) -> str | N
     """A model that cannot be used is added to `refused`, and is not asked again."""
     if (turn, *_needs_of(cell)) in _passed or _model_of(cell) in refused:
         return None
+    if cell.folder.stop_request.exists():  # No run will start, and a build may take minutes.
+        return None
     try:
         plan = _plan_of(cell)
         _once((turn, *_model_of(cell)), partial(_check_model, plan, cell))

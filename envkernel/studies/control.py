@@ -38,6 +38,7 @@ class StudyPlan:
         self.study = study
         self.skipped = list(study.skipped)
         self.standings = standings_of(study.folder, [cell.run_id for cell in study.cells])
+        self.spent_before_usd = _spent_by_other_runs(study)
         self.to_do = [
             cell
             for cell in study.cells
@@ -54,7 +55,7 @@ class StudyPlan:
 
     def as_dict(self) -> dict[str, Any]:
         cap = self.study.max_cost_usd
-        spent = _spent(self.standings)
+        spent = _spent(self.standings) + self.spent_before_usd
         worst = min(self.worst_cost(self.to_do), math.inf if cap is None else max(0, cap - spent))
         return {
             "study": self.study.folder.name,
@@ -81,7 +82,7 @@ def run_study(
         raise BadInput("--jobs must be 1 or more.")
     study = plan.study
     folder = study.folder
-    runner = Scheduler(study, plan.standings, plan.to_do)
+    runner = Scheduler(study, plan.standings, plan.to_do, plan.spent_before_usd)
     with locked(folder):
         folder.stop_request.unlink(missing_ok=True)
         _keep(plan)
@@ -116,7 +117,19 @@ def run_study(
 def _keep(plan: StudyPlan) -> None:
     cells = plan.study.cells
     skipped = [each._asdict() for each in plan.skipped]
-    plan.study.folder.keep([cell.run_id for cell in cells], _kind_of(cells), skipped)
+    run_ids = [cell.run_id for cell in cells if plan.standings[cell.run_id].status != "skipped"]
+    plan.study.folder.keep(run_ids, _kind_of(cells), skipped)
+
+
+def _spent_by_other_runs(study: Study) -> float:
+    """A suite's cap is for all of its runs, whichever of them this command line names."""
+    if not (study.max_cost_usd and study.folder.exists and _kind_of(study.cells) == "suite"):
+        return 0
+    query = "SELECT run_id, cost_usd FROM runs WHERE study = ? AND cost_usd > 0"
+    with judge.connect(study.folder.home.path) as db:
+        costs = db.execute(query, [study.folder.name]).fetchall()
+    own = {cell.run_id for cell in study.cells}
+    return math.fsum(cost for run_id, cost in costs if run_id not in own)
 
 
 def _pool_for(plan: StudyPlan, jobs: int | None, scheduler: str | None) -> Pool:
@@ -147,6 +160,7 @@ def status_of(folder: StudyFolder) -> dict[str, Any]:
         "cells": len(standings),
         "statuses": dict(Counter(standing.status for standing in standings.values())),
         "spent_usd": _spent(standings),
+        "skipped": folder.skipped(),
         "runs": [{"run_id": run_id, **each._asdict()} for run_id, each in standings.items()],
     }
 

@@ -219,5 +219,13 @@ def _require_a_scale(task: Task, name: str) -> None:
             f"the task '{name}' has no score anchors, so its scores cannot be put on 0-100. "
             "Give it `baseline` and `best_known` under [score]."
         )
-    if rank_of(top, manifest.direction) <= rank_of(baseline, manifest.direction):
+    require_anchors_in_order(task, name)
+
+
+def require_anchors_in_order(task: Task, name: str) -> None:
+    direction = task.manifest.direction
+    anchors = task.manifest.score
+    if anchors.baseline is None or anchors.best_known is None:
+        return
+    if rank_of(anchors.best_known, direction) <= rank_of(anchors.baseline, direction):
         raise BadInput(f"in the task '{name}', best_known is no better than baseline.")

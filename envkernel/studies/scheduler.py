@@ -22,13 +22,20 @@ Progress = Callable[[dict[str, Standing], GridCell | None], None]
 
 
 class Scheduler:
-    def __init__(self, study: Study, standings: dict[str, Standing], to_do: list[GridCell]) -> None:
+    def __init__(
+        self,
+        study: Study,
+        standings: dict[str, Standing],
+        to_do: list[GridCell],
+        spent_before_usd: float = 0,
+    ) -> None:
         self.standings = standings
         self.skipped: list[Skipped] = []
         """The tasks of a suite that the machines cannot run."""
         self._one_has_ended = threading.Event()
         self._study = study
-        self._cost_cap = CostCap(study.max_cost_usd, standings)
+        cap = study.max_cost_usd
+        self._cost_cap = CostCap(cap and max(0, cap - spent_before_usd), standings)
         # One that is live from an earlier start is spending already, so it is counted first.
         self._queue = sorted(to_do, key=lambda cell: standings[cell.run_id].status != "running")
         self._under_way: list[tuple[GridCell, Pending]] = []

@@ -11,7 +11,7 @@ from envkernel.grading.catalog import find_task
 from envkernel.models.prices import parse_cost
 from envkernel.studies.cell import GridCell, Skipped
 from envkernel.studies.file import Arm, StudyFile, name_from, options_of
-from envkernel.studies.grid import MOST_CELLS, Crosser, Study, seeded
+from envkernel.studies.grid import MOST_CELLS, Crosser, Study, require_anchors_in_order, seeded
 from judge.errors import BadInput, LabError
 from judge.formats.suite import tasks_below
 from judge.ledger.home import Home
@@ -45,6 +45,9 @@ class Suite:
             raise BadInput(f"-k must be 1 or more, and make at most {MOST_CELLS:,} runs.")
         cap = None if max_cost is None else parse_cost(max_cost, "--max-cost")
         file = StudyFile(name=self._study_name(), arms=arms, **options_of(self.options).given)
+        folder = StudyFolder(home, file.name)
+        if folder.exists and folder.kind != "suite":
+            raise BadInput(f"There is another kind of study called {folder.name}. Give --name.")
         crosser = Crosser(file, Path.cwd(), home, cap is not None, [])
         skipped: list[Skipped] = []
         cells = []
@@ -57,7 +60,7 @@ class Suite:
         require_some_task([arm.label for arm in arms], cells, skipped)
         # Attempt by attempt, so that a benchmark which is cut short has all arms alike.
         every = [seeded(cell, seed) for seed in range(self.attempts) for cell in cells]
-        return Study(StudyFolder(home, file.name), every, cap, skipped)
+        return Study(folder, every, cap, skipped)
 
     def _paths(self) -> list[Path]:
         if not self.folder.is_dir():
@@ -84,6 +87,7 @@ class Suite:
             place = self._place(path)
             try:
                 task = find_task(path)
+                require_anchors_in_order(task, place)
             except (LabError, OSError) as error:
                 skipped.append(Skipped(place, str(error)))
                 continue

@@ -49,6 +49,11 @@ class Measures:
                 "Left out of the means, for a fault that was not the agent's: "
                 f"{'; '.join(f'{count} of {condition}' for condition, count in counts)}."
             )
+            if unjudged := int((self.left_out["fault"] == "judge").sum()):
+                self.notes.append(
+                    f"The evaluator failed on {unjudged} of those. If their answers are to blame, "
+                    "the means are too high, and it should raise Invalid for such answers."
+                )
         self.runs = runs[runs["best_any"].notna()]
         if unscaled := sorted(set(runs["task"]) - set(self.runs["task"])):
             self.notes.append(f"Left out, for want of score anchors: {', '.join(unscaled)}.")

@@ -1,7 +1,6 @@
 """The tasks in a folder, whatever their formats and however deep they lie."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from judge.formats import sforge
@@ -9,32 +8,40 @@ from judge.formats.readers import READERS
 from judge.formats.source import is_apart
 from judge.tasks.manifest import MANIFEST
 
-_SIGNS_OF_A_TASK = (MANIFEST, "hidden/evaluate.py", "instruction.md")
+_MANIFESTS = (MANIFEST, "task.toml")
+_SIGNS_OF_A_TASK = ("task.md", "hidden/evaluate.py", "instruction.md")
 """With one of these, a folder that fits no format is a broken task, and must not be passed over."""
 
 
 def tasks_below(suite: Path) -> list[Path]:
     """In order. Nothing within a task is another one. Raises OSError."""
-    return list(_found_in(suite, set()))
+    return _found_in(suite, set())
 
 
-def _found_in(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    if (real := folder.resolve()) in seen:
-        return
+def _found_in(folder: Path, seen: set[Path]) -> list[Path]:
+    if (real := Path(os.path.realpath(folder))) in seen:
+        return []
     seen.add(real)
-    if sforge.fits(folder) and not (folder / MANIFEST).exists():
-        yield from sorted(folder.glob("*.json"))
-    elif _is_a_task(folder):
-        yield folder
-    else:
-        for inner in sorted(folder.iterdir()):
-            if os.path.isdir(inner) and not _is_passed_over(inner):
-                yield from _found_in(inner, seen)
+    if _has_a_manifest(folder) or not os.access(folder, os.R_OK | os.X_OK):
+        return [folder]  # If it cannot be opened, reading it will say why.
+    if sforge.fits(folder):
+        return sorted(folder.glob("*.json")) or [folder]
+    found = []
+    for inner in sorted(folder.iterdir()):
+        is_a_broken_link = inner.is_symlink() and not os.path.exists(inner)
+        if (os.path.isdir(inner) or is_a_broken_link) and not _is_passed_over(inner):
+            found += _found_in(inner, seen)
+    # One stray file must not make a task of a folder that holds the tasks.
+    return (
+        [folder] if _looks_like_a_task(folder) and not any(map(_has_a_manifest, found)) else found
+    )
 
 
-def _is_a_task(folder: Path) -> bool:
-    if not os.access(folder, os.R_OK | os.X_OK):
-        return True  # Reading it will say what is wrong.
+def _has_a_manifest(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in _MANIFESTS)
+
+
+def _looks_like_a_task(folder: Path) -> bool:
     has_a_sign = any(os.path.lexists(folder / name) for name in _SIGNS_OF_A_TASK)
     return has_a_sign or any(reader.fits(folder) for reader in READERS)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Any, NamedTuple, Self
@@ -51,12 +51,13 @@ class Attempt(NamedTuple):
 @dataclass(frozen=True)
 class Scoreboard:
     attempts: Sequence[Attempt]
+    not_started: int
 
     @classmethod
     def of(cls, db: DuckDBPyConnection, run_ids: Sequence[str]) -> Self:
         # As one text, because DuckDB takes a list from Python slowly. No id has a slash.
         rows = db.execute(_ATTEMPTS, {"ids": "/".join(run_ids)}).fetchall()
-        return cls([Attempt(*row) for row in rows])
+        return cls([Attempt(*row) for row in rows], len(run_ids) - len(rows))
 
     def arms(self) -> list[dict[str, Any]]:
         return [_arm(label, own) for label, own in _grouped(self.attempts, "arm").items()]
@@ -87,12 +88,28 @@ class Scoreboard:
             )
         if left_out := len(self.attempts) - len(counted):
             notes.append(f"Runs that are unfinished or had a fault, and do not count: {left_out}.")
+        if self.not_started:
+            notes.append(f"Runs that have not started: {self.not_started}.")
+        if cut_short := sum(each.status == "out_of_money" for each in counted):
+            notes.append(f"Runs that a cost limit or the cap ended, and which count: {cut_short}.")
+        notes += self._notes_on_the_unjudged()
         tasks_by_arm = {
             frozenset(each.task for each in own) for own in _grouped(counted, "arm").values()
         }
         if len(tasks_by_arm) > 1:
             notes.append("The arms have results on different tasks, so their means do not compare.")
         return notes
+
+    def _notes_on_the_unjudged(self) -> Iterator[str]:
+        """An answer that breaks the evaluator must not raise a mean unseen."""
+        for label, own in _grouped(self.attempts, "arm").items():
+            if unjudged := sum(each.fault == "judge" for each in own):
+                as_zeros = [a._replace(fault=None) if a.fault == "judge" else a for a in own]
+                mean = _arm(label, as_zeros)["mean"]
+                note = f"Runs of {label} that the evaluator failed on: {unjudged}."
+                if mean is not None:
+                    note += f" If their answers are to blame, its mean is {mean:.1f}."
+                yield note
 
 
 def _arm(label: str, attempts: list[Attempt]) -> dict[str, Any]:

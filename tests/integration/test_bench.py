@@ -71,6 +71,10 @@ def test_a_task_that_cannot_run_is_named_and_costs_only_itself():
     add("raises", evaluator="import absent_module")
     shutil.rmtree(add("unsolved") / "solution")
     add("unscaled", toml="")
+    add("reversed", toml=SCALE.replace("best_known = 0", "best_known = 84"))
+    Path("suite/gone").symlink_to("nowhere")
+    os.mkfifo(add("piped") / "solution/pipe")
+    write(Path("suite/evaluator.py"), "")
     done = envlab("bench", "suite", "--agent", "reference")
     before_any_run = done.stderr.partition("finished")[0]
     for words in (
@@ -79,12 +83,16 @@ def test_a_task_that_cannot_run_is_named_and_costs_only_itself():
         "bare cannot run",
         "unsolved cannot run with reference: unsolved has no solution/",
         "absent_module",
+        "best_known is no better than baseline",
+        "gone cannot run",
+        "piped cannot run",
     ):
         assert words in before_any_run
     assert "no score anchors, which are left out of the means: 1" in done.stdout
-    assert "could not run, as listed above and in the report: 5" in done.stdout
+    assert "could not run, as listed above and in the report: 8" in done.stdout
     assert query("SELECT task FROM runs ORDER BY 1") == [("good",), ("unscaled",)]
     assert "absent_module" in envkernel.report("suite").read_text()
+    assert envlab_json("show", "suite")["statuses"] == {"finished": 2}
 
     result = envkernel.bench("suite", agent="reference", only="unsc*")
     assert (result["arms"][0]["mean"], result["arms"][0]["pass_at"]) == (None, None)
@@ -105,6 +113,7 @@ def test_a_run_that_its_evaluator_failed_on_is_left_out_and_can_be_retried():
     assert (arm["mean"], arm["errored"], arm["left_out"], arm["pass_at"]) == (100, 1, 1, {"1": 1})
     (failed,) = (each for each in result["runs"] if each["fault"] == "judge")
     assert "a passing trouble" in failed["reason"]
+    assert "If their answers are to blame, its mean is 50.0." in result["notes"][-1]
     assert query("SELECT score, errored FROM arm_scores") == [(100, 1)]
     assert envkernel.bench("suite", agent=agent, k=2, dry_run=True)["to_do"] == 0
 
@@ -123,6 +132,11 @@ def test_models_cross_with_agents_under_one_cap_and_a_wrong_key_starts_nothing(m
     assert (reference["cost_usd"], builtin["label"]) == (0, "builtin anthropic/a")
     assert (builtin["mean"], builtin["cost_usd"]) == (100, result["spent_usd"])
     assert query("SELECT max(cost_limit_usd) FROM runs") == [(5,)]
+
+    add("b")
+    capped = envkernel.bench("suite", only="b", max_cost=result["spent_usd"], **options)
+    assert (capped["status"], capped["spent_usd"]) == ("out_of_money", result["spent_usd"])
+    assert capped["notes"] == ["Runs that have not started: 1."]
 
     monkeypatch.setenv("ANTHROPIC_API_KEY", "wrong")
     with pytest.raises(envkernel.BadInput, match="No run was started"):
