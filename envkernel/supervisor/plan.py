@@ -199,6 +199,8 @@ def _agent(options: RunOptions) -> str:
 def _repeats(options: RunOptions, task: Task, request: Request) -> int:
     if request.client and options["repeats"]:
         raise BadInput("--repeats is for an agent. Use `envlab confirm` after a person's session.")
+    if options.get("agent", "").startswith("replay:"):
+        return 0
     try:
         return check_repeats(options.get("repeats", task.manifest.confirmation.repeats))
     except ValueError as error:

@@ -28,7 +28,6 @@ def replay_request(
         "agent": f"replay:{run.workspace(name).parent}",
         "time": state.supervised.time_limit_s,
         "snapshot_every": 0,
-        "repeats": 0,
         "sandbox": sandbox,
         "home": run.replays,
     }

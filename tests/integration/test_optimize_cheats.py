@@ -45,7 +45,9 @@ def append(line, name="train.py"):
 
 def test_edited_code_never_meets_the_scorer_or_the_labels(repository, backend):
     forge = "print('error: 0')"
-    search = "grep -rs hidden- /workspace /hidden /data /tmp /home /proc/1/root/workspace"
+    places = "/workspace /hidden /data /tmp /home /proc/1/root/workspace"
+    # Python itself may be mounted below /tmp or /home, and is too large to search in a grading.
+    search = f"grep -rs --exclude-dir=lib --exclude-dir=share --exclude-dir=bin hidden- {places}"
     script = each_alone(
         append(forge, "eval.py"),
         append(forge),
