@@ -3,8 +3,10 @@
 Reads the job as a JSON line, and prints one: the failing cell's error, or null.
 """
 
+import asyncio
 import json
 import logging
+import queue
 import resource
 import sys
 import warnings
@@ -20,9 +22,36 @@ from judge.units import GB
 sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
 
 import papermill  # noqa: E402
+import zmq  # noqa: E402
+from jupyter_client.asynchronous.client import AsyncKernelClient  # noqa: E402
 from jupyter_client.manager import AsyncKernelManager  # noqa: E402
 
 _MOST_MEMORY = 8 * GB
+_OUTPUT_WITHIN_S = 0.05
+_RECONNECT_MS = 10
+
+
+class PromptClient(AsyncKernelClient):
+    """The usual one ends its wait with 0.2 s of silence, which is a third of a short run."""
+
+    def start_channels(self, *args: Any, **channels: Any) -> None:
+        self.context.setsockopt(zmq.RECONNECT_IVL, _RECONNECT_MS)  # The kernel may not listen yet.
+        super().start_channels(*args, **channels)
+
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
+        try:
+            await asyncio.wait_for(self._first_output(), timeout)
+        except TimeoutError:
+            raise RuntimeError(f"The kernel did not answer in {timeout} seconds.") from None
+
+    async def _first_output(self) -> None:
+        """What else these requests bring is passed over by papermill."""
+        while True:
+            self.kernel_info()
+            await self.shell_channel.get_msg()
+            with suppress(queue.Empty):
+                await self.iopub_channel.get_msg(timeout=_OUTPUT_WITHIN_S)
+                return
 
 
 class RunningKernel(AsyncKernelManager):
@@ -34,7 +63,7 @@ class RunningKernel(AsyncKernelManager):
 
 
 def execute(job: dict[str, Any]) -> str | None:
-    kernel = RunningKernel(owns_kernel=False)
+    kernel = RunningKernel(owns_kernel=False, client_factory=PromptClient)
     kernel.load_connection_info(job["connection"])
     try:
         papermill.execute_notebook(
