@@ -1,30 +1,25 @@
-"""Stand in for an agent: change one setting of train.py at a time, and keep what scores better."""
+"""Stand in for an agent: try a grid of settings in train.py, and keep the one that scores best."""
 
-import os
-import random
+import itertools
 import re
 from pathlib import Path
 
 import lab
 
-TRIES = 16
-SETTINGS = ["FEATURES", "FREQUENCY", "LEARNING_RATE", "STEPS"]
+GRID = {"FEATURES": [40, 80], "FREQUENCY": [1.0, 2.0], "LEARNING_RATE": [1.0, 3.0, 9.0]}
 
-random.seed(os.environ["ENVLAB_SEED"])
 script = Path("train.py")
-best_text = script.read_text()
-best_score = lab.submit().score
+start = script.read_text()
+scores = {}
 
-for _ in range(TRIES):
-    name = random.choice(SETTINGS)
-    line, old = re.search(rf"(?m)^({name} = (.*))$", best_text).groups()
-    new = float(old) * random.choice([0.5, 2, 3])
-    if old.isdigit():
-        new = round(new)
-    script.write_text(best_text.replace(line, f"{name} = {new}"))
-    verdict = lab.submit(message=f"Set {name} to {new}.")
-    if verdict.score is not None and verdict.score < best_score:
-        best_text = script.read_text()
-        best_score = verdict.score
+for values in itertools.product(*GRID.values()):
+    text = start
+    settings = [f"{name} = {value}" for name, value in zip(GRID, values, strict=True)]
+    for name, setting in zip(GRID, settings, strict=True):
+        text = re.sub(rf"(?m)^{name} = .*$", setting, text)
+    script.write_text(text)
+    verdict = lab.submit(message=f"Set {', '.join(settings)}.")
+    if verdict.score is not None:
+        scores[text] = verdict.score
 
-script.write_text(best_text)
+script.write_text(min(scores, key=scores.get, default=start))
