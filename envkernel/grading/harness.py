@@ -1,15 +1,16 @@
-"""One judge sandbox: started ahead of need, up to reading the submission, and used once."""
+"""One evaluator in its sandbox: started ahead of need, up to the submission, and used once."""
 
 import asyncio
 import json
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Self
 
 from envkernel.grading.candidate import Candidate, RunRequest
 from envkernel.grading.requests import EvaluatorRequests
 from envkernel.host.aio import first
-from envkernel.sandbox.base import CHANNELS, HIDDEN, WORKSPACE, Gpu, Sandbox
+from envkernel.sandbox.base import CHANNELS, HIDDEN, WORKSPACE, Gpu, Reusable, Sandbox, SandboxError
 from envkernel.sandbox.streams import Tail, as_call, describe_exit, follow
 from envkernel.sandbox.task_sandboxes import TaskSandboxes
 from judge.json_types import JsonObject
@@ -38,7 +39,11 @@ class Harness:
 
     @classmethod
     async def start(cls, sandboxes: TaskSandboxes, gpus: Sequence[Gpu] = ()) -> Self:
-        self = cls(sandboxes, await sandboxes.judge(gpus))
+        return await cls._start_in(await sandboxes.judge(gpus), sandboxes)
+
+    @classmethod
+    async def _start_in(cls, sandbox: Sandbox, sandboxes: TaskSandboxes) -> Self:
+        self = cls(sandboxes, sandbox)
         try:
             await self.sandbox.listen(_CHANNEL, self._accept, _LONGEST_MESSAGE)
             program = as_call(self.sandbox, "judge.harness.program")
@@ -111,8 +116,22 @@ class Harness:
             how = f"ran past the judge's time limit of {format_duration(limit)}"
         return {"type": "error", "detail": f"{file} {how}."}
 
+    async def successor(self) -> Self:
+        """End this one. Its sandbox may serve again, if nothing but the evaluator has run in it."""
+        sandbox = self.sandbox
+        is_isolated = "isolation" not in self._sandboxes.task.manifest.origin.waives
+        if is_isolated and isinstance(sandbox, Reusable) and await sandbox.empty():
+            await self._release()
+            with suppress(SandboxError):
+                return await self._start_in(sandbox, self._sandboxes)
+        await self.close()
+        return await self.start(self._sandboxes)
+
     async def close(self) -> None:
         await self.sandbox.kill()
+        await self._release()
+
+    async def _release(self) -> None:
         await self._exit
         if self._channel.done():
             self._channel.result()[1].close()

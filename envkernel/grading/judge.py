@@ -1,4 +1,4 @@
-"""Grade stored submissions, each in a fresh sandbox."""
+"""Grade stored submissions, each in a clean sandbox."""
 
 import asyncio
 import re
@@ -45,6 +45,7 @@ class Judge:
         self._turn = asyncio.Lock()
         self._needed = asyncio.Event()
         self._ready: deque[asyncio.Task[Harness]] = deque()
+        self._expects_more = True
 
     async def __aenter__(self) -> Self:
         """Raises SandboxError if no sandbox can start on this machine."""
@@ -77,6 +78,10 @@ class Judge:
                 f"The judge of {self.task.source} cannot start: {problem.strip()}\n"
                 "Mend it, and try it with `envlab task check`."
             )
+
+    def expect_the_last(self) -> None:
+        """Get no sandbox ready after the next verdict. A later one then waits for its start."""
+        self._expects_more = False
 
     def freeze(self, folder: Path, store: Store) -> Frozen:
         """Store what the task asks for. Raises Invalid. Blocks."""
@@ -154,6 +159,8 @@ class Judge:
     @asynccontextmanager
     async def _ready_harness(self) -> AsyncIterator[Harness]:
         self._needed.set()
+        if not self._ready:
+            self._ready.append(asyncio.create_task(Harness.start(self.sandboxes)))
         harness = None
         is_awaited = not self._ready[0].done()
         try:
@@ -167,21 +174,24 @@ class Judge:
         finally:
             self._needed.clear()
             self._ready.popleft()
-            is_rushed = harness and harness.is_light and (is_awaited or self._ready)
-            if harness and self._ready and not is_rushed:
-                await harness.close()
-            else:
-                self._ready.append(asyncio.create_task(self._renew(harness)))
-            if is_rushed and len(self._ready) < _MOST_READY:
-                self._ready.append(asyncio.create_task(self._renew(None)))
+            await self._get_ready(harness, is_awaited)
+
+    async def _get_ready(self, used: Harness | None, was_awaited: bool) -> None:
+        is_last = not self._expects_more
+        self._expects_more = True
+        is_rushed = not is_last and used and used.is_light and (was_awaited or self._ready)
+        if used and (is_last or self._ready) and not is_rushed:
+            await used.close()
+        else:
+            self._ready.append(asyncio.create_task(self._renew(used)))
+        if is_rushed and len(self._ready) < _MOST_READY:
+            self._ready.append(asyncio.create_task(self._renew(None)))
 
     async def _renew(self, used: Harness | None) -> Harness:
         # Let the verdict reach the agent first: a start keeps this thread busy for milliseconds.
         with suppress(TimeoutError):
             await asyncio.wait_for(self._needed.wait(), _RENEW_AFTER_S)
-        if used:
-            await used.close()
-        return await Harness.start(self.sandboxes)
+        return await (used.successor() if used else Harness.start(self.sandboxes))
 
     async def _files(self, digest: str) -> dict[str, File]:
         def list_files() -> dict[str, File]:

@@ -9,7 +9,7 @@ import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 from judge.errors import LabError, MachineFault
 from judge.units import format_size
@@ -234,6 +234,17 @@ class Sandbox(Protocol):
 
     async def kill(self) -> None:
         """End every process, and return once all are dead. Safe to call again."""
+
+
+@runtime_checkable
+class Reusable(Protocol):
+    """A sandbox that is slow to start may offer this too."""
+
+    async def empty(self) -> bool:
+        """End every process and channel, and delete what was written. Is it now as new?
+
+        This is no barrier against hostile code. After False, the sandbox can only be killed.
+        """
 
 
 Backend = type[Sandbox]

@@ -218,7 +218,10 @@ class Submissions:
     async def _grade_in_turn(self, sent: Submitted, frozen: Handed) -> Verdict:
         began = time.monotonic()
         async with nullcontext() if sent.source == "snapshot" else self._turn:
-            live = self.live if sent.source == "final" else None
+            live = None
+            if sent.source == "final":
+                live = self.live
+                self._judge.expect_the_last()
             verdict = await grade(self._ledger, self._judge, sent, frozen, began, live)
         # No later stage should build on a workspace that has no verdict, or work without a judge.
         if verdict.fault and (verdict.fault == "provider" or sent.source == "final"):

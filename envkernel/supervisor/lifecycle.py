@@ -114,6 +114,7 @@ async def _with_views(ledger: LedgerWriter, judge: Judge) -> AsyncIterator[None]
     async with keeping_git_history(ledger):
         yield
     if shown := ledger.state.best or ledger.state.final:
+        judge.expect_the_last()
         await keep_figure(judge, ledger.folder, shown)
 
 

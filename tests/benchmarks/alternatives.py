@@ -67,6 +67,10 @@ def back_to_back(task):
     return [(in_a_container(task), verdicts(task, "bwrap", 0, count=60)) for _ in range(5)]
 
 
+def back_to_back_under_docker(task):
+    return [(in_a_container(task), verdicts(task, "docker", 0, count=60)) for _ in range(5)]
+
+
 def whole_run(task):
     notebook = support.make_notebook(Path("one.ipynb"), "1 + 1")
     ours = ("envlab", "run", task, "--agent", notebook)
@@ -85,6 +89,7 @@ def help_page(_):
 BENCHMARKS = [
     (spaced, "a fresh container, against a verdict", "least", 20),
     (back_to_back, "a fresh container, against verdicts back to back", "least", 5),
+    (back_to_back_under_docker, "a fresh container, against those under Docker", "least", 2),
     (whole_run, "a whole run of one cell, against plain papermill", "most", 3.5),
     (lab_time, "lab time, against python -c pass", "most", 3),
     (help_page, "envlab --help, against python -c pass", "most", 10),
@@ -96,6 +101,7 @@ def main(*only):
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.update(ENVLAB_HOME=f"{folder}/runs", IPYTHONDIR=folder)
+        os.environ["ENVLAB_BASE_IMAGE"] = support.BASE_IMAGE or ""
         task = support.make_task(Path(folder, "task"))
         for measure, name, side, target in BENCHMARKS:
             if only and measure.__name__ not in only:

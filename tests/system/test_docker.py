@@ -22,6 +22,7 @@ from support import (
     SECRET,
     envlab,
     envlab_json,
+    events,
     lacking,
     make_notebook,
     make_task,
@@ -210,3 +211,62 @@ class TestCliOfAnotherSystem:
     def test_an_image_that_cannot_run_it_is_named(self):
         with pytest.raises(envkernel.BadInput, match="no C library"):
             claude_code.CLI.locate(Platform("x86_64", ""))
+
+
+LITTERING = """
+    import ctypes, os, subprocess
+    from pathlib import Path
+
+    def evaluate(submission):
+        places = [Path(at, "litter") for at in ("/tmp", "/dev/shm", os.environ["HOME"])]
+        seen = [str(at) for at in places if at.exists()]
+        seen += [name for name in os.listdir("/proc") if name.isdigit()][2:]
+        seen += Path("/proc/sysvipc/shm").read_text().splitlines()[1:]
+        seen += sorted(set(os.listdir(submission.path)) - {"answer.json"})
+        assert not seen, seen
+        for at in (*places, Path(submission.path, "litter")):
+            (at / "deep").mkdir(parents=True)
+        subprocess.Popen(["sh", "-c", "sleep 100 & wait"], start_new_session=True)
+        exec(submission.text("answer.json"))
+        return float(Path("/proc/1/stat").read_text().split()[21])  # When the container began.
+"""
+
+
+def containers_of_five_verdicts(tmp_path, answer, toml=""):
+    task = make_task(tmp_path / "task", LITTERING, toml)
+    start = write(tmp_path / "start/answer.json", answer).parent
+    agent = "cmd:for n in 1 2 3 4 5; do lab submit; done"
+    run = envkernel.run(task, agent=agent, workspace=start, sandbox="docker")
+    verdicts = [each["verdict"] for each in events(run.path, "graded")][:5]
+    assert [each["status"] for each in verdicts] == ["valid"] * 5, verdicts
+    return len({each["score"] for each in verdicts})
+
+
+def test_a_judges_container_serves_again_and_keeps_nothing_of_the_last_verdict(docker, tmp_path):
+    assert containers_of_five_verdicts(tmp_path, "pass") <= 2
+
+
+@pytest.mark.parametrize(
+    "answer", ["places[0].chmod(0)", "assert ctypes.CDLL(None).shmget(0, 4096, 0o600) >= 0"]
+)
+def test_a_judges_container_that_cannot_be_emptied_is_replaced(docker, tmp_path, answer):
+    assert containers_of_five_verdicts(tmp_path, answer) == 5
+
+
+def test_a_judges_container_that_submitted_code_may_run_in_serves_once(docker, tmp_path):
+    toml = "[origin]\nwaives = ['isolation']"
+    assert containers_of_five_verdicts(tmp_path, "pass", toml) == 5
+
+
+def test_in_a_suite_an_image_that_fails_to_build_costs_only_its_own_task(docker, tmp_path):
+    for name, step in {"good": "true", "bad": "echo no such compiler; false"}.items():
+        task = tmp_path / "suite" / name
+        write(task / "task.toml", "")
+        write(task / "instruction.md", "Make /done.")
+        write(task / "environment/Dockerfile", f"FROM {BASE_IMAGE}\nRUN {step}")
+        write(task / "solution/solve.sh", "touch /done")
+        write(task / "tests/test.sh", "ls /done | wc -l > /logs/verifier/reward.txt")
+    result = envlab_json("bench", tmp_path / "suite", "--agent", "reference")
+    (skipped,) = result["skipped"]
+    assert (skipped["task"], "no such compiler" in skipped["reason"]) == ("bad", True)
+    assert [(each["task"], each["score"]) for each in result["tasks"]] == [("good", 1)]

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from envkernel.sandbox.base import SandboxError
-from envkernel.sandbox.docker import cgroup
+from envkernel.sandbox.docker import cgroup, leftovers
 from envkernel.sandbox.docker.link import Link
 from envkernel.sandbox.pid1 import Commands, protect_self
 from envkernel.sandbox.rootfs import RootFS
@@ -39,6 +39,10 @@ class Init(asyncio.Protocol):
         self._connections = itertools.count()
         self._refusals: dict[str, int] = {}
         self._held: dict[str, int] = {}
+        self._listeners: list[socket.socket] = []
+        self._links: dict[str, str] = {}
+        self._folders: list[str] = []
+        self._first_traces: list[object] = []
         self._open_files: dict[str, tuple[ExitStack, BinaryIO]] = {}
         self._without_host = self._loop.call_later(_HOST_WITHIN_S, os._exit, 1)
 
@@ -48,14 +52,27 @@ class Init(asyncio.Protocol):
     def connection_lost(self, error: Exception | None) -> None:
         os._exit(0)
 
-    def begin(self, max_file: int, links: dict[str, str]) -> None:
+    def begin(self, max_file: int, links: dict[str, str], folders: list[str]) -> None:
+        """`folders` are the ones to `empty`."""
         self._without_host.cancel()
         self._commands = Commands(max_file)
-        for link, destination in links.items():
-            Path(link).parent.mkdir(exist_ok=True)
-            Path(link).symlink_to(destination)
+        self._links = links
+        self._folders = folders
+        self._make_links()
+        self._first_traces = leftovers.traces(folders)
         self._loop.add_signal_handler(signal.SIGCHLD, self._report_ends)
         self._watch(0.0)
+
+    def empty(self) -> bool:
+        """Returns whether the container is as new."""
+        leftovers.kill_all()
+        self._report_ends()
+        while self._listeners:
+            with self._listeners.pop() as listener:
+                self._loop.remove_reader(listener)
+        leftovers.empty(self._folders)
+        self._make_links()
+        return leftovers.traces(self._folders) == self._first_traces
 
     def exec(self, number: int, argv: list[str], env: dict[str, str]) -> None:
         (their_in, our_in), (our_out, their_out), (our_err, their_err) = (os.pipe() for _ in "012")
@@ -84,6 +101,7 @@ class Init(asyncio.Protocol):
         listener.listen(128)
         listener.setblocking(False)
         self._loop.add_reader(listener, self._accept, listener, place)
+        self._listeners.append(listener)
 
     def hold(self, name: str) -> bool:
         if (fd := self._root.hold_socket(name)) is not None:
@@ -110,6 +128,11 @@ class Init(asyncio.Protocol):
 
     def read(self, path: str, limit: int) -> bytes:
         return self._root.read(path, limit)
+
+    def _make_links(self) -> None:
+        for link, destination in self._links.items():
+            Path(link).parent.mkdir(exist_ok=True)
+            Path(link).symlink_to(destination)
 
     def _answer(self, call: int | None, name: str, *args: Any, **data: bytes) -> None:
         result = None

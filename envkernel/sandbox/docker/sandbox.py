@@ -23,7 +23,7 @@ from envkernel.sandbox.docker.engine import engine, explained
 from envkernel.sandbox.docker.link import Link
 from envkernel.sandbox.docker.software import ImageSoftware
 from envkernel.sandbox.docker.writable import KEPT_HOME, recover_orphans
-from envkernel.sandbox.runtime import HOME
+from envkernel.sandbox.runtime import HOME, kept_folders, memory_folders
 from envkernel.sandbox.streams import Tail
 from judge.tasks.recipe import Recipe
 from judge.units import MB
@@ -87,8 +87,9 @@ class Docker:
             starting.add_done_callback(_abandon)
             raise
         self = cls(container, await asyncio.open_connection(sock=container.connection), spec)
+        to_empty = [] if spec.software.system else memory_folders(spec)
         try:
-            await self._call("begin", spec.limits.disk, spec.software.links)
+            await self._call("begin", spec.limits.disk, spec.software.links, to_empty)
         except BaseException as error:
             await self.kill()
             if isinstance(error, SandboxError):
@@ -161,6 +162,17 @@ class Docker:
 
     async def keep_layer(self) -> None:
         await asyncio.to_thread(self._container.keep_layer) if self.alive else await self.kill()
+
+    async def empty(self) -> bool:
+        """See `Reusable`."""
+        if self.controls or kept_folders(self._spec):
+            return False
+        self._listeners.clear()
+        self._bound_ports.clear()
+        try:
+            return bool(await self._call("empty"))
+        except SandboxError:
+            return False
 
     async def kill(self) -> None:
         self._doomed.set()
