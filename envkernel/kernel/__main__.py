@@ -1,5 +1,6 @@
 """Start the kernel. The supervisor runs this inside a sandbox."""
 
+import gc
 import os
 import sys
 
@@ -12,6 +13,13 @@ if __name__ == "__main__":
         )
     if kit := os.environ.get("ENVLAB_KIT"):
         sys.path.insert(0, kit)
+    gc.disable()  # Loading makes no garbage, and looking for it takes a tenth of the time.
+    sys.modules["debugpy"] = None  # type: ignore[assignment]  # The kernel offers no debugger.
+    import ipykernel.debugger  # noqa: F401
+
     from envkernel.kernel.app import EnvKernelApp
 
+    del sys.modules["debugpy"]
+    gc.freeze()
+    gc.enable()
     EnvKernelApp.launch_instance()

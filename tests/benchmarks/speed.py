@@ -93,7 +93,7 @@ def kernel_start():
 BENCHMARKS = [
     (submit, "lab.submit(), against python -c pass", 1.0),
     (cell, "a cell, against plain ipykernel", 1.15),
-    (kernel_start, "kernel start with a task, against plain ipykernel", 2.5),
+    (kernel_start, "kernel start with a task, against plain ipykernel", 1.7),
 ]
 
 
