@@ -42,7 +42,7 @@ def cached(
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            tell(f"Waiting for another run, which prepares the same {kind}.")
+            tell("Waiting for another run, which is preparing what this one needs.")
             fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder.exists() and is_sound(folder)):
             _make_whole(folder, make)

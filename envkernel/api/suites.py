@@ -7,8 +7,7 @@ from typing import Any
 
 from envkernel.api.functions import StrPath
 from envkernel.host.options import OF_A_BENCHMARK, require_known, takes_options
-from envkernel.studies.control import StudyPlan, run_study, scoreboard_of
-from envkernel.studies.scheduler import Progress
+from envkernel.studies.control import StudyPlan, run_study
 from envkernel.studies.suite import Suite
 from judge.errors import BadInput
 from judge.ledger.home import Home
@@ -36,7 +35,7 @@ def bench(
     """Run what is missing of each agent and model on each task. Returns what `--json` prints."""
     chosen = suite_of(suite, agent, model, k, only, name, options)
     plan = plan_bench(chosen, max_cost, retry_failed, home)
-    return plan.as_dict() if dry_run else run_bench(plan, jobs, scheduler, lambda *_: None)
+    return plan.as_dict() if dry_run else run_study(plan, jobs, scheduler, lambda *_: None)
 
 
 def suite_of(
@@ -67,14 +66,6 @@ def plan_bench(
     suite: Suite, max_cost: str | float | None, retry_failed: bool, home: StrPath | None = None
 ) -> StudyPlan:
     return StudyPlan(suite.study(Home.find(home), max_cost), retry_failed)
-
-
-def run_bench(
-    plan: StudyPlan, jobs: int | None, scheduler: str | None, progress: Progress
-) -> dict[str, Any]:
-    result = run_study(plan, jobs, scheduler, progress)
-    board = scoreboard_of(plan.study.folder)
-    return result | {"arms": board.arms(), "tasks": board.tasks(), "notes": board.notes()}
 
 
 def _listed(names: Names) -> list[str]:

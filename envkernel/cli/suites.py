@@ -44,7 +44,8 @@ def bench(
     **options: Any,
 ) -> None:
     """Run agents on every task in a folder, or what is missing of that, and compare them."""
-    from envkernel.api.suites import plan_bench, run_bench, suite_of
+    from envkernel.api.studies import run_study
+    from envkernel.api.suites import plan_bench, suite_of
     from envkernel.cli.study_progress import shown_progress
 
     plan = plan_bench(suite_of(suite, agent, model, k, only, name, options), max_cost, retry_failed)
@@ -57,7 +58,7 @@ def bench(
             print_json(plan.as_dict())
         return
     with shown_progress(plan) as progress:
-        result = run_bench(plan, jobs, scheduler, progress)
+        result = run_study(plan, jobs, scheduler, progress)
     if as_json:
         print_json(result)
     else:

@@ -55,6 +55,7 @@ class GridCell:
     cost_usd: float | None = None
     """Its own limit."""
     resources: dict[str, float] = field(default_factory=dict)
+    needs_docker: bool = False
     endpoint: str | None = None
     key_variable: str | None = None
     all_key_variables: tuple[str, ...] = ()

@@ -7,12 +7,12 @@ from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from envkernel.grading.offline import open_judge
-from envkernel.host.scratch import scratch_folder
+from envkernel.grading.offline import judge_for, open_sandboxes
 from envkernel.studies.cell import GridCell, Problems
 from envkernel.supervisor.plan import Plan
 from envkernel.supervisor.preflight import try_in_sandboxes
 from judge.errors import BadInput, LabError
+from judge.ledger.store import Store
 
 Needs = tuple[object, ...]
 """Cells that are alike in these need the same of a machine."""
@@ -52,7 +52,7 @@ def _problem_of(turn: str, refused: dict[Needs, str], cell: GridCell) -> str | N
     try:
         plan = _plan_of(cell)
         _once((turn, *_model_of(cell)), partial(_check_model, plan, cell))
-        _once((turn, *_needs_of(cell)), partial(_check_task, plan))
+        _once((turn, *_needs_of(cell)), partial(_check_task, plan, turn))
     except _NoModel as error:
         refused[_model_of(cell)] = str(error)
     except (LabError, OSError) as error:
@@ -97,8 +97,19 @@ async def _check_model(plan: Plan, cell: GridCell) -> None:
         raise _NoModel(str(error)) from None
 
 
-async def _check_task(plan: Plan) -> None:
-    async with open_judge(plan.task, plan.sandbox, home=plan.home) as judge:
-        with scratch_folder() as scratch:
-            await try_in_sandboxes(plan, judge.sandboxes, scratch)
-        await judge.require_evaluator()
+async def _check_task(plan: Plan, turn: str) -> None:
+    with open_sandboxes(plan.task, plan.sandbox, home=plan.home) as (sandboxes, scratch):
+        await try_in_sandboxes(plan, sandboxes, scratch)
+        needs = turn, *_judge_of(plan)
+        if needs not in _passed:
+            async with judge_for(sandboxes, Store(scratch / "store")) as judge:
+                await judge.require_evaluator()
+            _passed.add(needs)
+
+
+def _judge_of(plan: Plan) -> Needs:
+    """Where the tests run in a container, a reader's evaluator loads nothing of the task's own."""
+    manifest = plan.task.manifest
+    if plan.task.made_from and manifest.origin.format and manifest.submits_container:
+        return "judge", plan.sandbox, manifest.origin.format, manifest.judge.model
+    return "judge", plan.sandbox, plan.task.digest

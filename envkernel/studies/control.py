@@ -97,8 +97,6 @@ def run_study(
         if runner.skipped:
             plan.skipped += runner.skipped
             _keep(plan)
-    if folder.kind == "suite":
-        publish_rows(folder.home)
     standings = plan.standings
     possible = (cell for cell in study.cells if standings[cell.run_id].status != "skipped")
     plan.to_do = [cell for cell in possible if not cell.is_done(standings[cell.run_id])]
@@ -110,8 +108,20 @@ def run_study(
     else:
         status = "finished"
     has_runs = any(folder.home.exactly(cell.run_id) for cell in study.cells)
-    report = str(report_on(folder)) if has_runs else None
-    return {"status": status, "report": report, **plan.as_dict()}
+    result = {"status": status, "report": None, **plan.as_dict()}
+    if folder.kind == "suite":
+        return result | _results_of_a_suite(folder, has_runs)
+    return result | {"report": str(report_on(folder))} if has_runs else result
+
+
+def _results_of_a_suite(folder: StudyFolder, has_runs: bool) -> dict[str, Any]:
+    publish_rows(folder.home)
+    board = _scoreboard_of(folder)
+    results: dict[str, Any] = {"arms": board.arms(), "tasks": board.tasks(), "notes": board.notes()}
+    if has_runs:
+        page = folder.report.resolve()
+        results["report"] = str(write_suite_report(folder.name, board, folder.skipped(), page))
+    return results
 
 
 def _keep(plan: StudyPlan) -> None:
@@ -136,10 +146,11 @@ def _pool_for(plan: StudyPlan, jobs: int | None, scheduler: str | None) -> Pool:
     if scheduler:
         return Cluster(scheduler, jobs)
     keys = plan.study.cells[0].all_key_variables
-    return Threads(jobs or 1, {name: text for name, text in os.environ.items() if name not in keys})
+    env = {name: text for name, text in os.environ.items() if name not in keys}
+    return Threads(jobs or 1, env, plan.to_do)
 
 
-def scoreboard_of(folder: StudyFolder) -> Scoreboard:
+def _scoreboard_of(folder: StudyFolder) -> Scoreboard:
     with judge.connect(folder.home.path) as db:
         return Scoreboard.of(db, folder.run_ids())
 
@@ -184,7 +195,7 @@ def report_on(folder: StudyFolder, out: Path | None = None, figures: Path | None
     if folder.kind == "suite":
         if figures:
             raise BadInput("A benchmark's report has no figures. Leave out --figures.")
-        return write_suite_report(folder.name, scoreboard_of(folder), folder.skipped(), out)
+        return write_suite_report(folder.name, _scoreboard_of(folder), folder.skipped(), out)
     parameters = {"study": folder.name, "home": str(folder.home.path), "page": str(out)}
     if figures:
         parameters["figures"] = str(figures.resolve())

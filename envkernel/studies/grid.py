@@ -159,6 +159,7 @@ class Crosser:
         return replace(
             cell,
             time_s=plan.time_limit_s,
+            needs_docker=plan.sandbox == "docker" or task.manifest.submits_container,
             judge_model=judging.model,
             report="curiosity" if "inject" in trial.options else protocol.report,
             cost_usd=plan.access.cost_limit_usd if plan.access else None,

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from envkernel.studies import checks, worker
 from envkernel.studies.cell import GridCell, Problems, Standing
-from envkernel.supervisor.warm import warm_parent
+from envkernel.supervisor import warm
 from judge.errors import BadInput, LabError
 from judge.json_types import JsonObject
 from judge.progress import tell
@@ -42,11 +42,16 @@ class Pool(Protocol):
 class Threads:
     """Each holds a supervisor's lifeline, so the runs end with this process."""
 
-    def __init__(self, jobs: int, env: Mapping[str, str]) -> None:
+    def __init__(self, jobs: int, env: Mapping[str, str], cells: Sequence[GridCell]) -> None:
         self.slots = jobs
         self._threads = ThreadPoolExecutor(jobs)
         self._closing = ExitStack()
-        self._variables = self._closing.enter_context(warm_parent(env))
+        modules = []
+        if any(cell.needs_docker for cell in cells):
+            modules.append(warm.FOR_DOCKER)
+        if any(cell.has_model for cell in cells):
+            modules.append(warm.FOR_A_MODEL)
+        self._variables = self._closing.enter_context(warm.warm_parent(env, *modules))
 
     def check(self, cells: Sequence[GridCell], turn: str) -> Problems:
         return self._threads.submit(checks.check, cells, turn, self.slots).result()

@@ -24,7 +24,6 @@ async def as_markdown(html: bytes, url: str, charset: str | None) -> str:
         file.write(html[:_LARGEST])
         file.flush()
         async with helper(__name__, file.name, url, charset or "") as process:
-            assert process.stdout
             text = (await process.stdout.read()).decode()
             if await process.wait():
                 raise LabError("The page could not be turned into text.")

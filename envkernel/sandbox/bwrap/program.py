@@ -33,12 +33,12 @@ def find() -> str:
 
 def has(option: str) -> bool:
     """Ubuntu 22.04 and RHEL 9 ship a bubblewrap without --disable-userns and --size."""
-    return f" {option} " in _help_of(find())
+    return f" {option} " in _answer(find(), "--help")
 
 
 @cache
-def _help_of(program: str) -> str:
-    return subprocess.run([program, "--help"], capture_output=True, text=True, env={}).stdout
+def _answer(program: str, option: str) -> str:
+    return subprocess.run([program, option], capture_output=True, text=True, env={}).stdout
 
 
 @contextmanager
@@ -68,6 +68,12 @@ def _with_read_only_devices() -> list[str]:
 
 
 def check() -> None:
+    _try(find())
+
+
+@cache
+def _try(program: str) -> None:
+    """A failure is not remembered."""
     trial = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"]
     with command() as (argv, fds):
         done = subprocess.run(
@@ -78,7 +84,7 @@ def check() -> None:
 
 
 def version() -> str:
-    return subprocess.run([find(), "--version"], capture_output=True, text=True).stdout.strip()
+    return _answer(find(), "--version").strip()
 
 
 def counts_processes_by_sandbox() -> bool:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -62,9 +63,10 @@ class HostSoftware:
 
         links = {Path("/etc", name): _OWN_ETC / name for name in ("group", "hosts", "passwd")}
         links[Path(runtime.RUNTIME_PYTHON)] = inside(Path(sys.executable).resolve())
-        for path in filter(os.path.exists, paths):
-            binds[inside(path.resolve())] = path.resolve()
-            links |= {inside(link): inside(to) for link, to in links_along(path).items()}
+        trace = _trace if recipe.python else _trace_own
+        real_paths, links_to_them = trace(tuple(paths))
+        binds |= real_paths
+        links |= links_to_them
         programs = [executable.parent, "/usr/local/bin", "/usr/bin", "/bin"]
         programs.append(Path(runtime.RUNTIME_PYTHON).parent)
         if os.path.isdir(_CUDA_PROGRAMS):
@@ -92,6 +94,21 @@ def links_along(path: Path) -> dict[Path, Path]:
             onward = Path(os.path.normpath(step.parent / step.readlink() / path.relative_to(step)))
             return {step: step.readlink()} | links_along(onward)
     return {}
+
+
+def _trace(paths: tuple[Path, ...]) -> tuple[dict[Path, Path], dict[Path, Path]]:
+    """The binds and the links that show these in a sandbox."""
+    binds = {}
+    links: dict[Path, Path] = {}
+    for path in filter(os.path.exists, paths):
+        real = path.resolve()
+        binds[inside(real)] = real
+        links |= {inside(link): inside(to) for link, to in links_along(path).items()}
+    return binds, links
+
+
+_trace_own = cache(_trace)
+"""The Python that is running does not move, and a suite asks twice for each task."""
 
 
 def _parts(prefixes: Iterable[str]) -> list[Path]:

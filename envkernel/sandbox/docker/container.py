@@ -79,8 +79,8 @@ class Container:
             endpoint = api.create_endpoint_config(aliases=[MAIN])
             networks = api.create_networking_config({self._project.network: endpoint})
         with explained("start a container"):
-            if self._keeper:
-                self._keeper.prepare()
+            if system and self._keeper:
+                self._keeper.prepare(system.has_starting_files)
             inherited = self._keeper and self._keeper.inherited
             self.is_fresh = not (inherited or (spec.layer and spec.layer.exists()))
             self.id = engine().create(
@@ -112,11 +112,12 @@ class Container:
         apart = [*(f"{system.workspace}/{name}" for name in names), *spec.temporary]
         if spec.gpus:  # The driver's files are mounted on new ones, which a layer has too.
             apart += _of_the_driver(engine().api.diff(self.id) or ())
-        if inherited := self._keeper and self._keeper.inherited:
-            # The workspace is new, so it is filled and need not be emptied.
-            writable.load(self.id, inherited, [*apart, f"{system.workspace}/"], system.folders)
-        else:
-            writable.load(self.id, spec.layer, [*apart, *_kept(spec, software)], system.folders)
+        inherited = self._keeper.inherited if self._keeper else None
+        if inherited or not system.has_starting_files:  # The folder need not be emptied.
+            apart.append(f"{system.workspace}/")
+        if not inherited:  # Else the workspace is new, and is filled from the layer.
+            apart += _kept(spec, software)
+        writable.load(self.id, inherited or spec.layer, apart, system.folders)
 
     def id_of(self, service: str) -> str:
         if service == MAIN:

@@ -158,6 +158,7 @@ def _system(image: JsonObject, recipe: Recipe, name: str) -> System:
         int(gid),
         home,
         has_brief=bool(brief),
+        has_starting_files=_has_folder(image["Id"], WORKSPACE if workdir == "/" else workdir),
         fills_workspace=bool(in_workspace),
         folders=recipe.folders,
         overlaid=overlaid.split(),
@@ -165,6 +166,10 @@ def _system(image: JsonObject, recipe: Recipe, name: str) -> System:
         image_user=config.get("User") or "0:0",
         image_home=_variables_of(image).get("HOME", ""),
     )
+
+
+def _has_folder(image: str, path: str) -> bool:
+    return bool(_ask(image, '[ ! -d "$0" ] || echo yes', path, user="0:0"))
 
 
 def _variables_of(image: JsonObject) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 from docker.errors import NotFound
@@ -27,13 +28,20 @@ def runtime(base: str) -> Volumes:
     """From the base image: its Python, and EnvLab's code. A sandbox needs nothing else to start."""
     script = Path(relocate.__file__).read_text()
     python = _volume(RUNTIME, key_of(base, script), base, ["python3", "-c", script, RUNTIME])
-    sources = {at: _public_files(at) for at in OWN_PACKAGES}
-    key = key_of(base, [folder_digest(*source) for source in sources.items()])
+    sources, digests = own_code()
 
     def files() -> Files:
         return {f"{CODE}/{at.name}/{name}": at / name for at in sources for name in sources[at]}
 
-    return python | _volume(CODE, key, base, ["python3", *packages.COMPILE, CODE], files)
+    compiling = ["python3", *packages.COMPILE, CODE]
+    return python | _volume(CODE, key_of(base, digests), base, compiling, files)
+
+
+@cache
+def own_code() -> tuple[dict[Path, Listing], list[str]]:
+    """Each package's files, and its digest. Like the code that is running, it is read once."""
+    sources = {at: _public_files(at) for at in OWN_PACKAGES}
+    return sources, [folder_digest(*source) for source in sources.items()]
 
 
 def kit(image: str, python: Interpreter, beside: Volumes) -> Volumes:

@@ -44,6 +44,8 @@ class System(NamedTuple):
     home: str
     has_brief: bool
     """Whether the working folder has a task.md of its own."""
+    has_starting_files: bool
+    """Whether the image has the folder whose place the workspace takes."""
     fills_workspace: bool
     """Whether the image has files in /workspace."""
     folders: Sequence[str]
@@ -103,14 +105,14 @@ class Keeper:
         path = inherited_layer(Path(self.layer))
         return path if path.exists() and not os.path.exists(self.layer) else None
 
-    def prepare(self) -> None:
+    def prepare(self, has_starting_files: bool) -> None:
         """Before the container is made."""
         recover_orphans()
         Path(self.layer).parent.mkdir(exist_ok=True)
         self._seal.unlink(missing_ok=True)
         if tuple(self.user) != tuple(self.host_user):
             self._own(self.user)
-        if not os.path.exists(self.layer) and not self.inherited:
+        if has_starting_files and not os.path.exists(self.layer) and not self.inherited:
             self._chore("seed", self.workdir, f"{_MOUNTED}/0")
 
     @property

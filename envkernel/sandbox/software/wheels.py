@@ -183,7 +183,6 @@ class Wheels:
         )
         try:
             async with asyncio.timeout(_TIMEOUT_S), helper(*program, *args, env=env) as pip:
-                assert pip.stdout
                 said = (await pip.stdout.read()).decode(errors="replace")
                 if await pip.wait():
                     raise LabError(f"No wheel could be installed. {_errors(said)}")
