@@ -108,6 +108,7 @@ def _link(blob: Path, context: Path, name: str) -> None:
     if not target.resolve().is_relative_to(context.resolve()):
         raise BadInput(f"The blob {name} lies behind a link that leads out of its task.")
     target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)  # It may be a link to another blob, which a copy would spoil.
     try:
         target.hardlink_to(blob)
     except OSError:

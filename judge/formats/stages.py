@@ -6,50 +6,33 @@ One build then makes both, and the engine's layer cache shares the base between 
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from judge.dockerfiles.instructions import Instruction, has_another_escape, instructions_in
+from judge.dockerfiles.mounts import without_mounts
 from judge.errors import BadInput
 from judge.text import read_text
 
 _ARGUMENT = "BASE_IMAGE"
 _BASE = "envlab-base"
-_OTHER_ESCAPE = re.compile(r"(?im)^#\s*escape\s*=\s*`")
-_HEREDOC = re.compile(r"""(?<!\S)<<-?(["']?)([A-Za-z_]\w*)\1""")
-_QUOTED = re.compile(r"""(?<![<-])(?:"(?:\\.|[^"\\])*"|'[^']*')""")
-_OPTIONS = re.compile(r"(?:--\S+\s+)*")
 _NAMES_A_STAGE = re.compile(r"(?<=[-,=]from=)[^\s,]+")
 _IS_NO_FILE = re.compile(r"\w+://|git@|<<")
-
-
-@dataclass(frozen=True)
-class _Instruction:
-    word: str
-    options: str
-    arguments: str
-    heredocs: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.word} {self.options}{self.arguments}\n{self.heredocs}"
-
-    def with_stages(self, renamed: dict[str, str]) -> "_Instruction":
-        options = _NAMES_A_STAGE.sub(lambda it: renamed.get(it[0].lower(), it[0]), self.options)
-        return _Instruction(self.word, options, self.arguments, self.heredocs)
 
 
 @dataclass(frozen=True)
 class _Dockerfile:
     globals: dict[str, str]
     """The arguments before the first FROM: each as it is written, by its name."""
-    body: list[_Instruction]
+    body: list[Instruction]
 
     @classmethod
     def read(cls, path: Path) -> Self:
         text = read_text(path)
-        if _OTHER_ESCAPE.search(text):
+        if has_another_escape(text):
             raise BadInput(f"{path}: EnvLab does not support `# escape=` beside a base.")
-        body = list(_instructions(text))
+        body = list(without_mounts(instructions_in(text), path))
         arguments = {}
         while body and body[0].word == "ARG":
             written = body.pop(0).arguments
@@ -59,7 +42,7 @@ class _Dockerfile:
         return cls(arguments, body)
 
     @property
-    def stages(self) -> list[_Instruction]:
+    def stages(self) -> list[Instruction]:
         return [each for each in self.body if each.word == "FROM"]
 
 
@@ -76,11 +59,11 @@ def joined(base_file: Path, base_folder: str, task_file: Path) -> str:
     shifted = {str(n): str(n + len(base.stages)) for n in range(len(task.stages))}
     lines = [f"ARG {written}\n" for written in arguments.values()]
     lines += map(str, _as_first_stages(base, base_folder))
-    lines += [str(each.with_stages(shifted)) for each in task.body]
+    lines += [str(_with_stages(each, shifted)) for each in task.body]
     return "".join(lines)
 
 
-def _as_first_stages(base: _Dockerfile, folder: str) -> Iterator[_Instruction]:
+def _as_first_stages(base: _Dockerfile, folder: str) -> Iterator[Instruction]:
     """Its stages get names that the task's cannot have."""
     names = [f"{_BASE}-{number}" for number in range(1, len(base.stages))] + [_BASE]
     renamed: dict[str, str] = {}
@@ -89,16 +72,16 @@ def _as_first_stages(base: _Dockerfile, folder: str) -> Iterator[_Instruction]:
             parent, *rest = each.arguments.split() or [""]
             name = names.pop(0)
             parent = renamed.get(parent.lower(), parent)
-            yield _Instruction("FROM", each.options, f"{parent} AS {name}")
+            yield replace(each, arguments=f"{parent} AS {name}")
             if rest:
                 renamed[rest[-1].lower()] = name
-        elif each.word in ("COPY", "ADD") and "--from=" not in each.options:
-            yield _Instruction(each.word, each.options, _moved(each, folder), each.heredocs)
+        elif each.word in ("COPY", "ADD") and "--from=" not in " ".join(each.options):
+            yield replace(each, arguments=_moved(each, folder))
         else:
-            yield each.with_stages(renamed)
+            yield _with_stages(each, renamed)
 
 
-def _moved(copying: _Instruction, folder: str) -> str:
+def _moved(copying: Instruction, folder: str) -> str:
     """The arguments of a COPY or an ADD, with its sources in `folder`."""
 
     def moved(words: list[str]) -> list[str]:
@@ -114,39 +97,8 @@ def _moved(copying: _Instruction, folder: str) -> str:
     return " ".join(moved(copying.arguments.split()))
 
 
-def _instructions(text: str) -> Iterator[_Instruction]:
-    lines = iter(text.split("\n"))
-    for line in _whole_lines(lines):
-        word, *rest = line.split(None, 1)
-        arguments = "".join(rest).strip()
-        options = _OPTIONS.match(arguments)
-        assert options
-        heredocs = ""
-        if word.upper() in ("RUN", "COPY", "ADD"):
-            for _, end in _HEREDOC.findall(_QUOTED.sub("", arguments)):
-                heredocs += _through(end, lines)
-        yield _Instruction(word.upper(), options[0], arguments[options.end() :], heredocs)
+def _with_stages(instruction: Instruction, renamed: dict[str, str]) -> Instruction:
+    def rename(option: str) -> str:
+        return _NAMES_A_STAGE.sub(lambda it: renamed.get(it[0].lower(), it[0]), option)
 
-
-def _whole_lines(lines: Iterator[str]) -> Iterator[str]:
-    """Without comments, and joined where they end in a backslash."""
-    begun = ""
-    for line in lines:
-        if not line.strip() or line.lstrip().startswith("#"):
-            continue
-        if line.rstrip().endswith("\\"):
-            begun += line.rstrip()[:-1]
-        else:
-            yield begun + line
-            begun = ""
-    if begun.strip():
-        yield begun
-
-
-def _through(end: str, lines: Iterator[str]) -> str:
-    text = ""
-    for line in lines:
-        text += f"{line}\n"
-        if line.lstrip("\t") == end:
-            break
-    return text
+    return replace(instruction, options=tuple(map(rename, instruction.options)))

@@ -75,6 +75,23 @@ def test_a_task_is_built_on_its_base_and_judged_in_its_own_image(tmp_path, docke
     assert "unscaled" not in plain + detailed
 
 
+def test_what_a_build_mounts_is_there_for_one_command(tmp_path, docker):
+    task = edgebench(tmp_path / "suite")
+    write(task / "judge/lock", SECRET)
+    work = """
+        COPY environment/terms /srv/sum/terms
+        WORKDIR /srv/sum
+        RUN --mount=type=bind,source=judge/lock,target=/mnt/lock \\
+            --mount=type=bind,source=judge,target=/srv/sum/terms \\
+            test -s /mnt/lock && ls terms > /seen
+    """
+    write(task / "environment/Dockerfile", ON_THE_BASE + work)
+    script = "echo seen $(cat /seen), kept $(ls . terms), left $(ls /mnt).; cat /mnt/lock"
+    said = printed(envkernel.run(task, agent=f"cmd:{script}").path)
+    assert "seen Dockerfile add.py lock, kept .: task.md terms terms: a.txt, left ." in said
+    assert SECRET not in said
+
+
 def test_a_game_counts_closing_scores_and_keeps_its_files_hidden(tmp_path, docker):
     task = adventure(tmp_path / "suite")
     script = f"sforge-game; sforge-game; cat /judge/rom; python3 - <<'END'\n{PLAYER}END"

@@ -1,11 +1,11 @@
 """What a task's Dockerfile builds from: its parent images, and the files of its context."""
 
 import os
-import re
 from pathlib import Path
 
 from docker.utils.build import exclude_paths
 
+from judge.dockerfiles.instructions import instructions_in
 from judge.files import CLUTTER
 from judge.ledger.home import Home
 from judge.tasks.manifest import MANIFEST
@@ -17,15 +17,15 @@ _NEVER = CLUTTER | {".git"}
 
 def parents_of(dockerfile: str) -> list[str]:
     """Those that depend on a variable or a platform are left to the builder."""
-    joined = re.sub(r"\\[ \t]*\n\s*", " ", re.sub(r"(?m)^\s*#.*", "", dockerfile))
     parents = []
     stages = {"scratch"}
-    for words in map(str.split, joined.splitlines()):
-        if len(words) > 1 and words[0].upper() == "FROM":
-            if words[1].lower() not in stages and not re.search(r"^-|\$", words[1]):
-                parents.append(words[1])
-            if words[-2].upper() == "AS":
-                stages.add(words[-1].lower())
+    for each in instructions_in(dockerfile):
+        if each.word == "FROM" and each.arguments:
+            parent, *naming = each.arguments.split()
+            if parent.lower() not in stages and "$" not in parent and not each.options:
+                parents.append(parent)
+            if naming:
+                stages.add(naming[-1].lower())
     return parents
 
 

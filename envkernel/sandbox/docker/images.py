@@ -10,12 +10,12 @@ from envkernel.sandbox.docker.archives import Files, archive_of
 from envkernel.sandbox.docker.dockerfile import context_of, parents_of
 from envkernel.sandbox.docker.engine import LABEL, engine, words_of
 from judge.cache import cached, key_of
+from judge.dockerfiles.classic import for_the_classic_builder
 from judge.errors import BadInput
 from judge.json_types import JsonObject
 from judge.progress import Log, tell
 from judge.tasks.digests import folder_digest, listing
 from judge.tasks.recipe import Recipe
-from judge.text import read_text
 
 _DOCKERFILE = ".envlab.Dockerfile"
 
@@ -75,7 +75,7 @@ def build(
 def build_dockerfile(what: str, recipe: Recipe) -> JsonObject:
     assert recipe.dockerfile
     root = recipe.dockerfile.parent
-    text = read_text(recipe.dockerfile)
+    text = for_the_classic_builder(recipe.dockerfile)
     infos = {name: os.lstat(root / name) for name in context_of(recipe)}
     executable = [name for name, info in infos.items() if info.st_mode & 0o100]
     # With its parents' ids, so that a newer parent means a new build.

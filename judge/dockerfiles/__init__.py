@@ -1,0 +1,1 @@
+"""Read Dockerfiles, and rewrite what only BuildKit builds for Docker's classic builder."""
