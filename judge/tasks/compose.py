@@ -1,6 +1,7 @@
 """A task's Compose file, vetted. Compose is given only what comes out of here."""
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from judge.text import read_text
 
 Service = dict[str, Any]
 
+CONTEXT = "${CONTEXT_DIR}"
+"""Harbor's name for the folder that holds the file."""
+
 _HARMLESS = frozenset(
     {
         *("image", "command", "entrypoint", "environment", "working_dir", "user", "hostname"),
@@ -24,6 +28,17 @@ _PRIVILEGES = frozenset({"privileged", "cap_add", "devices", "security_opt", "sy
 _REWRITTEN = frozenset({"build", "volumes", "ports", "container_name", "restart"})
 _LONG_FORM = frozenset({"type", "read_only"})
 _WITHOUT_EFFECT = frozenset({"pull_policy", "stop_grace_period"})
+_VARIABLE = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)(?::?-([^}]*)|:?\?[^}]*)?\})")
+_TEXT_SINCE_YAML_1_2 = re.compile(r"(?i)yes|no|on|off|[-+]?[\d_]+(:[0-5]?\d)+(\.[\d_]*)?")
+
+
+class _Loader(yaml.SafeLoader):  # type: ignore[misc]
+    """PyYAML would make a boolean of `yes`, and 750 of `12:30`. Compose keeps both as text."""
+
+    def resolve(self, kind: type[yaml.Node], value: str, implicit: object) -> Any:
+        if kind is yaml.ScalarNode and _TEXT_SINCE_YAML_1_2.fullmatch(value):
+            return self.DEFAULT_SCALAR_TAG
+        return super().resolve(kind, value, implicit)
 
 
 @dataclass
@@ -52,7 +67,7 @@ class Compose:
 def read_compose(file: Path) -> Compose:
     """Raises BadInput, naming the key."""
     try:
-        data = yaml.safe_load(read_text(file))
+        data = yaml.load(read_text(file), _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         raise BadInput(f"{file}: not valid YAML: {error}") from None
     compose = Compose(file)
@@ -86,6 +101,19 @@ def variables_of(service: Service, compose: Compose) -> dict[str, str]:
     return found
 
 
+def filled(text: str, variables: Mapping[str, str], ask: Callable[[str], str] = str) -> str:
+    """`ask` gets each of the other variables, as ${NAME} or ${NAME:-DEFAULT}."""
+
+    def fill(found: re.Match[str]) -> str:
+        dollar, bare, braced, default = found.groups()
+        name = bare or braced
+        if dollar or name in variables:
+            return dollar or variables[name]
+        return ask(f"${{{name}}}" if default is None else f"${{{name}:-{default}}}")
+
+    return _VARIABLE.sub(fill, text)
+
+
 def _service(compose: Compose, name: str, given: Service) -> Service:
     at = f"services.{name}"
     for key in given:
@@ -96,7 +124,7 @@ def _service(compose: Compose, name: str, given: Service) -> Service:
         raise compose.refusal(f"{at}.depends_on", f"The services start before `{MAIN}`.")
     service = {key: value for key, value in given.items() if key in _HARMLESS | _PRIVILEGES}
     service["environment"] = variables_of(given, compose)
-    compose.privileges += [f"{at}.{key}" for key in sorted(_PRIVILEGES) if given.get(key)]
+    compose.privileges += [f"{at}.{key}" for key in sorted(_PRIVILEGES) if _is_set(given.get(key))]
     if "build" in given:
         compose.dockerfiles[name] = _dockerfile(compose, f"{at}.build", given["build"])
     elif not isinstance(given.get("image"), str):
@@ -115,6 +143,10 @@ def _service(compose: Compose, name: str, given: Service) -> Service:
     service["networks"] = {"default": {"aliases": aliases}}
     compose.names += aliases
     return service
+
+
+def _is_set(value: object) -> bool:
+    return bool(value) and str(value).lower() not in ("no", "off")
 
 
 def _dockerfile(compose: Compose, key: str, build: object) -> Path:
@@ -136,12 +168,12 @@ def _volume(compose: Compose, key: str, given: object) -> Service:
         case [str(source), str(target), *mode] if len(mode) < 2:
             read_only = "ro" in "".join(map(str, mode)).split(",")
         case {"source": str(source), "target": str(target), **rest} if rest.keys() <= _LONG_FORM:
-            read_only = bool(rest.get("read_only"))
+            read_only = _is_set(rest.get("read_only"))
         case _:
             raise compose.refusal(key, f"It cannot be {given!r:.80}.")
     if source in compose.volumes:
         return {"type": "volume", "source": source, "target": target, "read_only": read_only}
-    if not source.startswith("."):
+    if not source.startswith((".", CONTEXT)):
         raise compose.refusal(key, f"{source} is neither the task's file nor one of its `volumes`.")
     if not read_only:
         compose.notes.append(f"{source} is mounted read-only, so that no run can change the task.")
@@ -151,6 +183,8 @@ def _volume(compose: Compose, key: str, given: object) -> Service:
 
 def _within(compose: Compose, key: str, name: str) -> Path:
     folder = compose.file.parent.resolve()
+    if name == CONTEXT or name.startswith(f"{CONTEXT}/"):
+        name = name.replace(CONTEXT, ".", 1)
     path = (folder / name).resolve()
     if "$" in name or not path.is_relative_to(folder) or not path.exists():
         raise compose.refusal(key, f"{name} is not a path in {folder.name}/.")

@@ -12,6 +12,7 @@ from container_tasks import harbor, rewarding, verdicts
 from envkernel import BadInput
 from envkernel.grading.catalog import find_task
 from envkernel.web.proxy import PORT
+from judge.tasks.compose import read_compose
 from support import BASE_IMAGE, WAIT_FOR, events, printed, until, write
 
 SERVER = """\
@@ -37,7 +38,7 @@ COMPOSE = """\
         depends_on: {api: {condition: service_healthy}}
         environment: [API=http://api]
       api:
-        build: ./api
+        build: ${CONTEXT_DIR}/api
         command: python3 /server.py
         environment: ["WORD=${WORD:-a}$$"]
         ports: ["8080:80"]
@@ -119,6 +120,19 @@ def test_a_service_that_the_task_lacks_is_named(tmp_path):
         find_task(with_services(tmp_path / "h", toml=toml))
 
 
+def test_values_are_read_as_compose_reads_them(tmp_path):
+    keys = "environment: {A: yes, B: Off, C: 12:30, D: True, E: 7}, privileged: no"
+    compose = read_compose(write(tmp_path / "compose.yaml", one_service(keys)))
+    assert list(compose.services["s"]["environment"].values()) == [
+        "yes",
+        "Off",
+        "12:30",
+        "true",
+        "7",
+    ]
+    assert not compose.privileges
+
+
 def test_a_service_that_fails_is_named(tmp_path, allowed):
     keys = "command: sh -c 'echo ill; exit 3', healthcheck: {test: 'false', interval: 1s}"
     run = envkernel.run(with_services(tmp_path / "h", one_service(keys)), agent="cmd:true")
@@ -149,6 +163,7 @@ def test_what_reaches_beyond_a_sandbox_needs_consent(
         (one_service("network_mode: host"), "services.s.network_mode"),
         (one_service("volumes: ['/srv:/srv']"), "/srv is neither"),
         (one_service("volumes: ['../tests:/t']"), "../tests is not a path in environment/"),
+        (one_service("volumes: ['${CONTEXT_DIR}/..:/t']"), "is not a path in environment/"),
         (one_service("volumes: ['./link:/t']"), "./link is not a path in environment/"),
         (one_service("build: {context: api, args: [A]}"), "services.s.build.args"),
         (one_service("depends_on: [main]"), "services.s.depends_on"),

@@ -9,6 +9,7 @@ import envkernel
 from container_tasks import harbor, rewarding, with_image
 from envkernel import BadInput
 from envkernel.grading.catalog import find_task
+from envkernel.host.keys import KEYS
 from support import BASE_IMAGE, events, printed, until, write
 
 GPU = """\
@@ -21,6 +22,23 @@ GPU = """\
             reservations:
               devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
 """
+EARLIER = """\
+    services:
+      main:
+        build: {context: "${CONTEXT_DIR}"}
+        image: ${MAIN_IMAGE_NAME}
+        command: [sh, -c, sleep infinity]
+        network_mode: none
+        environment: ["TEST_DIR=${TEST_DIR}"]
+        volumes: ["${HOST_VERIFIER_LOGS_PATH}:${ENV_VERIFIER_LOGS_PATH}"]
+        deploy: {resources: {limits: {cpus: "${CPUS}", memory: "${MEMORY}"}}}
+"""
+
+
+def with_main(tmp_path, keys, toml=""):
+    folder = harbor(tmp_path / "h", f"[environment]\n{toml}")
+    write(folder / "environment/docker-compose.yaml", f"services: {{main: {{{keys}}}}}")
+    return find_task(folder)
 
 
 def test_unknown_keys_are_named_at_every_level(tmp_path):
@@ -75,7 +93,7 @@ def test_what_cannot_be_honoured_is_refused(tmp_path, name, text, words):
 def test_a_reference_may_earn_a_half_and_has_its_variables(tmp_path, docker):
     tests = 'echo "{\\"reward\\": $(cat n || echo 0), \\"s\\": null}" > /logs/verifier/reward.json'
     task = harbor(tmp_path / "h", '[solution.env]\nN = "0.5"', tests)
-    write(task / "solution/solve.sh", "echo $N > n")
+    write(task / "solution/solve.sh", "[ $DEBIAN_FRONTEND = noninteractive ] && echo $N > n")
     results = {finding.check: finding.result for finding in envkernel.check_task(task)}
     assert results["reference passes"] == "warn"
     assert "fail" not in results.values()
@@ -137,3 +155,78 @@ def test_the_wait_for_a_gpu_costs_the_agent_no_time(tmp_path, docker, devices, m
     assert run.wait().final_score == 1
     (leased,) = (each for each in events(run.path) if "devices" in each)
     assert leased["elapsed_s"] < events(run.path, "notice")[0]["elapsed_s"] + leased["waited_s"] - 2
+
+
+def test_a_compose_file_may_repeat_what_harbor_once_wrote(tmp_path):
+    folder = harbor(tmp_path / "h", "[environment]\ncpus = 3\nmemory_mb = 512\nos = 'Linux'")
+    write(folder / "environment/docker-compose.yaml", EARLIER)
+    task = find_task(folder)
+    given = task.manifest.environment
+    assert (given.cpus, given.memory, given.variables) == (3, 512 << 20, {"TEST_DIR": "/tests"})
+    assert task.recipes[0].dockerfile
+    assert not task.notes
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "cpus: 0.5, mem_limit: 1073741824",
+        "deploy: {resources: {limits: {cpus: '0.5', memory: 1g}}}",
+    ],
+)
+def test_the_limits_of_main_replace_the_tasks(tmp_path, keys):
+    given = with_main(tmp_path, keys, "cpus = 3\nmemory_mb = 512").manifest.environment
+    assert (given.cpus, given.memory) == (0.5, 1 << 30)
+
+
+@pytest.mark.parametrize(
+    ("keys", "toml", "image"),
+    [
+        ("image: tag", "", None),
+        ("image: other", "docker_image = 'x'", "other"),
+        ("image: '${PREBUILT_IMAGE_NAME}'", "docker_image = 'x'", "x"),
+        ("image: '${MAIN_IMAGE_NAME}', build: .", "docker_image = 'x'", None),
+    ],
+)
+def test_the_image_of_main_is_used_unless_it_names_a_build(tmp_path, keys, toml, image):
+    assert with_main(tmp_path, keys, toml).manifest.environment.image == image
+
+
+def test_the_variables_of_main_are_filled_as_compose_fills_them(tmp_path):
+    keys = "environment: {A: '$$5 for ${WHO}', B: $HOSTS, C: '${ELSE-c}'}"
+    variables = with_main(tmp_path, keys, "env.WHO = 'me'").manifest.environment.variables
+    assert variables == {"A": "$5 for me", "B": "${HOSTS}", "C": "${ELSE:-c}", "WHO": "me"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ("command: sh -c 'serve & sleep infinity'", "main.command"),
+        ("volumes: ['${HOST_AGENT_LOGS_PATH}/..:${ENV_AGENT_LOGS_PATH}']", "main.volumes"),
+        ("network_mode: host", "main.network_mode"),
+        ("network_mode: none}, s: {image: x", "without other services"),
+        ("deploy: {replicas: 2}", "main.deploy.replicas"),
+        ("deploy: {resources: {limits: {pids: 2}}}", "limits.pids"),
+        ("deploy: {resources: {reservations: {devices: [{capabilities: [tpu]}]}}}", "of GPUs"),
+        ("cpus: many", "'many' is not a number"),
+    ],
+)
+def test_what_main_cannot_have_is_named(tmp_path, keys, words):
+    with pytest.raises(BadInput, match=words):
+        with_main(tmp_path, keys)
+
+
+def test_a_models_key_for_the_agent_is_left_unset(tmp_path):
+    keys = [name for names in KEYS.values() for name in names]
+    lines = [f"{name} = '${{{name}}}'" for name in [*keys, "OTHER_API_KEY"]]
+    task = find_task(harbor(tmp_path / "h", "\n".join(["[environment.env]", *lines])))
+    assert list(task.manifest.environment.variables) == ["OTHER_API_KEY"]
+    assert list(task.manifest.candidate.variables) == ["OTHER_API_KEY"]
+    assert task.notes[-1].endswith(f"not set: {', '.join(keys)}.")
+
+
+def test_tests_that_need_a_models_key_are_refused(tmp_path, docker):
+    asks = "env.OPENAI_API_KEY = '${OPENAI_API_KEY}'"
+    task = harbor(tmp_path / "h", f"environment.{asks}\nverifier.{asks}")
+    with pytest.raises(BadInput, match="no model's key"):
+        envkernel.run(task, agent="cmd:true")

@@ -1,6 +1,7 @@
 """Harbor's tasks with steps."""
 
 import os
+import shutil
 import signal
 
 import pytest
@@ -46,6 +47,15 @@ def stepped(folder, top="", one=""):
 def test_the_reference_takes_each_step_that_it_earns(tmp_path, docker, top, one, score):
     run = envkernel.run(stepped(tmp_path / "h", top, one), agent="reference")
     assert (run.status, run.final_score) == ("finished", score)
+
+
+@pytest.mark.parametrize(("shared", "score"), [("", 0.5), ("echo 1 > n", 1)])
+def test_a_step_without_a_solution_has_the_tasks_or_none(tmp_path, docker, shared, score):
+    task = with_image(stepped(tmp_path / "h"), "RUN echo 0 > n")
+    shutil.rmtree(task / "steps/one/solution")
+    if shared:
+        write(task / "solution/solve.sh", shared)
+    assert envkernel.run(task, agent="reference").final_score == score
 
 
 def test_a_step_ends_with_its_time_and_a_kill_resumes_in_the_next(tmp_path, docker):

@@ -12,12 +12,10 @@ from typing import Any
 from envkernel.sandbox.docker import images
 from envkernel.sandbox.variables import resolved
 from judge.errors import BadInput
-from judge.tasks.compose import Compose, Service, read_compose
+from judge.tasks.compose import Compose, Service, filled, read_compose
 from judge.tasks.recipe import Recipe
 
 CONSENT = "ENVLAB_ALLOW_COMPOSE"
-
-_VARIABLE = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)(?::?-([^}]*)|:?\?[^}]*)?\})")
 
 
 @dataclass(frozen=True)
@@ -47,12 +45,12 @@ def prepare(recipe: Recipe) -> Services:
     assert recipe.compose
     compose = read_compose(recipe.compose)
     variables = resolved(dict(recipe.variables))
-    filled = {name: _filled(each, variables) for name, each in compose.services.items()}
+    definitions = {name: _filled(each, variables) for name, each in compose.services.items()}
     command = _command()
-    for name, service in filled.items():
+    for name, service in definitions.items():
         service["environment"]["NVIDIA_VISIBLE_DEVICES"] = "void"  # They hold no lease.
         service["image"] = _image(compose, name, service, recipe)
-    return Services(command, filled, compose.volumes, compose.names)
+    return Services(command, definitions, compose.volumes, compose.names)
 
 
 def _image(compose: Compose, name: str, service: Service, recipe: Recipe) -> str:
@@ -65,20 +63,17 @@ def _image(compose: Compose, name: str, service: Service, recipe: Recipe) -> str
 
 def _filled(value: Any, variables: Mapping[str, str]) -> Any:
     """Compose would take any variable from the host, so none is left for it to fill."""
-
-    def fill(found: re.Match[str]) -> str:
-        dollar, bare, braced, default = found.groups()
-        name = bare or braced
-        if dollar or name in variables:
-            return dollar or variables[name]
-        asked = f"${{{name}}}" if default is None else f"${{{name}:-{default}}}"
-        return resolved({name: asked})[name]
-
     if isinstance(value, dict):
         return {key: _filled(each, variables) for key, each in value.items()}
     if isinstance(value, list):
         return [_filled(each, variables) for each in value]
-    return _VARIABLE.sub(fill, value).replace("$", "$$") if isinstance(value, str) else value
+    if isinstance(value, str):
+        return filled(value, variables, _from_the_host).replace("$", "$$")
+    return value
+
+
+def _from_the_host(asked: str) -> str:
+    return resolved({"asked": asked})["asked"]
 
 
 @cache

@@ -3,10 +3,11 @@
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     FiniteFloat,
@@ -84,7 +85,7 @@ class McpServer(Table):
 class Environment(Networked):
     docker_image: str | None = None
     build_timeout_sec: float | None = None
-    os: Literal["linux"] = "linux"
+    os: Annotated[Literal["linux"], BeforeValidator(lambda name: str(name).lower())] = "linux"
     cpus: PositiveFloat | None = None
     memory_mb: PositiveInt | None = None
     memory: str | None = None

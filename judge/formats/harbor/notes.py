@@ -20,9 +20,13 @@ def notes_on(config: Config) -> list[str]:
     return notes
 
 
-def notes_on_the_container(config: Config, folder: Path, compose: Compose | None) -> list[str]:
+def notes_on_the_container(
+    config: Config, folder: Path, compose: Compose | None, keys: list[str]
+) -> list[str]:
     """Unlike the others, these may change without changing the task's digest."""
     notes = []
+    if keys:
+        notes.append(f"No model's key enters a sandbox, so these are not set: {', '.join(keys)}.")
     if compose and compose.services:
         names = ", ".join(compose.services)
         notes.append(f"Its services reach each other and the session, and nothing else: {names}.")

@@ -7,6 +7,7 @@ from judge.errors import BadInput, suggest
 from judge.formats.harbor import tables
 from judge.formats.harbor.compose import FILE, compose_of, merged
 from judge.formats.harbor.config import NAME, Config, Environment, read_config, refuse_any
+from judge.formats.harbor.keys import model_keys
 from judge.formats.harbor.notes import notes_on, notes_on_the_container
 from judge.formats.harbor.verifier import Verifier, verifier_of
 from judge.formats.harbor.work import write_steps, write_whole
@@ -20,6 +21,7 @@ EXPECTS = "instruction.md, task.toml, environment/Dockerfile and tests/test.sh"
 
 _TO_LOAD_THE_COPY_S = 600
 _LOGS = ["/logs/agent", "/logs/artifacts", "/logs/verifier"]
+_FOR_THE_SOLUTION = {"DEBIAN_FRONTEND": "noninteractive"}
 
 
 def fits(folder: Path) -> bool:
@@ -35,6 +37,8 @@ def write(source: Source, draft: Draft) -> None:
     if compose:
         config.environment = merged(config.environment, compose)
     given = config.environment
+    keys = model_keys(given.env)
+    given.env = {name: text for name, text in given.env.items() if name not in keys}
     has_services = bool(compose and compose.services)
     verifier = verifier_of(config, folder)
     _require_services(config, verifier, compose, folder)
@@ -76,8 +80,8 @@ def write(source: Source, draft: Draft) -> None:
             "files": files,
             "unused": work.unused,
             "steps": work.steps,
-            "solution_variables": config.solution.env,
-            "notes": notes_on_the_container(config, folder, compose),
+            "solution_variables": _FOR_THE_SOLUTION | config.solution.env,
+            "notes": notes_on_the_container(config, folder, compose, keys),
         },
     )
 

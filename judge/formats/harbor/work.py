@@ -51,12 +51,12 @@ def write_steps(config: Config, folder: Path, draft: Draft) -> Work:
     names = [step.name for step in config.steps]
     if len({name.casefold() for name in names}) < len(names):
         raise BadInput(f"{folder / 'task.toml'}: two steps have the same name.")
-    is_solved = all((folder / "steps" / name / "solution/solve.sh").is_file() for name in names)
+    _copy_solutions(names, folder, draft)
     steps = []
     judging = []
     for step in config.steps:
         _refuse_changes(step, config, folder)
-        _copy_step(step.name, folder, draft, is_solved)
+        _copy_step(step.name, folder, draft)
         time_s = step.agent.timeout_sec or config.agent.timeout_sec or Budget().time
         health = {"health": tables.health(step.healthcheck)} if step.healthcheck else {}
         steps.append({"name": step.name, "time": time_s, **health})
@@ -92,7 +92,7 @@ def _refuse_changes(step: Step, config: Config, folder: Path) -> None:
     refuse_any(folder, used)
 
 
-def _copy_step(name: str, folder: Path, draft: Draft, is_solved: bool) -> None:
+def _copy_step(name: str, folder: Path, draft: Draft) -> None:
     source = folder / "steps" / name
     target = f"hidden/steps/{name}"
     draft.write(f"{target}/task.md", _brief(source))
@@ -104,8 +104,23 @@ def _copy_step(name: str, folder: Path, draft: Draft, is_solved: bool) -> None:
         )
     if (source / "workdir").is_dir():
         draft.copy(source / "workdir", f"{target}/workdir")
-    if is_solved:
-        _copy_filtered(source / "solution", f"solution/{name}", draft)
+
+
+def _copy_solutions(names: list[str], folder: Path, draft: Draft) -> None:
+    """A step without a solution has the task's. If there is neither, the reference does nothing."""
+    solved = {}
+    for name in names:
+        own = folder / "steps" / name / "solution"
+        solution = own if own.exists() else folder / "solution"
+        if (solution / "solve.sh").is_file():
+            solved[name] = solution
+    if not solved:
+        return
+    for name in names:
+        if name in solved:
+            _copy_filtered(solved[name], f"solution/{name}", draft)
+        else:
+            draft.write(f"solution/{name}/solve.sh", "")
 
 
 def _copy_filtered(source: Path, name: str, draft: Draft) -> None:
