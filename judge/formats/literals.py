@@ -94,6 +94,8 @@ class Script:
         match node:
             case ast.Constant(value):
                 return value
+            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
+                return -number
             case ast.Name(name):
                 return self._variable(name, within)
             case ast.BinOp(left, ast.Add(), right):

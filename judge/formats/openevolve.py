@@ -20,6 +20,7 @@ _EVALUATOR = "evaluator.py"
 _STAGES = 3
 _OWN_PACKAGES = ("dacite", "flask", "numpy", "pyyaml", "tqdm")
 _NO_PROBLEM = "It has no prompt.system_message, so the brief does not say what the problem is."
+_HAS_KEYS = "Submitted code can read the folder's .env. If that holds keys, move it elsewhere."
 
 
 def fits(folder: Path) -> bool:
@@ -39,9 +40,7 @@ def write(source: Source, draft: Draft) -> None:
     draft.copy(folder, "hidden/source", source.is_apart)
     program = _write_program(first, judging, draft)
 
-    files = configurations(source)
-    if not files and not first.name.startswith(f"{USUAL}."):
-        files = variants(folder)
+    files = _configurations(source, first)
     config = read_config(files[0]) if files else Config()
     variant = files[0].stem if files and files[0].parent != folder else None
     message = config.message(folder)
@@ -64,6 +63,8 @@ def write(source: Source, draft: Draft) -> None:
     notes = _notes_on_choices(folder, first, files)
     if message in ("", "system_message"):  # The latter names OpenEvolve's generic template.
         notes.append(_NO_PROBLEM)
+    if (folder / ".env").is_file():
+        notes.append(_HAS_KEYS)
     notes += _notes_on_the_score(judging, config)
     notes += evolving.notes_on_programs(judging, program)
     code = Code(folder, _EVALUATOR, program)
@@ -72,6 +73,23 @@ def write(source: Source, draft: Draft) -> None:
         own.append("openai")
     implied = evolving.implied_packages(code, own, packages is not None)
     Implied(notes, implied).save(draft.folder)
+
+
+def outside(source: Source) -> list[Path]:
+    """The template that holds the brief may lie anywhere in the repository."""
+    first = find_program(source.folder)
+    files = _configurations(source, first) if first else []
+    if not files:
+        return []
+    template = read_config(files[0]).template(source.folder)
+    return [template] if template else []
+
+
+def _configurations(source: Source, first: Path) -> list[Path]:
+    files = configurations(source)
+    if files or first.name.startswith(f"{USUAL}."):
+        return files
+    return variants(source.folder)
 
 
 def _write_program(first: Path, judging: Code, draft: Draft) -> str:

@@ -1,9 +1,10 @@
 """Choose and read an OpenEvolve example's configuration."""
 
+import os
 import re
 from pathlib import Path
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, Field, FiniteFloat, JsonValue
 
 from judge.errors import BadInput
 from judge.formats.source import Source, checked, read_data
@@ -13,9 +14,9 @@ NAME = "OpenEvolve"
 
 
 class _Evaluation(BaseModel):
-    timeout: float = Field(300, gt=0)
+    timeout: FiniteFloat = Field(300, gt=0)
     cascade_evaluation: bool = True
-    cascade_thresholds: list[float] = Field([0.5, 0.75], min_length=1)
+    cascade_thresholds: list[FiniteFloat] = Field([0.5, 0.75], min_length=1)
     use_llm_feedback: bool = False
     evaluator_args: dict[str, JsonValue] = {}
 
@@ -37,13 +38,19 @@ class Config(BaseModel):
     database: _Database = _Database()
 
     def message(self, folder: Path) -> str:
-        """It may be the name of a template, whose folder is given from the repository's top."""
-        text = (self.prompt.system_message or "").strip()
+        file = self.template(folder)
+        if file:
+            return read_text(file).strip()
+        return (self.prompt.system_message or "").strip()
+
+    def template(self, folder: Path) -> Path | None:
+        """The message may name one, whose folder is given from the repository's top."""
+        name = (self.prompt.system_message or "").strip()
         templates = self.prompt.template_dir
-        if templates and re.fullmatch(r"[\w.-]+", text):
-            places = (at / templates / f"{text}.txt" for at in (folder, *folder.parents))
-            return next((read_text(path).strip() for path in places if path.is_file()), text)
-        return text
+        if not templates or not re.fullmatch(r"[\w.-]+", name):
+            return None
+        places = (at / templates / f"{name}.txt" for at in (folder, *folder.parents))
+        return next(filter(os.path.isfile, places), None)
 
 
 def configurations(source: Source) -> list[Path]:

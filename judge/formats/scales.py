@@ -1,5 +1,6 @@
 """A `rescale` table, which both of SForge's formats have."""
 
+import math
 from typing import Any
 
 from judge.errors import BadInput
@@ -14,6 +15,9 @@ def checked_scale(scale: Scale | None, place: str) -> Scale | None:
     """Raises BadInput, which begins with `place`."""
     if not scale:
         return None
+    for name, value in scale.items():
+        if isinstance(value, float) and not math.isfinite(value):
+            raise BadInput(f"{place}: {name} must be a finite number, not {value}.")
     try:
         rescale(scale, 2.0)
     except KeyError as error:

@@ -6,7 +6,7 @@ from judge.errors import BadInput
 from judge.formats import evolving
 from judge.formats.judges.code import Code
 from judge.formats.judges.shinka import MODEL_CLIENT
-from judge.formats.shinka_settings import RUNNER, read_settings
+from judge.formats.shinka_settings import RUNNER, hydra_files, read_settings
 from judge.formats.source import Source, evaluator, require
 from judge.tasks.draft import Draft
 from judge.tasks.implied import Implied
@@ -63,6 +63,10 @@ def write(source: Source, draft: Draft) -> None:
         code = Code(folder, script, program)
         implied = evolving.implied_packages(code, own, packages is not None or bool(own))
     Implied(notes, implied).save(draft.folder)
+
+
+def outside(source: Source) -> list[Path]:
+    return hydra_files(source.folder)
 
 
 def _first_program(folder: Path) -> str:

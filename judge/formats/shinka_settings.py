@@ -1,5 +1,6 @@
 """A ShinkaEvolve task's settings, which its run_evo.py and its YAML file share between them."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,9 +51,10 @@ def read_settings(source: Source) -> Settings:
         notes.append(f"{RUNNER} is never run, so the brief lacks what it computes of task_sys_msg.")
     elif not message.strip():
         notes.append("It has no task_sys_msg, so the brief does not say what the problem is.")
-    if given.get("time") == UNKNOWN:
+    if UNKNOWN in str(given.get("time")):
         notes.append(f"{RUNNER} is never run, so the time limit that it computes does not hold.")
         del given["time"]
+    notes += _notes_on_paths(given, folder)
     unused = [name for name in _OF_THE_MACHINE if given.get(name)]
     if unused:
         notes.append(f"The evaluator runs in a sandbox, without its {' and '.join(unused)}.")
@@ -89,8 +91,10 @@ def _files(source: Source) -> list[Path]:
 def _is_a_configuration(file: Path) -> bool:
     if file.name.startswith("shinka"):
         return True
-    content = file.read_bytes()
-    return b"evo_config" in content or b"task_sys_msg" in content
+    if not file.is_file():
+        return False
+    content = file.read_bytes().replace(b"\0", b"")  # So that UTF-16 matches too.
+    return any(key in content for key in (b"evo_config", b"task_sys_msg"))
 
 
 def _of_file(file: Path) -> dict[str, object]:
@@ -121,7 +125,28 @@ def _file_named(path: object, folder: Path) -> str | None:
     if not isinstance(path, str) or UNKNOWN in path:
         return None
     name = Path(path).name
-    return name if (folder / name).is_file() else None
+    return name if os.path.isfile(folder / name) else None
+
+
+def _notes_on_paths(given: dict[str, object], folder: Path) -> list[str]:
+    notes = []
+    for key, usual in ("init_program_path", "initial.*"), ("eval_program_path", "evaluate.py"):
+        if key not in given:
+            continue
+        path = given[key]
+        used = _file_named(path, folder)
+        if not isinstance(path, str) or UNKNOWN in path:
+            notes.append(f"Its {key} is not written out, so {usual} is used instead.")
+        elif used is None or _is_another_file(folder / path, folder / used):
+            notes.append(
+                f"Its {key}, {path}, is not at the top of the task's folder. "
+                f"{used or usual} is used instead."
+            )
+    return notes
+
+
+def _is_another_file(named: Path, used: Path) -> bool:
+    return os.path.isfile(named) and not named.samefile(used)
 
 
 def _seconds(time: object, folder: Path) -> float | None:

@@ -1,11 +1,12 @@
-"""What a reader works from, and the contract of a reader's module."""
+"""What a reader works from, and the contract of a reader."""
 
+import hashlib
 import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -13,6 +14,7 @@ from pydantic_core import ErrorDetails
 
 from judge.errors import BadInput, suggest
 from judge.ledger.home import Home
+from judge.tasks.digests import folder_digest, listing
 from judge.tasks.draft import Draft
 from judge.tasks.task import Task
 from judge.text import read_text
@@ -40,16 +42,33 @@ class Source:
         return is_apart(self.folder / name)
 
 
-class Reader(Protocol):
-    NAME: str
-    EXPECTS: str
+def digest_of(folder: Path) -> str:
+    """A link in a build context may lead somewhere only within the image."""
+
+    def is_left_out(name: str) -> bool:
+        return is_apart(folder / name) or not (folder / name).exists()
+
+    in_context = folder / "environment"
+    own = listing(
+        folder, lambda name: name == in_context.name or is_left_out(name), follow_links=True
+    )
+    context = folder_digest(in_context, listing(in_context)) if in_context.is_dir() else ""
+    return hashlib.sha256((folder_digest(folder, own) + context).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    expects: str
     """Its files, for a folder that fits no format."""
-
-    def fits(self, folder: Path) -> bool:
-        """Whether the folder is meant to be in this format, even if something is missing."""
-
-    def write(self, source: Source, draft: Draft) -> None:
-        """Raises BadInput, naming whatever it cannot honour."""
+    fits: Callable[[Path], bool]
+    """Whether the folder is meant to be in this format, even if something is missing."""
+    write: Callable[[Source, Draft], None]
+    """Raises BadInput, naming whatever it cannot honour."""
+    digest: Callable[[Path], str] = digest_of
+    """Of the task's folder, for `Source.digest`. Raises BadInput."""
+    outside: Callable[[Source], list[Path]] = lambda _: []
+    """What `write` reads beyond that. The task is written again when either of the two changes."""
 
 
 class Known(BaseModel):

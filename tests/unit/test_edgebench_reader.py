@@ -73,6 +73,16 @@ def test_a_game_waives_nothing_and_has_no_snapshots(suite):
     assert (manifest.origin.waives, manifest.judge.snapshot_every) == ([], 0)
 
 
+def test_two_blobs_with_one_path_leave_the_cache_sound(suite, monkeypatch):
+    task = edgebench(suite, blob_table(BLOB, "old") + blob_table(BLOB, "new"))
+    for text in "old", "new":
+        write(suite / "mirror" / sha256(text), text)
+    monkeypatch.setenv("SFORGE_BLOB_URL", (suite / "mirror").as_uri())
+    cached = reader.fetch(task)
+    find_task(task)
+    assert [file.read_text() for file in cached] == ["old", "new"]
+
+
 def test_a_blob_with_other_content_is_refused(suite, monkeypatch):
     task = edgebench(suite, blob_table(BLOB, "cases"))
     with pytest.raises(BadInput, match="has no blob_url"):
@@ -101,6 +111,7 @@ def test_a_blob_with_other_content_is_refused(suite, monkeypatch):
         (KEYS + "[submission]\npaths = []", "submission.paths is empty"),
         (KEYS + "[submission]\npaths = ['/etc']", "submission.paths cannot be"),
         (KEYS + "[score]\nrescale = { kind = 'linear', lower = 1 }", "rescale lacks 'upper'"),
+        (KEYS + "[score]\nrescale = { kind = 'linear', lower = 1, upper = inf }", "upper must be"),
         (KEYS + blob_table("../out", ""), "blobs.path cannot be"),
         (KEYS + "[[blobs]]\npath = 'a'\nsha256 = '../b'", "64 hexadecimal digits"),
     ],

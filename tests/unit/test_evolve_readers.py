@@ -4,7 +4,7 @@ import pytest
 
 from envkernel import BadInput
 from envkernel.grading.catalog import find_task
-from judge.formats import openevolve, shinka
+from judge.formats import openevolve, readers, shinka
 from judge.formats.judges.code import Code
 from judge.formats.literals import UNKNOWN, Script
 from support import write
@@ -121,6 +121,7 @@ def test_a_mean_of_metrics_is_noted_with_their_names(make):
         ('M = "a"\nif x:\n    M = "b"\nC(msg=M)', UNKNOWN),
         ("A = B\nB = A\nC(msg=A)", UNKNOWN),
         ("C(msg=dict(n=1 + 2))", {"n": 3}),
+        ("C(msg=dict(seed=-1))", {"seed": -1}),
         ("C(other=1)", None),
     ],
 )
@@ -152,6 +153,49 @@ def test_a_hydra_tasks_brief_is_found_in_its_repository_and_followed(make, tmp_p
     for message in "Draw.", "Paint.":
         write(tmp_path / "configs/task/t.yaml", f"evo_config:\n  task_sys_msg: {message}")
         assert find_task(folder).brief.startswith(message)
+
+
+def test_a_template_outside_the_example_is_followed(make, tmp_path):
+    folder = make(OPENEVOLVE | {"config.yaml": config("mine") + "  template_dir: prompts"})
+    for message in "Draw.", "Paint.":
+        write(tmp_path / "prompts/mine.txt", message)
+        assert find_task(folder).brief.startswith(message)
+
+
+def test_the_readers_own_code_is_read_once_for_many_tasks(make, monkeypatch):
+    folder = make(SHINKA)
+    find_task(folder)
+    read = []
+    monkeypatch.setattr(readers, "path_digest", read.append)
+    find_task(folder)
+    assert not read
+
+
+def test_keys_that_submitted_code_could_read_are_noted(make):
+    notes = find_task(make(OPENEVOLVE | {".env": "KEY=mine"})).notes
+    assert any("can read the folder's .env" in note for note in notes)
+
+
+def test_a_configuration_is_found_in_utf_16_and_beside_a_folder_named_like_one(make):
+    folder = make(SHINKA | {"a.yaml/x": ""})
+    (folder / "mine.yaml").write_text("task_sys_msg: Draw.", encoding="utf-16")
+    assert find_task(folder).brief.startswith("Draw.")
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ("eval_program_path='hard.py'", "eval_program_path, hard.py, is not at the top"),
+        ("eval_program_path='hard/evaluate.py'", "evaluate.py is used instead"),
+        ("init_program_path=choose()", "not written out, so initial.* is used"),
+        ("init_program_path={'_target_': 'f'}", "not written out, so initial.* is used"),
+        ("time=f'00:{minutes()}:00'", "the time limit that it computes does not hold"),
+    ],
+)
+def test_a_setting_that_does_not_hold_is_noted(make, setting, words):
+    runner = f"Job(task_sys_msg='Go.', {setting})"
+    (note,) = find_task(make(SHINKA | {"run_evo.py": runner, "hard/evaluate.py": ""})).notes
+    assert words in note
 
 
 def test_a_session_gets_the_programs_modules_and_never_the_evaluators(make):
@@ -187,6 +231,7 @@ def test_the_programs_that_an_evaluator_runs_are_named(make, evaluator, language
     [
         ({"evaluator.py": "", "initial_a.py": "", "initial_b.py": ""}, "initial_a.py, initial_b"),
         ({"evaluator.py": "", "initial_program/a.c": ""}, "no template that joins"),
+        (OPENEVOLVE | {"config.yaml": "evaluator: {cascade_thresholds: [.inf]}"}, "finite"),
         (SHINKA | {"initial.go": ""}, "several first programs: initial.go, initial.py"),
         ({"initial.py": "", "run_evo.py": ""}, "evaluate.py is missing"),
         (SHINKA | {"run_evo.py": "def ("}, "run_evo.py: not valid Python"),
