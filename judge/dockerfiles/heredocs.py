@@ -8,18 +8,21 @@ from judge.dockerfiles.instructions import Heredoc, Instruction, words_in
 
 
 def without_heredocs(instructions: Iterable[Instruction]) -> Iterator[Instruction]:
-    user = ""
+    stage = ""
+    users: dict[str, str] = {}
     for each in instructions:
         if each.word == "FROM":
-            user = ""
+            words = each.arguments.lower().split() or [""]
+            stage = words[-1] if len(words) > 1 else ""
+            users[stage] = users.get(words[0], "")
         elif each.word == "USER":
-            user = each.arguments
+            users[stage] = each.arguments
         if not each.heredocs:
             yield each
         elif each.word == "RUN":
             yield Instruction("RUN", _running(each), each.options)
         else:
-            yield from _copying(each, user)
+            yield from _copying(each, users.get(stage, ""))
 
 
 def _running(run: Instruction) -> str:
@@ -53,13 +56,16 @@ def _writing(heredoc: Heredoc, target: str, options: tuple[str, ...]) -> str:
         "set -e",
         f"at={target}",
         f'if [ -d "$at" ] || [ "${{at%/}}" != "$at" ]; then at=$at/{shlex.quote(heredoc.name)}; fi',
+        'new=$at; while [ ! -e "$(dirname "$new")" ]; do new=$(dirname "$new"); done',
         'mkdir -p "$(dirname "$at")"',
         f'cat >"$at" {heredoc.opener}\n{content}{heredoc.name}',
     ]
     for option in options:
         name, _, value = option.partition("=")
-        if name in ("--chown", "--chmod"):
-            lines.append(f'{name.removeprefix("--")} {value} "$at"')
+        if name == "--chown":
+            lines.append(f'chown -R {value} "$new"')
+        elif name == "--chmod":
+            lines.append(f'chmod {value} "$at"')
     return "\n".join(lines)
 
 

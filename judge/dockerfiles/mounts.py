@@ -20,8 +20,8 @@ def without_mounts(instructions: Iterable[Instruction], dockerfile: Path) -> Ite
         given = [option for option in each.options if option.startswith(_OPTION)]
         mounts = [_keys_of(option, dockerfile) for option in given]
         binds = [mount for mount in mounts if mount["type"] == "bind"]
-        for bind in binds:
-            yield from _laid_over(bind)
+        for mount in mounts:
+            yield from _laid_over(mount) if mount in binds else [_in_place_of_a_cache(mount)]
         yield replace(each, options=tuple(option for option in each.options if option not in given))
         yield from map(_taken_away, reversed(binds))
 
@@ -53,6 +53,11 @@ def _laid_over(mount: dict[str, str]) -> list[Instruction]:
     paths = json.dumps([mount["source"], target], ensure_ascii=False)
     move_aside = _move_if_there(target, target + _COVERED)
     return [Instruction("RUN", move_aside), Instruction("COPY", paths, options)]
+
+
+def _in_place_of_a_cache(mount: dict[str, str]) -> Instruction:
+    """A user who may not make the folder can often do without."""
+    return Instruction("RUN", f'mkdir -p "{mount["target"]}" || true')
 
 
 def _taken_away(mount: dict[str, str]) -> Instruction:

@@ -28,7 +28,7 @@ _PRIVILEGES = frozenset({"privileged", "cap_add", "devices", "security_opt", "sy
 _REWRITTEN = frozenset({"build", "volumes", "ports", "container_name", "restart"})
 _LONG_FORM = frozenset({"type", "read_only"})
 _WITHOUT_EFFECT = frozenset({"pull_policy", "stop_grace_period"})
-_VARIABLE = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)(?::?-([^}]*)|:?\?[^}]*)?\})")
+_VARIABLE = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)(?:(:?)-([^$}]*)|:?\?[^$}]*)?\})")
 _TEXT_SINCE_YAML_1_2 = re.compile(r"(?i)yes|no|on|off|[-+]?[\d_]+(:[0-5]?\d)+(\.[\d_]*)?")
 
 
@@ -102,13 +102,20 @@ def variables_of(service: Service, compose: Compose) -> dict[str, str]:
 
 
 def filled(text: str, variables: Mapping[str, str], ask: Callable[[str], str] = str) -> str:
-    """`ask` gets each of the other variables, as ${NAME} or ${NAME:-DEFAULT}."""
+    """`ask` gets each of the other variables, as ${NAME} or ${NAME:-DEFAULT}. Raises BadInput."""
+    if "${" in _VARIABLE.sub("", text):
+        raise BadInput(
+            f"EnvLab does not support {text!r:.80} in a Compose file. A variable may be ${{NAME}} "
+            "or ${NAME:-DEFAULT}, with no other inside."
+        )
 
     def fill(found: re.Match[str]) -> str:
-        dollar, bare, braced, default = found.groups()
+        dollar, bare, braced, colon, default = found.groups()
         name = bare or braced
-        if dollar or name in variables:
-            return dollar or variables[name]
+        if dollar:
+            return dollar
+        if name in variables:
+            return variables[name] or (default if colon else "")
         return ask(f"${{{name}}}" if default is None else f"${{{name}:-{default}}}")
 
     return _VARIABLE.sub(fill, text)

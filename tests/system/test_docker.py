@@ -1,5 +1,6 @@
 """What only Docker does: images, Dockerfiles and runtime volumes, on a real engine."""
 
+import asyncio
 import json
 import shutil
 import subprocess
@@ -13,9 +14,14 @@ import envkernel
 from envkernel.agents import claude_code, codex
 from envkernel.agents.programs import runs_on
 from envkernel.grading.catalog import find_task
-from envkernel.sandbox.base import Platform
+from envkernel.host.aio import cancel
+from envkernel.sandbox.base import File, Limits, Platform, SandboxError, SandboxSpec
+from envkernel.sandbox.docker import volumes
 from envkernel.sandbox.docker.archives import archive_of
 from envkernel.sandbox.docker.dockerfile import context_of, parents_of
+from envkernel.sandbox.docker.sandbox import Docker
+from judge.tasks.recipe import Recipe
+from judge.units import GB, MB
 from scripted import guess
 from support import (
     BASE_IMAGE,
@@ -71,6 +77,20 @@ def test_an_image_without_python_carries_the_kernel_the_judge_and_the_candidate(
     assert "has no Python 3.10 or newer, so EnvLab brings its own" in done.stderr
     assert envkernel.run(task, agent="cmd:echo 'echo 42' > answer.sh").final_score == 0
     assert "--sandbox docker" in refusal("run", task, "--agent", "cmd:true", "--sandbox", "bwrap")
+
+
+def test_code_that_changed_meanwhile_is_not_kept_under_its_old_digest(docker, monkeypatch):
+    sources, _ = volumes.own_code()
+    monkeypatch.setattr(volumes, "own_code", lambda: (sources, ["earlier"]))
+    with pytest.raises(SandboxError, match="own files have changed"):
+        Docker.prepare(Recipe())
+
+
+def test_a_read_only_container_knows_localhost(docker, tmp_path):
+    task = make_task(tmp_path / "task", "def evaluate(s): return 1")
+    agent = """cmd:python3 -c 'import socket; print(socket.gethostbyname("localhost"))'"""
+    run = envkernel.run(task, agent=agent, sandbox="docker")
+    assert printed(run.path).split()[0] == "127.0.0.1"
 
 
 def test_a_dockerfile_is_built_once_for_each_content_and_gets_no_hidden_file(docker, tmp_path):
@@ -214,7 +234,7 @@ class TestCliOfAnotherSystem:
 
 
 LITTERING = """
-    import ctypes, os, subprocess
+    import ctypes, os, socket, subprocess
     from pathlib import Path
 
     def evaluate(submission):
@@ -246,11 +266,42 @@ def test_a_judges_container_serves_again_and_keeps_nothing_of_the_last_verdict(d
     assert containers_of_five_verdicts(tmp_path, "pass") <= 2
 
 
+SERVING_ONCE = """
+with socket.socket() as server:
+    server.bind(("127.0.0.1", 8000))
+    server.listen()
+    with socket.create_connection(("127.0.0.1", 8000)):
+        server.accept()[0].close()
+"""
+
+
 @pytest.mark.parametrize(
-    "answer", ["places[0].chmod(0)", "assert ctypes.CDLL(None).shmget(0, 4096, 0o600) >= 0"]
+    "answer",
+    ["places[0].chmod(0)", "assert ctypes.CDLL(None).shmget(0, 4096, 0o600) >= 0", SERVING_ONCE],
 )
 def test_a_judges_container_that_cannot_be_emptied_is_replaced(docker, tmp_path, answer):
     assert containers_of_five_verdicts(tmp_path, answer) == 5
+
+
+def test_a_judges_container_with_a_volume_serves_once(docker, tmp_path):
+    text = f"FROM {BASE_IMAGE}\nRUN mkdir -m 1777 /cache\nVOLUME /cache"
+    write(tmp_path / "task/Dockerfile", text)
+    toml = "[judge]\ndockerfile = 'Dockerfile'"
+    assert containers_of_five_verdicts(tmp_path, "os.mkdir('/cache/litter')", toml) == 5
+
+
+@pytest.mark.anyio
+async def test_a_container_with_half_a_file_is_not_as_new(docker, tmp_path):
+    sandbox = await Docker.start(SandboxSpec(Docker.prepare(Recipe()), Limits(GB, GB, 64)))
+    try:
+        assert await sandbox.empty()
+        files = {"big": File(write(tmp_path / "big", "x" * 5 * MB))}
+        copying = asyncio.create_task(sandbox.copy_in(files, "/tmp"))
+        await asyncio.sleep(0)
+        await cancel(copying)
+        assert not await sandbox.empty()
+    finally:
+        await sandbox.kill()
 
 
 def test_a_judges_container_that_submitted_code_may_run_in_serves_once(docker, tmp_path):

@@ -15,7 +15,7 @@ from pathlib import Path
 # It's 100% "kept", as is \\
 Path("python").write_text("$WORD\\\\n")
 PY
-RUN --mount=type=cache,target=/cache cat >one <<A && \\
+RUN --mount=type=cache,target=/cache ls /cache && cat >one <<A && \\
     # A comment.
     cat >two <<-"B"
 $WORD
@@ -33,13 +33,15 @@ open("shebang", "w").write("yes")
 EOF
 RUN echo $((1 << 2)) "<<EOF" > shift
 USER 7
+FROM first
+ARG WORD=word
 COPY --link --chown=7 --chmod=600 <<EOF in/copied
 $WORD `id` $(id) $1 \\$WORD "a"
 EOF
 COPY <<'named' given /out/
 $WORD
 named
-RUN id -u > in/copied.user || id -u >> in/copied
+RUN touch in/other && id -u >> in/copied
 """
 EXPECTED = {
     "python": "$WORD\\n",
@@ -55,7 +57,7 @@ EXPECTED = {
 
 
 def test_heredocs_build_as_they_do_under_buildkit(tmp_path, docker):
-    (tmp_path / "Dockerfile").write_text(f"FROM {BASE_IMAGE}\n{HEREDOCS}")
+    (tmp_path / "Dockerfile").write_text(f"FROM {BASE_IMAGE} AS first\n{HEREDOCS}")
     text = for_the_classic_builder(tmp_path / "Dockerfile")
     assert parents_of(text) == [BASE_IMAGE]
     image = images.build("a test", "", text, {"given": "given"})["Id"]

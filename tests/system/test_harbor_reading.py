@@ -198,6 +198,12 @@ def test_the_variables_of_main_are_filled_as_compose_fills_them(tmp_path):
     assert variables == {"A": "$5 for me", "B": "${HOSTS}", "C": "${ELSE:-c}", "WHO": "me"}
 
 
+def test_an_empty_variable_has_its_default_only_after_a_colon(tmp_path):
+    keys = "environment: {A: '${NONE:-a}${NONE-b}'}, working_dir: '${TEST_DIR}'"
+    given = with_main(tmp_path, keys, "env.NONE = ''").manifest.environment
+    assert (given.variables["A"], given.workdir) == ("a", "/tests")
+
+
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
@@ -208,6 +214,9 @@ def test_the_variables_of_main_are_filled_as_compose_fills_them(tmp_path):
         ("deploy: {replicas: 2}", "main.deploy.replicas"),
         ("deploy: {resources: {limits: {pids: 2}}}", "limits.pids"),
         ("deploy: {resources: {reservations: {devices: [{capabilities: [tpu]}]}}}", "of GPUs"),
+        ("environment: {A: '${B:-${C:-d}}'}", "with no other inside"),
+        ("environment: {A: '${B:+yes}'}", "A variable may be"),
+        ("environment: {A: '$${HOME}'}", "main.environment.A"),
         ("cpus: many", "'many' is not a number"),
     ],
 )

@@ -65,6 +65,13 @@ def test_an_entrypoints_server_is_up_and_reached_by_its_name(tmp_path, docker):
     assert run.final_score == 1
 
 
+def test_a_container_knows_localhost_and_has_no_other_interface(tmp_path, docker):
+    is_alone = 'getent hosts localhost >&2 && [ "$(ls /sys/class/net)" = lo ]'
+    tests = rewarding(f"[ -e alone ] && {is_alone} && ! grep added /etc/hosts")
+    agent = f"cmd:{is_alone} && echo 127.0.0.1 added >> /etc/hosts && touch alone"
+    assert envkernel.run(harbor(tmp_path / "h", "", tests), agent=agent).final_score == 1
+
+
 @pytest.mark.parametrize(
     ("toml", "line", "words"),
     [

@@ -32,7 +32,7 @@ def test_a_plain_dockerfile_stays_as_written_and_so_keeps_its_image(tmp_path, te
 )
 def test_a_bind_mount_is_a_copy_that_lasts_for_one_command(tmp_path, mount, copy):
     text = f"FROM x\nRUN --mount={mount} \\\n  --mount=type=cache,target=/c make"
-    _, _, copying, running, removing = for_the_classic_builder(
+    _, _, copying, _, running, removing = for_the_classic_builder(
         write(tmp_path / "f", text)
     ).splitlines()
     assert (copying, running) == (copy, "RUN make")

@@ -16,6 +16,7 @@ from envkernel.sandbox import runtime
 from envkernel.sandbox.base import CHANNELS, WORKSPACE, SandboxError, SandboxSpec
 from envkernel.sandbox.docker import writable
 from envkernel.sandbox.docker.engine import FAULTS, engine, explained
+from envkernel.sandbox.docker.layers import HOSTS
 from envkernel.sandbox.docker.project import Project
 from envkernel.sandbox.docker.software import ImageSoftware
 from envkernel.sandbox.docker.volumes import mounts_of
@@ -27,9 +28,11 @@ from judge.units import MB
 log = logging.getLogger("envlab")
 
 _NO_PROXY = {"no_proxy", "NO_PROXY"}
+_HOSTS = "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n"
 _FOR_INIT = 24 * MB
 _INIT = (
     f"import sys; sys.path.insert(0, {runtime.CODE!r}); "
+    "sys.modules['ssl'] = None; "  # asyncio does without, and loads a fifth sooner.
     "from envkernel.sandbox.docker.init import main; main()"
 )
 
@@ -44,6 +47,9 @@ class Container:
         self.local_names = [MAIN, *services.names] if services else []
         self._no_proxy = {name: spec.env[name] for name in spec.env.keys() & _NO_PROXY}
         self.image = software.image
+        # Docker takes a third of a start to set up even no network. It is spared that, and then
+        # writes no /etc/hosts.
+        self._hosts = None if services or engine().is_podman else _HOSTS
         self._project = None
         if services:
             with explained("start the task's services"):
@@ -69,7 +75,7 @@ class Container:
         system = software.system
         user = "{}:{}".format(*_user(software))
         self._keeper = Keeper.of(spec, software.image, software.volumes, system) if system else None
-        host = {**_confinement(spec), **_folders(spec, software), **_gpus(spec)}
+        host = {**_confinement(spec), **_folders(spec, software, self._hosts), **_gpus(spec)}
         if system:  # Package managers and sudo must work.
             host |= {"read_only": False, "cap_add": writable.CAPABILITIES, "group_add": []}
             host |= {"security_opt": ["label=disable"], "auto_remove": not self._keeper}
@@ -92,6 +98,7 @@ class Container:
                 working_dir=system.workdir if system else WORKSPACE,
                 hostname="sandbox",
                 networking_config=networks,
+                network_disabled=bool(self._hosts),
                 stdin_open=True,  # Without `detach`, it closes when our connection does.
                 labels=self._keeper.label if self._keeper else {},
             )
@@ -117,7 +124,7 @@ class Container:
             apart.append(f"{system.workspace}/")
         if not inherited:  # Else the workspace is new, and is filled from the layer.
             apart += _kept(spec, software)
-        writable.load(self.id, inherited or spec.layer, apart, system.folders)
+        writable.load(self.id, inherited or spec.layer, apart, system.folders, self._hosts)
 
     def id_of(self, service: str) -> str:
         if service == MAIN:
@@ -197,10 +204,9 @@ def _gpus(spec: SandboxSpec) -> dict[str, Any]:
     return {"devices": [f"{path}:{at}:rw" for at, path in runtime.devices(spec).items()]}
 
 
-def _folders(spec: SandboxSpec, software: ImageSoftware) -> dict[str, Any]:
+def _folders(spec: SandboxSpec, software: ImageSoftware, hosts: str | None) -> dict[str, Any]:
     # Podman takes no `uid`, and Docker gives the working folder a mode of its own.
-    is_podman = "BuildahVersion" in engine().info
-    owner = "mode=1777" if is_podman else "uid={},gid={}".format(*_user(software))
+    owner = "mode=1777" if engine().is_podman else "uid={},gid={}".format(*_user(software))
     options = f"exec,{owner},size={spec.limits.memory}"
     in_memory = runtime.memory_folders(spec)
     if software.system:
@@ -208,7 +214,8 @@ def _folders(spec: SandboxSpec, software: ImageSoftware) -> dict[str, Any]:
     tmpfs = {folder: options for folder in in_memory if folder != "/dev/shm"}
     mounts = mounts_of(software.volumes)
     mounts += [Mount(at, str(path), "bind") for at, path in _kept(spec, software).items()]
-    for at, path in (runtime.read_only(spec, software.binds) | _settings(software)).items():
+    read_only = runtime.read_only(spec, software.binds) | _settings(software, hosts)
+    for at, path in read_only.items():
         if path:
             mounts.append(Mount(str(at), str(path), "bind", read_only=True))
         else:
@@ -227,7 +234,7 @@ def _kept(spec: SandboxSpec, software: ImageSoftware) -> dict[str, Path]:
     return {at: path for at, path in (places | {writable.KEPT_HOME: spec.home}).items() if path}
 
 
-def _settings(software: ImageSoftware) -> runtime.Mounts:
+def _settings(software: ImageSoftware, hosts: str | None) -> runtime.Mounts:
     """git and others refuse a user who has no name. A login shell, as Codex uses, resets PATH."""
     uid, gid = engine().user
     texts = {
@@ -237,6 +244,8 @@ def _settings(software: ImageSoftware) -> runtime.Mounts:
     }
     if software.system:  # It keeps its own users, and may add more.
         del texts["/etc/passwd"], texts["/etc/group"]
+    elif hosts:
+        texts[HOSTS] = hosts
 
     def write(folder: Path) -> None:
         for at, text in texts.items():

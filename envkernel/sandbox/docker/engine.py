@@ -56,6 +56,10 @@ class Engine:
             self._sweep()
 
     @property
+    def is_podman(self) -> bool:
+        return "BuildahVersion" in self.info
+
+    @property
     def user(self) -> tuple[int, int]:
         """The ids with which a container's files belong to the user."""
         rootless = any("rootless" in option for option in self.info.get("SecurityOptions") or ())

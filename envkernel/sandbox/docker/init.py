@@ -65,6 +65,8 @@ class Init(asyncio.Protocol):
 
     def empty(self) -> bool:
         """Returns whether the container is as new."""
+        if self._open_files:  # A copy was cut short.
+            return False
         leftovers.kill_all()
         self._report_ends()
         while self._listeners:

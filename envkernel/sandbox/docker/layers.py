@@ -19,7 +19,11 @@ from judge.units import KB
 
 READY = "/.envlab-ready"
 """A container has this once its layer is in. Without it, saving would lose the earlier layer."""
-OURS = ("/opt/envlab", CHANNELS, "/etc/profile.d/zz-envlab.sh", "/dev", "/proc", "/sys", READY)
+HOSTS = "/etc/hosts"
+OURS = (
+    *("/opt/envlab", CHANNELS, "/etc/profile.d/zz-envlab.sh", READY, HOSTS),
+    *("/dev", "/proc", "/sys"),
+)
 
 _DELETED = ".envlab-deleted"
 _ADDED = 1
@@ -54,7 +58,7 @@ def save(container: str, layer: Path, workdir: str, mounts: Sequence[str]) -> No
 
 @contextmanager
 def unpacking(
-    layer: Path | None, apart: Sequence[str], folders: Sequence[str] = ()
+    layer: Path | None, apart: Sequence[str], folders: Sequence[str], hosts: str | None
 ) -> Iterator[tuple[list[str], IO[bytes]]]:
     """What to delete, and then what to unpack, with nothing below `apart`. Raises BadLayer."""
     deleted: list[str] = []
@@ -70,6 +74,8 @@ def unpacking(
                         archive.addfile(member, content)
             except (tarfile.TarError, ValueError, TypeError):
                 raise BadLayer("container.tar is not a container's snapshot") from None
+            if hosts:
+                archive.addfile(*_note(HOSTS[1:], hosts))
             archive.addfile(*_note(READY[1:], ""))
         file.seek(0)
         wanted = (path for path in deleted if not _lies_in(path.rstrip("/"), (*OURS, *apart)))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 _QUEUES = "/dev/mqueue"
 _SYSTEM_V = Path("/proc/sysvipc")
+_NETWORK = Path("/proc/net")
 
 
 def kill_all() -> None:
@@ -35,4 +36,5 @@ def traces(folders: Sequence[str]) -> list[object]:
     processes = [name for name in os.listdir("/proc") if name.isdigit()]
     modes = [os.stat(folder).st_mode for folder in folders]
     shared = [path.read_text() for path in sorted(_SYSTEM_V.glob("*"))]
-    return [processes, modes, shared, os.stat("/dev").st_mtime_ns]
+    ports = [path.read_text() for path in sorted(_NETWORK.glob("tcp*"))]  # Closed ones linger.
+    return [processes, modes, shared, ports, os.stat("/dev").st_mtime_ns]

@@ -44,6 +44,7 @@ class Docker:
     ) -> None:
         assert isinstance(spec.software, ImageSoftware)
         self.python = spec.software.interpreter.executable
+        self._has_own_volumes = spec.software.has_own_volumes
         system = spec.software.system
         self.workdir, self.home = (system.workdir, KEPT_HOME) if system else (WORKSPACE, HOME)
         self.failure: str | None = None
@@ -165,7 +166,7 @@ class Docker:
 
     async def empty(self) -> bool:
         """See `Reusable`."""
-        if self.controls or kept_folders(self._spec):
+        if self.controls or kept_folders(self._spec) or self._has_own_volumes:
             return False
         self._listeners.clear()
         self._bound_ports.clear()

@@ -56,6 +56,8 @@ class ImageSoftware:
     system: System | None
     """For a writable recipe."""
     services: Services | None
+    has_own_volumes: bool
+    """Whether the image has a VOLUME, which is writable in any container."""
 
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
@@ -105,6 +107,7 @@ class ImageSoftware:
             base,
             system,
             beside,
+            has_own_volumes=bool(image["Config"].get("Volumes")),
         )
 
     @property

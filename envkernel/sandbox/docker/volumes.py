@@ -8,6 +8,7 @@ from pathlib import Path
 from docker.errors import NotFound
 from docker.types import Mount
 
+from envkernel.sandbox.base import SandboxError
 from envkernel.sandbox.docker import relocate
 from envkernel.sandbox.docker.archives import Files, archive_of
 from envkernel.sandbox.docker.engine import LABEL, engine
@@ -31,6 +32,8 @@ def runtime(base: str) -> Volumes:
     sources, digests = own_code()
 
     def files() -> Files:
+        if [folder_digest(at, _public_files(at)) for at in sources] != digests:
+            raise SandboxError("EnvLab's own files have changed since it started. Start it again.")
         return {f"{CODE}/{at.name}/{name}": at / name for at in sources for name in sources[at]}
 
     compiling = ["python3", *packages.COMPILE, CODE]

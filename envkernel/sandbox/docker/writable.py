@@ -165,12 +165,18 @@ class Keeper:
             raise SandboxError(f"The workspace could not be prepared: {done.stderr[-500:]}")
 
 
-def load(container: str, layer: Path | None, apart: Sequence[str], folders: Sequence[str]) -> None:
-    """Into a container that has just started. Raises BadLayer."""
+def load(
+    container: str,
+    layer: Path | None,
+    apart: Sequence[str],
+    folders: Sequence[str],
+    hosts: str | None,
+) -> None:
+    """Into a container that has just started. `hosts` is its /etc/hosts. Raises BadLayer."""
     api = engine().api
     listing = "/.envlab-deleted"
     stored = layer if layer and layer.exists() else None
-    with layers.unpacking(stored, apart, folders) as (deleted, files):
+    with layers.unpacking(stored, apart, folders, hosts) as (deleted, files):
         if deleted:
             with archive_of({listing[1:]: json.dumps([*deleted, listing])}) as archive:
                 api.put_archive(container, "/", archive)

@@ -45,12 +45,12 @@ def merged(given: Environment, compose: Compose) -> Environment:
     main = compose.main
     resources = _resources(compose)
     known = given.env | _OWN_PATHS
-    variables = {name: filled(text, known) for name, text in variables_of(main, compose).items()}
+    workdir = main.get("working_dir") and filled(str(main["working_dir"]), known)
     changes: dict[str, Any] = {
         "docker_image": _image(given, compose),
         "gpus": max(given.gpus, _gpus(resources, compose)),
-        "env": variables | given.env,
-        "workdir": given.workdir or main.get("working_dir"),
+        "env": _variables(compose, known) | given.env,
+        "workdir": given.workdir or workdir,
         **_limits(resources, compose),
     }
     if "network_mode" in main:
@@ -73,6 +73,14 @@ def _vet(compose: Compose) -> None:
     if "network_mode" in main and (main["network_mode"] != "none" or compose.services):
         why = "It may only be `none`, in a file without other services."
         raise compose.refusal("services.main.network_mode", why)
+
+
+def _variables(compose: Compose, known: dict[str, str]) -> dict[str, str]:
+    given = variables_of(compose.main, compose)
+    for name, text in given.items():
+        if "$${" in text:  # In a task, ${NAME} always asks for the host's.
+            raise compose.refusal(f"services.main.environment.{name}", "It may not hold `$${`.")
+    return {name: filled(text, known) for name, text in given.items()}
 
 
 def _is_the_usual(build: object) -> bool:
