@@ -34,6 +34,8 @@ _WIDTHS = {
 TABLES = tuple(name for name in _WIDTHS if not name.startswith("_"))
 
 _USUAL_LONGEST_ROW = 1 << 24
+_RUNS_AT_ONCE = 100
+"""DuckDB takes several times the rows' size in memory, until they are committed."""
 
 # DuckDB raises one class of error for most of these, and for a full disk too.
 _HELD = ("could not set lock", "different configuration", "file handle conflict")
@@ -130,8 +132,11 @@ def _update(home: Home, finishing: RunFolder | None) -> None:
         missing = (home.new_run(run_id) for run_id in now if stored.get(run_id) != now[run_id])
         over = [run for run in missing if run == finishing or _is_over(run)]
         now |= _stamps_now(home, [run.id for run in over])  # One may have ended just now.
-        for run in _load(db, over):
-            db.execute(f"INSERT INTO _ledgers VALUES ({_literal(run.id)}, '{now[run.id]}')")
+        for first in range(0, len(over), _RUNS_AT_ONCE):
+            for run in _load(db, over[first : first + _RUNS_AT_ONCE]):
+                db.execute(f"INSERT INTO _ledgers VALUES ({_literal(run.id)}, '{now[run.id]}')")
+            db.commit()
+            db.begin()
         db.commit()
     for run in over:
         (home.unpublished / run.id).unlink(missing_ok=True)

@@ -155,9 +155,10 @@ def at_ten_times_the_size():
     ratio = many_s / few_s / 10
     print(
         f"Each of 1,000 tasks and of 100: {many_s:.0f} ms / {few_s * 10:.0f} ms = {ratio:.2f}"
-        f" (target: 1.2). Peak memory: {many_mb:.0f} MB and {few_mb:.0f} MB"
+        f" (target: 1.2). Peak memory: {many_mb:.0f} MB / {few_mb:.0f} MB"
+        f" = {many_mb / few_mb:.2f} (target: 1.2)"
     )
-    return ratio <= 1.2
+    return max(ratio, many_mb / few_mb) <= 1.2
 
 
 def main():

@@ -148,6 +148,14 @@ class TestDatabase:
         database.publish(lab)
         assert self.in_file(lab) == rows(lab, self.SCORES) == [(1,), (2,), (3,)]
 
+    def test_many_runs_are_published_a_few_at_a_time(self, lab, monkeypatch):
+        monkeypatch.setattr(database, "_RUNS_AT_ONCE", 2)
+        for score in range(5):
+            with recorded_run(lab, [score]):
+                pass
+        database.publish(lab)
+        assert self.in_file(lab) == [(0,), (1,), (2,), (3,), (4,)]
+
     def test_the_tables_follow_the_ledgers(self, lab, published):
         shutil.rmtree(published[0].path)
         assert rows(lab, self.SCORES) == [(2,)]
