@@ -34,7 +34,7 @@ class Evidence(_Strict):
 
 
 class Lesson(_Strict):
-    id: str = Field(pattern=r"^\w[\w.-]{0,39}$")
+    id: str = Field(pattern=r"^\w[\w.-]*$", max_length=40)
     observed: _Words = ""
     evidence: list[Evidence] = Field([], max_length=50)
     inferred: _Words = ""

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from glob import glob
 from pathlib import Path
 
 import judge
@@ -156,7 +155,16 @@ def _always_hidden() -> list[Path]:
 @cache
 def _other_installs(sources: tuple[Path, ...]) -> list[Path]:
     """The bundled tasks of any EnvLab that is installed below a mount."""
-    site = f"python3*/*-packages/{IN_WHEEL}"
-    patterns = (IN_WHEEL, site, f"lib*/{site}", f"local/lib*/{site}")
-    found = (at / name for at in sources for each in patterns for name in glob(each, root_dir=at))
-    return [path.resolve() for path in found]
+    libs = [lib for at in sources for each in (at, at / "local") for lib in _within(each, "lib")]
+    pythons = [python for at in (*sources, *libs) for python in _within(at, "python3")]
+    sites = [python / name for python in pythons for name in ("site-packages", "dist-packages")]
+    found = (at / IN_WHEEL for at in (*sources, *sites))
+    return [path.resolve() for path in found if os.path.exists(path)]
+
+
+def _within(folder: Path, start: str) -> list[Path]:
+    """A glob would look up every link in a folder such as /usr/bin, at each run's start."""
+    try:
+        return [folder / name for name in os.listdir(folder) if name.startswith(start)]
+    except OSError:
+        return []

@@ -143,7 +143,7 @@ class KernelHost:
         address = self.connection["ip"]
         for port in PORTS.values():
             while not await sandbox.expose(f"{name}-{port}", Path(f"{address}-{port}")):
-                await asyncio.sleep(0.01)
+                await asyncio.sleep(0.004)
         if self._recorder:
             await self._recorder.attach(f"ipc://{address}-{PORTS['iopub_port']}")
 

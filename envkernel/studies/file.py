@@ -68,7 +68,7 @@ class Options(_RunKeys):
     """Those of a run, and where its model is. They may stand at the top, in an arm or in [grid]."""
 
     endpoint: str | None = None
-    key_variable: str | None = Field(None, pattern=r"^[A-Za-z_]\w{0,63}$")
+    key_variable: str | None = Field(None, pattern=r"^[A-Za-z_]\w*$", max_length=64)
 
     @property
     def given(self) -> dict[str, Any]:

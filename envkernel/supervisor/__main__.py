@@ -17,12 +17,17 @@ from envkernel.host.options import RunOptions
 from envkernel.host.request import Request
 from envkernel.host.rpc import error_reply
 from envkernel.host.scratch import scratch_folder
-from envkernel.supervisor.lifecycle import supervise
-from envkernel.supervisor.plain import serve_plain_kernel
 from judge.errors import LabError
 
 
 def main() -> None:
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # The search for them is slow.
+    gc.disable()  # Loading makes no garbage, and looking for it takes a tenth of the time.
+    from envkernel.supervisor.lifecycle import supervise
+    from envkernel.supervisor.plain import serve_plain_kernel
+
+    gc.freeze()
+    gc.enable()
     fields = json.loads(sys.stdin.readline())
     request = Request(**fields | {"options": RunOptions(fields["options"])})
     if not request.options["detach"]:

@@ -49,8 +49,8 @@ async def supervise(request: Request, scratch: Path, announce: Announce) -> None
     sandboxes = TaskSandboxes(plan.task, plan.backend, plan.home, scratch, seed, hosts, plan.limits)
     await preflight(plan, sandboxes, scratch)
     folder = resumption.folder if resumption else plan.home.new_run(request.run_id)
-    started = start_of(plan, control, sandboxes)
     async with judge_for(sandboxes, Store(folder.store)) as judge:
+        started = start_of(plan, control, sandboxes)
         await judge.require_evaluator()
         plan.home.create()
         plan.home.await_publishing(folder)

@@ -72,7 +72,8 @@ class McpServer(_Table):
 class Step(_Table):
     """hidden/steps/NAME/ has its task.md and any workdir/, and solution/NAME/ its reference."""
 
-    name: str = Field(pattern=r"^\w[\w .+-]{0,99}$")
+    # A count in the pattern would take 40 ms to compile, at each start.
+    name: str = Field(pattern=r"^\w[\w .+-]*$", max_length=100)
     time: PositiveFloat
     health: Health | None = None
 

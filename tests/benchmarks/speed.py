@@ -86,7 +86,7 @@ def kernel_start():
             execute(client, "1")
             return time.perf_counter() - began
 
-    for _ in range(9):
+    for _ in range(25):
         yield start("envkernel"), start("python3")
 
 

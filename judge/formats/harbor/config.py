@@ -122,7 +122,7 @@ class Solution(Table):
 
 
 class Step(Table):
-    name: str = Field(pattern=r"^\w[\w .+-]{0,99}$")
+    name: str = Field(pattern=r"^\w[\w .+-]*$", max_length=100)
     agent: Agent = Agent()
     verifier: Verifier = Verifier()
     min_reward: FiniteFloat | dict[str, FiniteFloat] | None = None
