@@ -34,7 +34,7 @@ _WIDTHS = {
 TABLES = tuple(name for name in _WIDTHS if not name.startswith("_"))
 
 _USUAL_LONGEST_ROW = 1 << 24
-_RUNS_AT_ONCE = 100
+_RUNS_AT_ONCE = 40
 """DuckDB takes several times the rows' size in memory, until they are committed."""
 
 # DuckDB raises one class of error for most of these, and for a full disk too.
