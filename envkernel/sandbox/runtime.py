@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from glob import glob
 from pathlib import Path
 
 import judge
@@ -157,7 +158,7 @@ def _other_installs(sources: tuple[Path, ...]) -> list[Path]:
     """The bundled tasks of any EnvLab that is installed below a mount."""
     libs = [lib for at in sources for each in (at, at / "local") for lib in _within(each, "lib")]
     pythons = [python for at in (*sources, *libs) for python in _within(at, "python3")]
-    sites = [python / name for python in pythons for name in ("site-packages", "dist-packages")]
+    sites = [python / name for python in pythons for name in glob("*-packages", root_dir=python)]
     found = (at / IN_WHEEL for at in (*sources, *sites))
     return [path.resolve() for path in found if os.path.exists(path)]
 
